@@ -1,0 +1,20 @@
+from typing import Annotated
+
+import typer
+
+from tutor_sim.cli.options import Json
+
+
+def catalogue(
+    kind: Annotated[str | None, typer.Argument(help="Show the settings of this kind.")] = None,
+    json: Json = False,
+) -> None:
+    """List the shipped scenarios, populations, tracers, mastery rules and sequencers."""
+    from tutor_sim.views.catalogue import describe, show_catalogue
+    from tutor_sim.views.terminal import show_json
+
+    sections = describe(kind)
+    if json:
+        show_json(sections)
+    else:
+        show_catalogue(sections, with_settings=kind is not None)

@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tutor_sim.cli.options import Assignments, Json, RunNumber
+
+
+def fit(
+    log: Annotated[Path, typer.Argument(help="A response log or a run database.")],
+    model: Annotated[str, typer.Option(metavar="KIND", help="See `tutor-sim list`.")] = "bkt",
+    assignments: Assignments = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The model file.")] = None,
+    run: RunNumber = None,
+    json: Json = False,
+) -> None:
+    """Fit a student model to a response log."""
+    from tutor_sim import api
+    from tutor_sim.core.settings import parse_assignments
+    from tutor_sim.views.models import show_model
+    from tutor_sim.views.terminal import progress_bar, say, show_json
+
+    with progress_bar("Fitting"):
+        fitted = api.fit(api.read_log(log, run=run), model, **parse_assignments(assignments or []))
+    if output:
+        fitted.save(output)
+        say(f"Wrote {output}")
+    if json:
+        show_json(fitted.to_dict())
+    else:
+        show_model(fitted)

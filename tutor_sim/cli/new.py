@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tutor_sim.cli.options import Json
+
+
+def new(
+    file: Annotated[Path, typer.Argument(help="The file to create.")] = Path("scenario.toml"),
+    template: Annotated[
+        str, typer.Option("--from", metavar="NAME", help="The shipped scenario to start from.")
+    ] = "quickstart",
+    json: Json = False,
+) -> None:
+    """Write a commented scenario file to edit."""
+    from tutor_sim.core.errors import naming_file
+    from tutor_sim.experiments.library import find
+    from tutor_sim.views.terminal import show, show_json
+
+    with naming_file(source := find(template)):
+        text = source.read_bytes()
+    file = file if file.suffix else file.parent / f"{file.name}.toml"
+    with naming_file(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("xb") as created:
+            created.write(text)
+    if json:
+        show_json({"file": str(file)})
+    else:
+        show(f"Wrote {file}. Edit it, then: tutor-sim run {file}")

@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_DB = Path("runs.sqlite")
+
+Database = Annotated[Path, typer.Argument(metavar="DB", help="A run database.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+RunNumber = Annotated[
+    int | None, typer.Option("--run", help="A database's run, if not the latest.", metavar="N")
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
+]

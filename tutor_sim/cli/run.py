@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tutor_sim.cli.options import DEFAULT_DB, Assignments, Json, RunNumber
+
+
+def run(
+    scenario: Annotated[
+        str, typer.Argument(help="A file, a shipped scenario's name, or a run database to repeat.")
+    ],
+    db: Annotated[Path, typer.Option(help="The database to add the run to.")] = DEFAULT_DB,
+    students: Annotated[int | None, typer.Option(help="Students in each arm.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Another seed gives other students.")] = None,
+    assignments: Assignments = None,
+    record: Annotated[
+        str, typer.Option(metavar="all|none|N", help="Whose events to store, in each arm.")
+    ] = "all",
+    run: RunNumber = None,
+    json: Json = False,
+) -> None:
+    """Simulate every population with every tutor, and compare the tutors."""
+    from tutor_sim import api
+    from tutor_sim.core.settings import parse_assignments
+    from tutor_sim.views.runs import show_run
+    from tutor_sim.views.terminal import progress_bar, show, show_json
+
+    given = {
+        key: value
+        for key, value in {"students": students, "seed": seed}.items()
+        if value is not None
+    }
+    loaded = api.load_scenario(scenario, parse_assignments(assignments or []) | given, run=run)
+    total = loaded.students * len(loaded.populations) * len(loaded.tutors)
+    with progress_bar("Simulating", total) as advance:
+        result = api.run(
+            loaded, db, record=record, watcher=lambda _, chunk: advance(len(chunk.students))
+        )
+    if json:
+        show_json(result.to_dict())
+    else:
+        show_run(result)
+        show(
+            f"\nRun {result.run} is in {db}: {loaded.students:,} students in each arm, "
+            f"{result.responses:,} responses."
+        )

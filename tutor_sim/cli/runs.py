@@ -1,0 +1,13 @@
+from tutor_sim.cli.options import DEFAULT_DB, Database, Json
+
+
+def runs(db: Database = DEFAULT_DB, json: Json = False) -> None:
+    """List the runs in a database."""
+    from tutor_sim.store.reader import list_runs
+    from tutor_sim.views.terminal import show, show_json, table
+
+    stored = list_runs(db)
+    if json:
+        show_json({"runs": stored.to_dicts()})
+    else:
+        show(table(stored.columns, stored.rows(), labels=4))

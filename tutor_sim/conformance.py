@@ -1,0 +1,152 @@
+"""The checks that every part must pass, ours and users' alike."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from tutor_sim.core.arrays import Array
+from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.events import Action, Chunk
+from tutor_sim.core.log import ResponseLog
+from tutor_sim.core.parts import Part, Stateful
+from tutor_sim.core.roster import Roster
+from tutor_sim.core.settings import Reading
+from tutor_sim.engine.lesson import Lesson
+from tutor_sim.engine.recorder import Recorder
+from tutor_sim.engine.simulation import simulate
+from tutor_sim.engine.world import Schedule, World
+from tutor_sim.logs.runs import simulated_log
+from tutor_sim.students.bkt import BktStudents
+from tutor_sim.students.population import Population
+from tutor_sim.tracers.bkt import Bkt
+from tutor_sim.tracers.replay import predictions
+from tutor_sim.tracers.tracer import Tracer
+from tutor_sim.tutors.mastery import Fixed, MasteryRule
+from tutor_sim.tutors.sequencers import Random, Sequencer
+from tutor_sim.tutors.tutor import Tutor
+
+_CURRICULUM = Curriculum(
+    skills=("a", "b", "c"),
+    items=tuple(f"item {number}" for number in range(11)),
+    item_skills=((0,),) * 3 + ((1,),) * 3 + ((2,),) * 3 + ((0, 1), (2, 1, 0)),
+)
+_WORLD = World(
+    _CURRICULUM,
+    BktStudents(learn={"beta": [2, 8]}),
+    Tutor(tracer=Bkt(prior=0.2, learn=0.15, guess=0.2, slip=0.1), max_attempts=12),
+    Schedule(sessions=3, minutes=3),
+)
+_STUDENTS = 12
+
+
+def check(part: Part) -> None:
+    """Raise AssertionError, saying which rule is broken, unless the part keeps them all.
+
+    A tracer that needs it is first fitted on a small simulated log.
+    """
+    if isinstance(part, Tracer):
+        log = _sample_log()
+        part = part.fit(log) if part.needs_fit else part
+        _check_no_peeking(part, log)
+    world = _world_with(part)
+    together = _simulate(world)
+    _require(part, "a batch must give the same as one student at a time",
+             _same_events(together, _simulate(world, wave_width=1)))  # fmt: skip
+    saved = json.loads(part.model_dump_json(exclude_none=True))
+    loaded = type(part).read_any(saved, part.kind, Reading(folder=None))
+    _require(part, "it must behave the same after its settings are saved and loaded",
+             _same_events(together, _simulate(_world_with(loaded))))  # fmt: skip
+    _check_state(part, world)
+
+
+def _require(part: Part, rule: str, holds: object) -> None:
+    if not holds:
+        raise AssertionError(f"{part.role} {part.kind}: {rule}")
+
+
+def _world_with(part: Part) -> World:
+    if isinstance(part, Population):
+        return replace(_WORLD, population=part)
+    places = {Tracer: "tracer", MasteryRule: "mastery", Sequencer: "sequencer"}
+    change = {place: part for role, place in places.items() if isinstance(part, role)}
+    return replace(_WORLD, tutor=_WORLD.tutor.model_copy(update=change))
+
+
+def _simulate(world: World, students: int = _STUDENTS, wave_width: int = 4096) -> Chunk:
+    return simulate(world, range(students), record=students, wave_width=wave_width)
+
+
+def _same_events(one: Chunk, other: Chunk) -> bool:
+    same = [frame.equals(other.events[table]) for table, frame in one.events.items()]
+    return all(same) and one.outcomes.equals(other.outcomes)
+
+
+def _sample_log() -> ResponseLog:
+    world = replace(_WORLD, tutor=Tutor(mastery=Fixed(attempts=8), sequencer=Random()))
+    log = simulated_log(_CURRICULUM, {"": _simulate(world, 150).events["responses"]})
+    return replace(log, skill=None, known=None)
+
+
+def _check_no_peeking(tracer: Tracer, log: ResponseLog) -> None:
+    """Each student has one answer flipped, at every position among them all."""
+    lengths = np.diff(log.starts)
+    flipped = log.starts[:-1] + np.arange(len(lengths)) % lengths
+    changed = replace(log, correct=log.correct ^ np.isin(np.arange(len(log)), flipped))
+    so_far = np.arange(len(log)) <= flipped[log.student]
+    before, after = predictions(tracer, log), predictions(tracer, changed)
+    _require(tracer, "predictions must lie from 0 to 1", ((before >= 0) & (before <= 1)).all())
+    _require(tracer, "an answer must change no prediction at or before it",
+             np.array_equal(before[so_far], after[so_far]))  # fmt: skip
+
+
+def _check_state(part: Part, world: World) -> None:
+    """Asking changes nothing, a step touches only its students, and `state` holds everything."""
+    roster, everyone = Roster.numbered(range(_STUDENTS)), np.arange(_STUDENTS)
+    lesson = Lesson(world, roster, Recorder(0, 0))
+    owner: Stateful = lesson.population if isinstance(part, Population) else lesson.tutor
+
+    def unchanged_by(action: Callable[[], object], who: Array) -> bool:
+        before = owner.snapshot(who)
+        action()
+        return _same(list(before.values()), list(owner.snapshot(who).values()))
+
+    def step(who: Array) -> None:
+        choices = lesson.choose(who)
+        going = np.flatnonzero(choices.action == Action.PRACTISE)
+        lesson.step(who[going], choices[going])
+
+    for _ in range(4):
+        _require(part, "a step must change only its own students",
+                 unchanged_by(lambda: step(everyone[::2]), everyone[1::2]))  # fmt: skip
+        step(everyone[1::2])
+    _require(part, "asking must change nothing", unchanged_by(lambda: _ask(lesson), everyone))
+
+    restored = Lesson(world, roster.select(everyone[:5]), Recorder(0, 0))
+    restored.clock = lesson.clock
+    for fresh, used in ((restored.population, lesson.population), (restored.tutor, lesson.tutor)):
+        fresh.enrol(roster.select(everyone[5:]))
+        fresh.restore(everyone, used.snapshot(everyone))
+    _require(part, "whatever it learns of a student must be kept in `state`",
+             _same(_ask(lesson), _ask(restored)))  # fmt: skip
+
+
+def _ask(lesson: Lesson) -> list[Array]:
+    """The answers to every question that should have no side effect."""
+    population, tutor, view, now = lesson.population, lesson.tutor, lesson.tutor.view, lesson.clock
+    who = np.arange(len(now))
+    skill, item = who % len(_CURRICULUM.skills), who % len(_CURRICULUM.items)
+    return [
+        population.p_correct(who, item, now),
+        population.known(who, skill, now),
+        view.tracer.predict(who, item, now),
+        view.tracer.beliefs(who, now),
+        view.tracer.belief_after(who, skill, item, who % 2 == 0, now),
+        tutor.mastery.status(view, who, skill, now),
+        tutor.sequencer.choose(view, who, now).item,
+    ]
+
+
+def _same(one: list[Array], other: list[Array]) -> bool:
+    return all(np.array_equal(*pair, equal_nan=True) for pair in zip(one, other, strict=True))

@@ -1,0 +1,1 @@
+"""What every layer shares: curricula, logs, addressed draws and the base of all parts."""

@@ -1,0 +1,50 @@
+"""Array types, the kernel decorator, and quick access to students × skills tables."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Keys = NDArray[np.uint64]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile with Numba, and cache the result.
+
+    A kernel may call only kernels of its own file: the cache misses changes in any other.
+    """
+    compiled = numba.njit(function, error_model="numpy", nogil=True)
+    with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+@kernel
+def cells(table: Array, who: Ints, skill: Ints) -> Array:
+    """`table[who, skill]`, several times as fast, with no check of bounds."""
+    values = np.empty(len(who), table.dtype)
+    for row in range(len(who)):
+        values[row] = table[who[row], skill[row]]
+    return values
+
+
+@kernel
+def count_in(table: Array, who: Ints, skill: Ints) -> None:
+    """`table[who, skill] += 1`, several times as fast, with no check of bounds."""
+    for row in range(len(who)):
+        table[who[row], skill[row]] += 1
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,93 @@
+"""What there is to learn: skills, and the items that exercise them."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from tutor_sim.core.arrays import Ints
+from tutor_sim.core.settings import Settings
+
+NO_SKILL = -1
+Rows = slice | Ints
+
+
+class Curriculum(Settings):
+    """Everywhere else, a skill or an item is its index in `skills` or `items`.
+
+    A log may tag one item differently in different rows. Each tagging is then an entry of
+    `items`, under the same name.
+    """
+
+    skills: tuple[str, ...] = Field(min_length=1)
+    items: tuple[str, ...] = Field(min_length=1)
+    item_skills: tuple[tuple[int, ...], ...]
+    """For each item, the one or more skills that it needs."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(self.skills)) < len(self.skills):
+            raise ValueError("two skills have the same name")
+        if len(self.item_skills) != len(self.items):
+            raise ValueError("item_skills must have one entry for each item")
+        for skills in set(self.item_skills):
+            if not 0 < len(set(skills)) == len(skills):
+                raise ValueError("an item must list one or more skills, each once")
+            if min(skills) < 0 or max(skills) >= len(self.skills):
+                raise ValueError("an item needs a skill that is not listed")
+        return self
+
+    @classmethod
+    def uniform(cls, skills: Sequence[str], items_per_skill: int) -> Self:
+        numbers = range(1, items_per_skill + 1)
+        return cls(
+            skills=tuple(skills),
+            items=tuple(f"{skill}.{number}" for skill in skills for number in numbers),
+            item_skills=tuple((skill,) for skill in range(len(skills)) for _ in numbers),
+        )
+
+    @cached_property
+    def skill_table(self) -> Ints:
+        """A row of skills for each item, padded with NO_SKILL."""
+        counts = np.fromiter(map(len, self.item_skills), np.int64)
+        table = np.full((len(counts), counts.max()), NO_SKILL)
+        table[np.arange(table.shape[1]) < counts[:, None]] = list(chain(*self.item_skills))
+        return table
+
+    @cached_property
+    def first_skill(self) -> Ints:
+        return self.skill_table[:, 0].copy()
+
+    @cached_property
+    def pool_sizes(self) -> Ints:
+        tags = self.skill_table[self.skill_table != NO_SKILL]
+        return np.bincount(tags, minlength=len(self.skills))
+
+    @cached_property
+    def pool_starts(self) -> Ints:
+        return np.cumulative_sum(self.pool_sizes[:-1], include_initial=True)
+
+    @cached_property
+    def pool_items(self) -> Ints:
+        """Every skill's items, one pool after another."""
+        item, slot = np.nonzero(self.skill_table != NO_SKILL)
+        return item[np.argsort(self.skill_table[item, slot], kind="stable")]
+
+    def pool(self, skill: int) -> Ints:
+        return self.pool_items[self.pool_starts[skill] :][: self.pool_sizes[skill]]
+
+    def skills_of(self, item: Ints) -> Iterator[tuple[Rows, Ints]]:
+        """Each item's first skill, then the second of those that have one, and so on.
+
+        Gives the rows of `item` concerned with their skills, so a student is in each batch once.
+        """
+        yield slice(None), self.first_skill[item]
+        for slot in range(1, self.skill_table.shape[1]):
+            skill = self.skill_table[item, slot]
+            rows = np.flatnonzero(skill != NO_SKILL)
+            if not rows.size:
+                return
+            yield rows, skill[rows]

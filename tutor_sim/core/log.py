@@ -1,0 +1,86 @@
+"""The one log type, for real and simulated responses alike."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints
+from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.roster import Roster
+
+_PER_RESPONSE = ("item", "correct", "time", "seconds", "skill", "known")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ResponseLog:
+    """One entry per response, ordered by student and then by time."""
+
+    curriculum: Curriculum
+    roster: Roster
+    student: NDArray[np.int32]
+    item: NDArray[np.int32]
+    correct: Bools
+    time: Floats | None = None
+    """Seconds since any fixed moment, when the item was shown."""
+    seconds: Floats | None = None
+    """How long the answer took. NaN where that is not known."""
+    skill: NDArray[np.int32] | None = None
+    """Simulated logs only: the skill that the item was chosen for."""
+    known: Bools | None = None
+    """Simulated logs only: whether that skill was truly known before the answer."""
+    person: Ints | None = None
+    """Per student. Equal where one simulated student met several tutors; splits keep those
+    together, because they share their luck."""
+    notes: tuple[str, ...] = ()
+    """What reading found: the columns used, and the rows left out."""
+
+    def __len__(self) -> int:
+        return len(self.student)
+
+    def __repr__(self) -> str:
+        return (
+            f"{len(self):,} responses, {len(self.roster):,} students, "
+            f"{len(self.curriculum.skills):,} skills"
+        )
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Student `s` has the rows from `starts[s]` up to `starts[s + 1]`."""
+        return np.searchsorted(self.student, np.arange(len(self.roster) + 1, dtype=np.int32))
+
+    def select(self, students: Bools) -> Self:
+        """The log of some students, with the whole curriculum."""
+        rows = students[self.student]
+        columns: dict[str, Array] = {
+            name: column[rows]
+            for name in _PER_RESPONSE
+            if (column := getattr(self, name)) is not None
+        }
+        return replace(
+            self,
+            roster=self.roster.select(np.flatnonzero(students)),
+            student=(students.cumsum(dtype=np.int32) - 1)[self.student[rows]],
+            person=None if self.person is None else self.person[students],
+            **columns,  # type: ignore[arg-type]
+        )
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row per response, with names for ids. Several skills are joined with `~~`."""
+        names = self.curriculum.skills
+        tags = ["~~".join(names[skill] for skill in tags) for tags in self.curriculum.item_skills]
+        groups = self.roster.groups
+        columns = {
+            "student": pl.Series(self.roster.names).gather(self.student),
+            "item": pl.Series(self.curriculum.items).gather(self.item),
+            "skill": pl.Series(tags).gather(self.item),
+            "correct": self.correct.astype(np.int8),
+            "time": self.time,
+            "seconds": self.seconds,
+            "group": None if groups is None else pl.Series(groups).gather(self.student),
+        }
+        present = {name: column for name, column in columns.items() if column is not None}
+        return pl.DataFrame(present, nan_to_null=True)

@@ -1,0 +1,1 @@
+"""The simulation, which alone touches both truth and belief. It never writes."""

@@ -1,0 +1,1 @@
+"""Scoring tracers on students that they were not fitted on."""

@@ -1,0 +1,1 @@
+"""Scenarios, their arms, and comparisons between them."""

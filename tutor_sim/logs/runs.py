@@ -1,0 +1,44 @@
+"""Simulated responses, as a response log."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.errors import InputError
+from tutor_sim.core.log import ResponseLog
+from tutor_sim.core.roster import Roster
+from tutor_sim.store.reader import StoredArm, StoredRun
+
+_COLUMNS = ("student", "step", "time", "skill", "item", "correct", "seconds", "known")
+
+
+def run_log(run: StoredRun, arms: Sequence[StoredArm]) -> ResponseLog:
+    frames = {arm.name: run.table("responses", *_COLUMNS, arm=arm.arm) for arm in arms}
+    if all(frame.is_empty() for frame in frames.values()):
+        raise InputError(f"{run} holds no responses. A run keeps them with --record all")
+    return simulated_log(run.curriculum, frames)
+
+
+def simulated_log(curriculum: Curriculum, responses: Mapping[str, pl.DataFrame]) -> ResponseLog:
+    """Join the responses of arms. With several, a student is named "population/tutor/number"."""
+    numbers = {arm: rows["student"].unique(maintain_order=True) for arm, rows in responses.items()}
+    names = [
+        f"{arm}/{number}" if len(responses) > 1 else str(number)
+        for arm in responses
+        for number in numbers[arm]
+    ]
+    rows = pl.concat(responses.values())
+    return ResponseLog(
+        curriculum=curriculum,
+        roster=Roster(names),
+        student=(rows["step"] == 0).to_numpy().cumsum(dtype=np.int32) - 1,
+        item=rows["item"].to_numpy().astype(np.int32),
+        correct=rows["correct"].to_numpy().astype(np.bool_),
+        time=rows["time"].to_numpy(writable=True),
+        seconds=rows["seconds"].to_numpy(writable=True),
+        skill=rows["skill"].to_numpy().astype(np.int32),
+        known=rows["known"].to_numpy().astype(np.bool_),
+        person=pl.concat(numbers.values()).to_numpy(),
+    )

@@ -1,0 +1,83 @@
+"""The first schema. Migrations are its only definition; `make schema` prints the result."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+_TYPES: dict[type, Any] = {int: sa.Integer, float: sa.REAL, str: sa.Text}
+_PARENTS = {"run": "runs.run", "arm": "arms.arm"}
+
+
+def _table(name: str, key: dict[str, type], /, **columns: type) -> None:
+    def column(label: str, kind: type, is_key: bool) -> sa.Column[Any]:
+        parent = _PARENTS.get(label, name)
+        links = [] if parent.startswith(name) else [sa.ForeignKey(parent)]
+        return sa.Column(label, _TYPES[kind], *links, primary_key=is_key)
+
+    op.create_table(
+        name,
+        *(column(label, kind, label in key) for label, kind in (key | columns).items()),
+        sqlite_with_rowid=len(key) == 1,
+    )
+
+
+def upgrade() -> None:
+    _table(
+        "runs", {"run": int}, name=str, started_at=str, finished_at=str, version=str, seed=int,
+        students=int, recorded=int, scenario=str,
+    )  # fmt: skip
+    _table("skills", {"run": int, "skill": int}, name=str)
+    _table("items", {"run": int, "item": int}, name=str)
+    _table("arms", {"arm": int}, run=int, population=str, tutor=str, settings=str)
+    _table("reasons", {"arm": int, "reason": int}, name=str)
+    _table("chunks", {"arm": int, "first_student": int}, students=int, responses=int)
+    _table(
+        "outcomes", {"arm": int, "student": int}, attempts=int, minutes=float, known=float,
+        test_score=float, declared=int, falsely_declared=int, over_practice=int, skipped=float,
+        unfinished=int,
+    )  # fmt: skip
+    _table(
+        "responses", {"arm": int, "student": int, "step": int}, time=float, skill=int, item=int,
+        correct=int, seconds=float, p_correct=float, belief=float, true_p_correct=float, known=int,
+        reason=int, probability=float,
+    )  # fmt: skip
+    _table(
+        "decisions", {"arm": int, "student": int, "number": int}, step=int, time=float, skill=int,
+        status=int, attempts=int, belief=float, known=int,
+    )  # fmt: skip
+    _table("sessions", {"arm": int, "student": int, "session": int}, time=float, seconds=float)
+    op.execute(
+        """CREATE VIEW named_responses AS
+SELECT a.run, r.arm, a.population, a.tutor, r.student, r.step, r.time, s.name AS skill,
+    i.name AS item, r.correct, r.seconds, r.p_correct, r.belief, r.true_p_correct, r.known,
+    w.name AS reason, r.probability
+FROM responses AS r
+JOIN arms AS a ON a.arm = r.arm
+JOIN skills AS s ON s.run = a.run AND s.skill = r.skill
+JOIN items AS i ON i.run = a.run AND i.item = r.item
+LEFT JOIN reasons AS w ON w.arm = r.arm AND w.reason = r.reason"""
+    )
+    op.execute(
+        """CREATE VIEW named_decisions AS
+SELECT a.run, d.arm, a.population, a.tutor, d.student, d.number, d.step, d.time, s.name AS skill,
+    CASE d.status
+        WHEN 0 THEN 'reopened'
+        WHEN 1 THEN CASE d.attempts WHEN 0 THEN 'skipped' ELSE 'mastered' END
+        WHEN 2 THEN 'set aside'
+        WHEN 3 THEN 'capped'
+    END AS decision,
+    d.attempts, d.belief, d.known
+FROM decisions AS d
+JOIN arms AS a ON a.arm = d.arm
+JOIN skills AS s ON s.run = a.run AND s.skill = d.skill"""
+    )
+    op.execute(
+        """CREATE VIEW named_outcomes AS
+SELECT a.run, a.population, a.tutor, o.*
+FROM outcomes AS o
+JOIN arms AS a ON a.arm = o.arm"""
+    )

@@ -1,0 +1,69 @@
+"""What is shipped, described from the parts' own docstrings."""
+
+import inspect
+import json
+from typing import Any
+
+from tutor_sim.core.errors import InputError, unknown
+from tutor_sim.core.parts import Part
+from tutor_sim.experiments.library import shipped
+from tutor_sim.students.population import Population
+from tutor_sim.tracers.tracer import Tracer
+from tutor_sim.tutors.mastery import MasteryRule
+from tutor_sim.tutors.sequencers import Sequencer
+from tutor_sim.views.terminal import heading, show, table
+
+Sections = dict[str, list[dict[str, Any]]]
+_ROLES: tuple[type[Part], ...] = (Population, Tracer, MasteryRule, Sequencer)
+
+
+def describe(name: str | None = None) -> Sections:
+    """Everything, or only what has this name."""
+    sections: Sections = {
+        "scenarios": [
+            {"name": each, "about": path.read_text("utf-8").partition("\n")[0].lstrip("# ")}
+            for each, path in shipped().items()
+        ]
+    }
+    for role in _ROLES:
+        sections[f"{role.role}s".replace(" ", "_")] = list(map(_describe, role.kinds().values()))
+    if name is None:
+        return sections
+    names = sorted({entry["name"] for entries in sections.values() for entry in entries})
+    if name not in names:
+        raise InputError(unknown("kind", name, names))
+    return {
+        title: [entry for entry in entries if entry["name"] == name]
+        for title, entries in sections.items()
+    }
+
+
+def _describe(part: type[Part]) -> dict[str, Any]:
+    settings = [
+        {
+            "name": name,
+            "default": "required"
+            if field.is_required()
+            else json.dumps(field.default, default=lambda settings: settings.model_dump()),
+            "about": " ".join((field.description or "").split()),
+        }
+        for name, field in part.model_fields.items()
+        if name != "fitted"
+    ]
+    return {"name": part.kind, "about": inspect.getdoc(part) or "", "settings": settings}
+
+
+def show_catalogue(sections: Sections, with_settings: bool) -> None:
+    for title, entries in sections.items():
+        if entries:
+            show(heading(title.replace("_", " ").capitalize()))
+        if with_settings:
+            for entry in entries:
+                show(entry["about"], "")
+                if rows := [list(setting.values()) for setting in entry.get("settings", ())]:
+                    show(table(["setting", "default", "meaning"], rows, labels=3))
+        elif entries:
+            rows = [[entry["name"], entry["about"].partition("\n")[0]] for entry in entries]
+            show(table(["name", "about"], rows, labels=2))
+    if not with_settings:
+        show("\n`tutor-sim list NAME` shows a part's settings.")
