@@ -40,11 +40,13 @@ def plain_simpy(*options: str) -> float:
 
 
 def peak_mebibytes(*command: str) -> float:
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    return usage.ru_maxrss / 1024
+    """A child starts with its parent's peak, so a small go-between launches the command."""
+    go_between = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", go_between, *command])) / 1024
 
 
 class Report:

@@ -12,7 +12,10 @@ from tutor_sim.experiments.runner import Watcher, run_scenario
 from tutor_sim.experiments.scenario import Scenario
 from tutor_sim.experiments.story import Story
 from tutor_sim.store.database import is_database
+from tutor_sim.store.reader import list_runs as runs
 from tutor_sim.store.reader import open_run
+
+__all__ = ["RunResult", "Scenario", "load_run", "load_scenario", "replay", "run", "runs"]
 
 ScenarioSource = Scenario | str | Path | Mapping[str, Any]
 

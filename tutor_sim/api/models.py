@@ -13,6 +13,8 @@ from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.model import Model
 from tutor_sim.tracers.specs import ModelSpec, resolve
 
+__all__ = ["Model", "evaluate", "fit", "load_model"]
+
 
 def fit(log: Any, model: ModelSpec = "bkt", **settings: Any) -> Model:
     """Fit a tracer to a log. `settings` are the tracer's, such as `guess=0.25`."""

@@ -2,40 +2,12 @@
 
 import sys
 import warnings
-from typing import Annotated
 
-import typer
-
-from tutor_sim.cli import catalogue, evaluate, fit, new, replay, run, runs
+from tutor_sim.cli.app import app
+from tutor_sim.core.discovery import import_modules
 from tutor_sim.core.errors import InputError, InputWarning
-from tutor_sim.core.version import __version__
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(run.run)
-app.command()(fit.fit)
-app.command()(evaluate.evaluate)
-app.command()(replay.replay)
-app.command()(runs.runs)
-app.command("list")(catalogue.catalogue)
-app.command()(new.new)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"tutor-sim {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    """Adaptive tutoring experiments: fit student models, simulate tutors, and compare them.
-
-    Start with: tutor-sim run quickstart
-    """
+import_modules(__name__)
 
 
 def _complain(label: str, message: object, style: str) -> None:

@@ -2,9 +2,11 @@ from typing import Annotated
 
 import typer
 
+from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.options import Json
 
 
+@app.command("list", rich_help_panel=EXPERIMENTS)
 def catalogue(
     kind: Annotated[str | None, typer.Argument(help="Show the settings of this kind.")] = None,
     json: Json = False,

@@ -3,9 +3,11 @@ from typing import Annotated
 
 import typer
 
+from tutor_sim.cli.app import MODELS, app
 from tutor_sim.cli.options import Assignments, Json, RunNumber
 
 
+@app.command(rich_help_panel=MODELS)
 def fit(
     log: Annotated[Path, typer.Argument(help="A response log or a run database.")],
     model: Annotated[str, typer.Option(metavar="KIND", help="See `tutor-sim list`.")] = "bkt",

@@ -3,9 +3,11 @@ from typing import Annotated
 
 import typer
 
+from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.options import Json
 
 
+@app.command(rich_help_panel=EXPERIMENTS)
 def new(
     file: Annotated[Path, typer.Argument(help="The file to create.")] = Path("scenario.toml"),
     template: Annotated[

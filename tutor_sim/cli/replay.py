@@ -2,9 +2,11 @@ from typing import Annotated
 
 import typer
 
+from tutor_sim.cli.app import RESULTS, app
 from tutor_sim.cli.options import DEFAULT_DB, Database, Json, RunNumber
 
 
+@app.command(rich_help_panel=RESULTS)
 def replay(
     db: Database = DEFAULT_DB,
     student: Annotated[str, typer.Option(metavar="ID", help="Numbered from 0.")] = "0",

@@ -3,9 +3,11 @@ from typing import Annotated
 
 import typer
 
+from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.options import DEFAULT_DB, Assignments, Json, RunNumber
 
 
+@app.command(rich_help_panel=EXPERIMENTS)
 def run(
     scenario: Annotated[
         str, typer.Argument(help="A file, a shipped scenario's name, or a run database to repeat.")

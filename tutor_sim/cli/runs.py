@@ -1,6 +1,8 @@
+from tutor_sim.cli.app import RESULTS, app
 from tutor_sim.cli.options import DEFAULT_DB, Database, Json
 
 
+@app.command(rich_help_panel=RESULTS)
 def runs(db: Database = DEFAULT_DB, json: Json = False) -> None:
     """List the runs in a database."""
     from tutor_sim.store.reader import list_runs

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from typing import Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from tutor_sim.core.arrays import Ints
-from tutor_sim.core.settings import Settings
+from tutor_sim.core.settings import Positive, Settings
 
 NO_SKILL = -1
 Rows = slice | Ints
@@ -26,18 +27,39 @@ class Curriculum(Settings):
     items: tuple[str, ...] = Field(min_length=1)
     item_skills: tuple[tuple[int, ...], ...]
     """For each item, the one or more skills that it needs."""
+    difficulty: tuple[float, ...] | None = None
+    """For each item, in logits."""
+    seconds: tuple[Positive, ...] | None = None
+    """For each item, the median time that an answer takes."""
+    prerequisites: tuple[tuple[int, ...], ...] | None = None
+    """For each skill, the skills that come before it."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len(set(self.skills)) < len(self.skills):
             raise ValueError("two skills have the same name")
-        if len(self.item_skills) != len(self.items):
-            raise ValueError("item_skills must have one entry for each item")
+        for name in ("item_skills", "difficulty", "seconds"):
+            if (entries := getattr(self, name)) is not None and len(entries) != len(self.items):
+                raise ValueError(f"{name} must have one entry for each item")
         for skills in set(self.item_skills):
             if not 0 < len(set(skills)) == len(skills):
                 raise ValueError("an item must list one or more skills, each once")
             if min(skills) < 0 or max(skills) >= len(self.skills):
                 raise ValueError("an item needs a skill that is not listed")
+        return self
+
+    @model_validator(mode="after")
+    def _check_prerequisites(self) -> Self:
+        if self.prerequisites is None:
+            return self
+        named = set(chain(*self.prerequisites))
+        if len(self.prerequisites) != len(self.skills) or named - set(range(len(self.skills))):
+            raise ValueError("prerequisites must have a list of skills for each skill")
+        try:
+            TopologicalSorter(dict(enumerate(self.prerequisites))).prepare()
+        except CycleError as error:
+            cycle = " → ".join(self.skills[skill] for skill in error.args[1])
+            raise ValueError(f"prerequisites form a cycle: {cycle}") from None
         return self
 
     @classmethod

@@ -1,6 +1,5 @@
 """The base of every population, tracer, mastery rule and sequencer."""
 
-import importlib
 import pkgutil
 import sys
 from collections.abc import Iterator, Mapping
@@ -202,9 +201,3 @@ def _import_plug_in(kind: str, folder: Path | None) -> object:
         raise InputError(f"cannot load {kind}: {type(error).__name__}: {error}") from error
     finally:
         sys.path.remove(str(folder.resolve()))
-
-
-def register_parts(package: str) -> None:
-    """Import a package's modules, so that a new part needs no more than its own file."""
-    for module in pkgutil.iter_modules(sys.modules[package].__path__):
-        importlib.import_module(f"{package}.{module.name}")

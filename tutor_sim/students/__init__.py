@@ -1,5 +1,5 @@
 """Ground truth: simulated students, and what they really know."""
 
-from tutor_sim.core.parts import register_parts
+from tutor_sim.core.discovery import import_modules
 
-register_parts(__name__)
+import_modules(__name__)

@@ -1,5 +1,5 @@
 """Knowledge tracing: models that estimate what a student knows from their answers alone."""
 
-from tutor_sim.core.parts import register_parts
+from tutor_sim.core.discovery import import_modules
 
-register_parts(__name__)
+import_modules(__name__)

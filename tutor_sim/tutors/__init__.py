@@ -1,5 +1,5 @@
 """Tutors: a tracer, a mastery rule and a sequencer, which see answers and never the truth."""
 
-from tutor_sim.core.parts import register_parts
+from tutor_sim.core.discovery import import_modules
 
-register_parts(__name__)
+import_modules(__name__)
