@@ -4,16 +4,18 @@ from typing import Annotated
 import typer
 
 from tutor_sim.cli.app import MODELS, app
-from tutor_sim.cli.options import Assignments, Json, RunNumber
+from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
+from tutor_sim.cli.options import Assignments, Json
 
 
 @app.command(rich_help_panel=MODELS)
+@reads_logs
 def fit(
-    log: Annotated[Path, typer.Argument(help="A response log or a run database.")],
+    logs: Logs,
+    reader: LogReader,
     model: Annotated[str, typer.Option(metavar="KIND", help="See `tutor-sim list`.")] = "bkt",
     assignments: Assignments = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The model file.")] = None,
-    run: RunNumber = None,
     json: Json = False,
 ) -> None:
     """Fit a student model to a response log."""
@@ -22,8 +24,11 @@ def fit(
     from tutor_sim.views.models import show_model
     from tutor_sim.views.terminal import progress_bar, say, show_json
 
+    reader.protect(output, *logs)
+    settings = parse_assignments(assignments or [])
+    log = reader.read(logs)
     with progress_bar("Fitting"):
-        fitted = api.fit(api.read_log(log, run=run), model, **parse_assignments(assignments or []))
+        fitted = api.fit(log, model, **settings)
     if output:
         fitted.save(output)
         say(f"Wrote {output}")

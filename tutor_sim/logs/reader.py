@@ -22,8 +22,17 @@ _USUAL_NAMES = {
 }
 
 
-def read_log(source: Any, *, run: int | None = None) -> ResponseLog:
+def read_log(
+    source: Any,
+    *,
+    run: int | None = None,
+    population: str | None = None,
+    tutor: str | None = None,
+    **_: Any,
+) -> ResponseLog:
     """Read a log file, a polars frame, or the latest run of a database. Rows are in time order."""
+    if isinstance(source, list):
+        (source,) = source
     if isinstance(source, ResponseLog):
         return source
     if isinstance(source, pl.DataFrame):
@@ -31,7 +40,7 @@ def read_log(source: Any, *, run: int | None = None) -> ResponseLog:
     path = Path(source)
     if is_database(path):
         with open_run(path, run) as stored:
-            return run_log(stored, stored.arms())
+            return run_log(stored, stored.arms(population, tutor))
     with naming_file(path):
         text = path.read_text("utf-8-sig")
     separator = max(",\t;", key=text.partition("\n")[0].count)

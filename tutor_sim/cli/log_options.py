@@ -1,0 +1,113 @@
+"""How a command that takes `LOG...` gets the reader's options.
+
+Put `@reads_logs` under `@app.command`, and take `logs: Logs` and `reader: LogReader`.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tutor_sim.core.errors import InputError
+
+if TYPE_CHECKING:
+    from tutor_sim.core.log import ResponseLog
+
+Logs = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="LOG...", help="Response logs or a run database. Several are joined by student id."
+    ),
+]
+
+
+def _option(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Reading the log")
+
+
+@dataclass(frozen=True)
+class LogReader:
+    """The options of `read_log`, as they were given on the command line."""
+
+    columns: Annotated[
+        list[str] | None,
+        _option(
+            "--column",
+            "ROLE=NAME",
+            "The column for student, item, skill, correct, time, order, seconds, group, attempt"
+            " or response. With no NAME, none is used. May be repeated.",
+        ),
+    ] = None
+    items: Annotated[
+        Path | None, _option("--items", "FILE", "Each item's skills, in place of the log's.")
+    ] = None
+    pass_mark: Annotated[
+        float | None, _option("--pass-mark", "SCORE", "The lowest score that counts as right.")
+    ] = None
+    dates: Annotated[
+        str | None, _option("--dates", "ORDER", "day-first or month-first, for 01/02/2024.")
+    ] = None
+    all_attempts: Annotated[
+        bool, _option("--all-attempts", None, "Keep retries as well as first attempts.")
+    ] = False
+    encoding: Annotated[
+        str, _option("--encoding", "NAME", "Of text files, such as cp1252 or utf-16.")
+    ] = "utf-8"
+    sheet: Annotated[
+        str | None, _option("--sheet", "NAME", "A workbook's sheet, if several hold a log.")
+    ] = None
+    run: Annotated[int | None, _option("--run", "N", "A database's run, if not the latest.")] = None
+    population: Annotated[
+        str | None, _option("--population", "NAME", "Only this population of a run.")
+    ] = None
+    tutor: Annotated[str | None, _option("--tutor", "NAME", "Only this tutor of a run.")] = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """As keyword arguments for `read_log`."""
+        columns = {}
+        for assignment in self.columns or ():
+            role, equals, name = assignment.partition("=")
+            if not equals:
+                raise InputError(f"--column expects ROLE=NAME, not {assignment!r}")
+            columns[role.strip().lower()] = name.strip()
+        return vars(self) | {"columns": columns}
+
+    def read(self, logs: Path | Sequence[Path]) -> "ResponseLog":
+        """Read one log, and say on stderr what was found."""
+        from tutor_sim.logs.reader import read_log
+        from tutor_sim.views.terminal import say
+
+        log = read_log(logs, **self.options)
+        say("\n  ".join([f"Read {log}", *log.notes]))
+        return log
+
+    def protect(self, output: Path | None, *inputs: Path | None) -> None:
+        """Refuse an output that is one of the inputs, or the items file."""
+        if output is not None and output.exists():
+            for path in (*inputs, self.items):
+                if path is not None and path.exists() and output.samefile(path):
+                    raise InputError(f"{output}: is also an input. Name another file to write")
+
+
+def reads_logs(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of LogReader in place of the command's `reader` parameter."""
+
+    @functools.wraps(command)
+    def with_reader(**arguments: Any) -> None:
+        reader = LogReader(**{each.name: arguments.pop(each.name) for each in fields(LogReader)})
+        command(reader=reader, **arguments)
+
+    parameters = {
+        name: parameter.replace(kind=parameter.KEYWORD_ONLY)
+        for owner in (command, LogReader)
+        for name, parameter in inspect.signature(owner).parameters.items()
+        if name != "reader"
+    }
+    with_reader.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    with_reader.__annotations__ = {name: each.annotation for name, each in parameters.items()}
+    return with_reader
