@@ -1,68 +1,141 @@
-"""Fitting BKT by expectation-maximisation."""
+"""Fitting BKT to a log: all skills as one, then each skill, then any items and groups.
+
+Each stage borrows from the one before it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, get_args
 
 import numpy as np
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, kernel
-from tutor_sim.core.curriculum import NO_SKILL
+from tutor_sim.core.arrays import Array, Floats, Ints
 from tutor_sim.core.log import ResponseLog
+from tutor_sim.core.settings import Probability, Settings
+from tutor_sim.tracers.bkt_em import Problem, Products, best_fit
+from tutor_sim.tracers.sequences import Sequences
 
-PARAMETERS = ("prior", "learn", "guess", "slip")
-_LOWEST = 1e-4
-# Guess and slip stay under a half, or "known" and "unknown" could trade places.
-_HIGHEST = np.array([1, 1, 0.5, 0.5]) - _LOWEST
+Parameter = Literal["prior", "learn", "guess", "slip", "forget"]
+PARAMETERS: tuple[Parameter, ...] = get_args(Parameter)
 
-
-def fit_bkt(log: ResponseLog, given: Floats, restarts: int) -> tuple[Floats, Floats]:
-    """A row of PARAMETERS per skill, and one for unseen skills. NaN in `given` means "fit it"."""
-    tags = log.curriculum.skill_table[log.item]
-    rows, slot = np.nonzero(tags != NO_SKILL)
-    order = np.argsort(tags[rows, slot], kind="stable")
-    rows, skill = rows[order], tags[rows, slot][order]
-    bounds = np.searchsorted(skill, np.arange(len(given) + 1))
-    starts = np.random.default_rng(0).uniform(0.05, 0.9, (restarts, 4)) * _HIGHEST
-    table = np.empty_like(given)
-    for index, fixed in enumerate(given):
-        own = rows[bounds[index] : bounds[index + 1]]
-        firsts = np.flatnonzero(np.diff(log.student[own], prepend=-1, append=-2))
-        fits = [_climb(log.correct[own], firsts, start.copy(), fixed) for start in starts]
-        table[index] = max(fits, key=lambda fit: fit[0])[1]
-    sizes = np.diff(bounds)
-    pooled = np.average(table, axis=0, weights=sizes)
-    return np.where((sizes == 0)[:, None] & np.isnan(given), pooled, table), pooled
+_TYPICAL = (0.3, 0.1, 0.2, 0.1, 0.02)
+_ALL_ITEMS_ALIKE = np.array([[1, 2, 3, 4]])
+_POOLED_RESTARTS = 3  # So much data leaves few peaks.
 
 
-@kernel
-def _climb(correct: Bools, firsts: Ints, values: Floats, fixed: Floats) -> tuple[float, Floats]:
-    filtered = np.empty(len(correct))
-    values = np.where(np.isnan(fixed), values, fixed)
-    previous = -np.inf
-    for _ in range(200):
-        prior, learn, guess, slip = values
-        events, chances, log_likelihood = np.zeros(4), np.full(4, 1e-12), 0.0
-        for sequence in range(len(firsts) - 1):
-            first, last, known = firsts[sequence], firsts[sequence + 1] - 1, prior
-            for row in range(first, last + 1):
-                if_known = known * (1 - slip if correct[row] else slip)
-                either_way = if_known + (1 - known) * (guess if correct[row] else 1 - guess)
-                log_likelihood += np.log(either_way)
-                filtered[row] = min(if_known / either_way, 1 - 1e-12)
-                known = filtered[row] + (1 - filtered[row]) * learn
-            smoothed = filtered[last]
-            for row in range(last, first - 1, -1):
-                if row < last:
-                    later = smoothed
-                    smoothed *= filtered[row] / (filtered[row] + (1 - filtered[row]) * learn)
-                    events[1] += later - smoothed
-                    chances[1] += 1 - smoothed
-                events[2] += (1 - smoothed) * correct[row]
-                chances[2] += 1 - smoothed
-                events[3] += smoothed * (1 - correct[row])
-                chances[3] += smoothed
-            events[0] += smoothed
-            chances[0] += 1
-        if log_likelihood - previous < 1e-3:
-            break
-        previous = log_likelihood
-        estimates = np.minimum(np.maximum(events / chances, _LOWEST), _HIGHEST)
-        values = np.where(np.isnan(fixed), estimates, fixed)
-    return previous, values
+class BktParameters(Settings):
+    prior: Probability
+    learn: Probability
+    guess: Probability
+    slip: Probability
+    forget: Probability = 0.0
+    varying: dict[Parameter, dict[str, Probability]] = {}
+    """The prior by group, and other parameters by item, where those were fitted."""
+
+    @classmethod
+    def of(cls, values: Floats) -> "BktParameters":
+        return cls.model_validate(dict(zip(PARAMETERS, values.tolist(), strict=True)))
+
+    def value(self, name: Parameter, item_or_group: str) -> float:
+        return self.varying.get(name, {}).get(item_or_group, getattr(self, name))
+
+
+class BktFit(Settings):
+    skills: dict[str, BktParameters]
+    pooled: BktParameters
+    """For skills that the fit never saw."""
+
+
+@dataclass
+class BktFitter:
+    log: ResponseLog
+    low: Floats
+    """For each skill, the least value of each of PARAMETERS."""
+    high: Floats
+    varying: Sequence[Parameter]
+    restarts: int
+    shrinkage: float
+
+    def fit(self) -> BktFit:
+        seen = np.flatnonzero(np.diff(self.sequences.skill_starts)).tolist()
+        products = [self._products(skill) for skill in seen]
+        low, high = self.low.min(axis=0), self.high.max(axis=0)
+        origins = np.random.default_rng(0).uniform(0.02, 0.95, (self.restarts, len(PARAMETERS)))
+        origins *= (1, 0.5, 0.5, 0.5, 0.25)
+        origins[0] = _TYPICAL
+        everything = Problem(_ALL_ITEMS_ALIKE, low, high, low, 0.0)
+        pooled = best_fit(Products.joined(products), everything, origins[:_POOLED_RESTARTS])
+        skills = {}
+        for skill, own in zip(seen, products, strict=True):
+            bounds = self.low[skill], self.high[skill]
+            values = best_fit(
+                own, Problem(_ALL_ITEMS_ALIKE, *bounds, pooled, self.shrinkage), origins
+            )
+            skills[self.log.curriculum.skills[skill]] = (
+                self._vary(skill, values, pooled) if self.varying else BktParameters.of(values)
+            )
+        return BktFit(skills=skills, pooled=BktParameters.of(pooled))
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        return Sequences.of(self.log)
+
+    @cached_property
+    def _items(self) -> tuple[list[str], Array]:
+        return _coded(self.log.curriculum.items)
+
+    @cached_property
+    def _groups(self) -> tuple[list[str], Array]:
+        return _coded(self.log.roster.groups or [""] * len(self.log.roster))
+
+    def _of_skill(self, skill: int) -> tuple[Array, Ints]:
+        """A skill's rows of the log, and where each student's start among them."""
+        first, last = self.sequences.skill_starts[skill : skill + 2]
+        starts = self.sequences.starts[first : last + 1]
+        return self.sequences.rows[starts[0] : starts[-1]], starts - starts[0]
+
+    def _products(self, skill: int) -> Products:
+        rows, starts = self._of_skill(skill)
+        return Products.of(self.log.correct[rows], starts, np.zeros(len(starts) - 1, np.int64))
+
+    def _vary(self, skill: int, values: Floats, pooled: Floats) -> BktParameters:
+        """Go on from a skill's fit, with a value for each item or group of what varies."""
+        log, (rows, starts) = self.log, self._of_skill(skill)
+        items, item = _present(*self._items, log.item[rows])
+        groups, group = _present(*self._groups, log.student[rows[starts[:-1]]])
+        varies = np.isin(PARAMETERS, self.varying)
+        sizes = np.where(varies, [len(groups), *[len(items)] * 4], 1)
+        offsets = sizes.cumsum() - sizes
+        slots = offsets[1:] + np.outer(np.arange(sizes[1:].max()), varies[1:])
+        low, high, centre, origin = (
+            np.repeat(each, sizes)
+            for each in (
+                self.low[skill],
+                self.high[skill],
+                np.where(varies, values, pooled),
+                values,
+            )
+        )
+        symbols = 2 * item * varies[1:].any() + log.correct[rows]
+        products = Products.of(symbols, starts, group * varies[0])
+        fit = best_fit(products, Problem(slots, low, high, centre, self.shrinkage), origin[None])
+        parameters = BktParameters.of(np.where(varies, values, fit[offsets]))
+        for name, own in zip(PARAMETERS, np.split(fit, offsets[1:]), strict=True):
+            if name in self.varying:
+                keys = groups if name == "prior" else items
+                parameters.varying[name] = dict(zip(keys, own.tolist(), strict=True))
+        return parameters
+
+
+def _coded(names: Sequence[str]) -> tuple[list[str], Array]:
+    """The distinct names, and the place among them of each of `names`."""
+    places: dict[str, int] = {}
+    codes = np.array([places.setdefault(name, len(places)) for name in names], np.int32)
+    return list(places), codes
+
+
+def _present(names: list[str], codes: Array, which: Array) -> tuple[list[str], Ints]:
+    """The same, for only the entries `which`."""
+    present, places = np.unique(codes[which], return_inverse=True)
+    return [names[code] for code in present], places
