@@ -1,0 +1,101 @@
+"""Students as ability-BKT imagines them."""
+
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from tutor_sim.core.arrays import Array, Floats, Ints, cells, kernel
+from tutor_sim.core.parameters import StudentNumber, StudentProbability
+from tutor_sim.core.parts import State
+from tutor_sim.core.roster import Roster
+from tutor_sim.students.all_or_none import AllOrNone
+from tutor_sim.students.population import Population
+from tutor_sim.tracers.ability_bkt import Loadings
+from tutor_sim.tracers.fitting import Logit, by_name, skill_counts, skill_sums
+
+
+class WithAbility(Population):
+    """Shifts `prior` and `learn` before AllOrNone, which comes above it, draws what is known."""
+
+    ability: StudentNumber = {"normal": [0.0, 1.0]}
+    """In standard deviations from the average."""
+    loadings: Loadings = Loadings()
+    """The logits that one unit of ability adds to prior, learn and the chance of a right answer."""
+
+    def initial_state(self, roster: Roster) -> State:
+        state = super().initial_state(roster)
+        for name in ("prior", "learn"):
+            shift = getattr(self.loadings, name) * state["ability"]
+            state[name] = special.expit(special.logit(state[name]) + shift)
+        return state
+
+
+class AbilityBktStudents(AllOrNone, WithAbility):
+    """Know a skill or not, and have one ability that shifts prior, learn, guess and slip.
+
+    Those four are for an ability of 0. An item with several skills needs them all, and has the
+    mean of their guesses and slips, in logits.
+    """
+
+    kind: ClassVar[str] = "ability-bkt"
+
+    guess: StudentProbability = 0.2
+    """The chance of a right answer without the skill, on an item of difficulty 0."""
+    slip: StudentProbability = 0.1
+    """The chance of a wrong answer with it."""
+    difficulty: dict[str, Logit] = {}
+    """By item, in logits. Any other item has the curriculum's difficulty, or else 0."""
+
+    def prepare(self) -> None:
+        super().prepare()
+        curriculum = self.curriculum
+        listed = dict(zip(curriculum.items, curriculum.difficulty or (), strict=False))
+        self.item_difficulty = by_name(listed | self.difficulty, curriculum.items)
+        self.skill_counts = skill_counts(curriculum)
+
+    def initial_state(self, roster: Roster) -> State:
+        state = super().initial_state(roster)
+        shift = self.loadings.answer * state["ability"]
+        guess, slip = (
+            special.logit(state[name].clip(1e-15, 1 - 1e-15)) for name in ("guess", "slip")
+        )
+        return state | {"logit_without": shift + guess, "logit_with": shift - slip}
+
+    def p_correct(self, who: Ints, item: Ints, now: Floats) -> Floats:
+        chance: Floats = special.expit(self._logit(who, item, now) - self.item_difficulty[item])
+        return chance
+
+    def expected_score(self, who: Ints, now: Floats) -> Floats:
+        """Items with the same skills differ only in difficulty, so they are scored together."""
+        curriculum = self.curriculum
+        weight = skill_sums(curriculum, 1 / curriculum.pool_sizes.clip(min=1)) / len(
+            curriculum.skills
+        )
+        alike: dict[tuple[int, ...], list[int]] = {}
+        for item, skills in enumerate(curriculum.item_skills):
+            alike.setdefault(skills, []).append(item)
+        score = np.zeros(len(who))
+        for items in alike.values():
+            logit = self._logit(who, np.full_like(who, items[0]), now)
+            difficulty, same = np.unique(self.item_difficulty[items], return_inverse=True)
+            _add_chances(score, logit, difficulty, np.bincount(same, weight[items]))
+        return score
+
+    def _logit(self, who: Ints, item: Ints, now: Floats) -> Floats:
+        """Of a right answer, were the item's difficulty 0."""
+        ready, without, within = np.ones(len(who), bool), np.zeros(len(who)), np.zeros(len(who))
+        for rows, skill in self.curriculum.skills_of(item):
+            ready[rows] &= self.known(who[rows], skill, now[rows])
+            without[rows] += cells(self.state["logit_without"], who[rows], skill)
+            within[rows] += cells(self.state["logit_with"], who[rows], skill)
+        return np.where(ready, within, without) / self.skill_counts[item]
+
+
+@kernel
+def _add_chances(score: Floats, logit: Floats, difficulty: Floats, weight: Array) -> None:
+    against = np.exp(np.minimum(-logit, 300.0))
+    for item in range(len(weight)):
+        hardness, share = np.exp(min(difficulty[item], 300.0)), weight[item]
+        for row in range(len(score)):
+            score[row] += share / (1 + against[row] * hardness)
