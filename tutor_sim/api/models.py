@@ -1,19 +1,22 @@
 """Fitting tracers to logs, and scoring them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tutor_sim.core.errors import InputError
 from tutor_sim.evaluation import evaluate as evaluation
-from tutor_sim.evaluation.evaluate import Evaluation
+from tutor_sim.evaluation.evaluate import Progress
+from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.logs.reader import read_log
 from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.model import Model
-from tutor_sim.tracers.specs import ModelSpec, resolve
+from tutor_sim.tracers.specs import ModelSpec, resolve, resolve_all
 
-__all__ = ["Model", "evaluate", "fit", "load_model"]
+__all__ = ["Evaluation", "Model", "evaluate", "fit", "load_model"]
+
+LEADERBOARD = ("bernoulli", "logistic", "bkt", "bkt forgets=true", "clustered-bkt")
 
 
 def fit(log: Any, model: ModelSpec = "bkt", **settings: Any) -> Model:
@@ -30,16 +33,32 @@ def load_model(path: str | Path) -> Model:
 
 def evaluate(
     log: Any,
-    models: Sequence[ModelSpec] = (),
+    models: ModelSpec | Sequence[ModelSpec] | Mapping[str, ModelSpec] = (),
     *,
     test: Any = None,
-    folds: int = 5,
+    folds: int | None = None,
+    monte_carlo: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
     run: int | None = None,
+    population: str | None = None,
+    tutor: str | None = None,
+    progress: Progress | None = None,
 ) -> Evaluation:
-    """Score models on held-out students. With no models, a run's own tracers are replayed."""
-    if not models and isinstance(log, str | Path) and is_database(Path(log)):
+    """Score models on held-out students: those of `test`, or else five folds unless told.
+
+    `models` is one, a list, or a dict by name. Each of `settings` goes to the models that have it.
+    With no models, a run's own tracers are replayed, and any other log gets a standard set.
+    """
+    unsplit = test is None and folds is None and monte_carlo is None
+    if unsplit and not (models or settings) and is_run(log):
         with open_run(log, run) as stored:
-            return evaluation.evaluate_run(stored)
-    named = {str(spec): resolve(spec) for spec in models or ["bkt"]}
+            return evaluation.evaluate_run(stored, stored.arms(population, tutor), progress)
+    named = resolve_all(models or LEADERBOARD, settings or {})
+    train = read_log(log, run=run, population=population, tutor=tutor)
     held_out = None if test is None else read_log(test)
-    return evaluation.evaluate(read_log(log, run=run), named, held_out, folds)
+    return evaluation.evaluate(train, named, held_out, folds, monte_carlo, seed, progress)
+
+
+def is_run(log: Any) -> bool:
+    return isinstance(log, str | Path) and is_database(Path(log))

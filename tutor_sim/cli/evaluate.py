@@ -1,31 +1,110 @@
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from tutor_sim.cli.app import MODELS, app
-from tutor_sim.cli.options import Json, RunNumber
+from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
+from tutor_sim.cli.options import Assignments, Json
 
 
-@app.command(rich_help_panel=MODELS)
+class Breakdown(StrEnum):
+    SKILL = "skill"
+    ATTEMPT = "attempt"
+    GROUP = "group"
+    PREDICTION = "prediction"
+
+
+class SeveralModels(TyperCommand):
+    """Reads `--model a b` as `--model a --model b`. The list ends at an option or a log."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelt_out: list[str] = []
+        for word in args:
+            if spelt_out[-2:-1] == ["--model"] and _names_model(word):
+                spelt_out.append("--model")
+            spelt_out.append(word)
+        return super().parse_args(ctx, spelt_out)
+
+
+def _names_model(word: str) -> bool:
+    if word.startswith("-"):
+        return False
+    if word.lower().endswith(".json"):
+        return True
+    kind = word.partition(" ")[0]
+    return not Path(word[:200]).is_file() and ("=" in word or ":" in kind or "." not in word)
+
+
+@app.command(rich_help_panel=MODELS, cls=SeveralModels)
+@reads_logs
 def evaluate(
-    log: Annotated[Path, typer.Argument(help="A response log or a run database.")],
+    logs: Logs,
+    reader: LogReader,
     model: Annotated[
-        list[str] | None, typer.Option(metavar="KIND_OR_FILE", help="May be repeated.")
+        list[str] | None,
+        typer.Option(
+            metavar="KIND_OR_FILE...",
+            help='One or more, such as bkt "bkt forgets=true" model.json. By default, a standard '
+            "set; for a run database, each tutor's own tracer.",
+        ),
     ] = None,
-    test: Annotated[Path | None, typer.Option(help="A log of other students to score on.")] = None,
-    folds: Annotated[int, typer.Option(help="Folds of students, if there is no --test.")] = 5,
-    run: RunNumber = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="LOG", help="Score on the students of this log.")
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(metavar="K", help="Score on folds of students: by default, 5.")
+    ] = None,
+    monte_carlo: Annotated[
+        int | None, typer.Option(metavar="N", help="Score on random 90:10 splits of students.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Another seed gives other splits.")] = 0,
+    assignments: Assignments = None,
+    by: Annotated[
+        list[Breakdown] | None, typer.Option(help="Break the scores down. May be repeated.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a row per response and model.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Score models on held-out students, or replay a run to its own tracers."""
     from tutor_sim import api
+    from tutor_sim.api.models import is_run
+    from tutor_sim.core.settings import parse_assignments
     from tutor_sim.views.models import show_evaluation
-    from tutor_sim.views.terminal import progress_bar, show_json
+    from tutor_sim.views.terminal import progress_bar, say, show_json
 
-    with progress_bar("Evaluating"):
-        evaluation = api.evaluate(log, model or (), test=test, folds=folds, run=run)
+    reader.protect(predictions, *logs, test, *(Path(each[:200]) for each in model or ()))
+    settings = parse_assignments(assignments or [])
+    source: dict[str, Any]
+    if len(logs) == 1 and is_run(logs[0]) and not model:
+        source = {
+            "log": logs[0],
+            "run": reader.run,
+            "population": reader.population,
+            "tutor": reader.tutor,
+        }
+    else:
+        source = {"log": reader.read(logs)}
+    held_out = None if test is None else reader.read(test)
+    with progress_bar("Evaluating", 1_000_000) as advance:
+        evaluation = api.evaluate(
+            **source,
+            models=model or (),
+            test=held_out,
+            folds=folds,
+            monte_carlo=monte_carlo,
+            seed=seed,
+            settings=settings,
+            progress=lambda share: advance(round(share * 1_000_000)),
+        )
+    if predictions:
+        evaluation.predictions.write_csv(predictions)
+        say(f"Wrote {predictions}")
     if json:
         show_json(evaluation.to_dict())
     else:
-        show_evaluation(evaluation)
+        show_evaluation(evaluation, by or ())

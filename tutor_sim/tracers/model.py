@@ -1,21 +1,32 @@
 """A fitted tracer with the curriculum that it was fitted on, and the file that holds them."""
 
+import base64
 import json
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 import polars as pl
+from pydantic import field_validator
 
+from tutor_sim.core.arrays import Keys
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, naming_file
 from tutor_sim.core.files import replacing
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.settings import Reading, Settings
-from tutor_sim.tracers.replay import predictions
+from tutor_sim.tracers.replay import predictions, surprise
+from tutor_sim.tracers.sequences import Sequences
 from tutor_sim.tracers.tracer import AnyTracer, Tracer
 
 FORMAT, FORMAT_VERSION = "tutor-sim model", 1
+FEW_STUDENTS, FEW_RESPONSES = 20, 50
+
+
+@runtime_checkable
+class Bounded(Protocol):
+    def at_bounds(self, curriculum: Curriculum) -> dict[str, list[str]]:
+        """By skill, the fitted parameters that ended at one of their bounds."""
 
 
 class Model(Settings):
@@ -25,18 +36,32 @@ class Model(Settings):
     students: int
     log_likelihood: float
     """Of the training log, each answer given that student's earlier ones."""
+    flags: dict[str, list[str]] = {}
+    """By skill, any reasons to distrust its parameters."""
+    student_keys: str = ""
+    """Hashes of the training students' ids, in base 64, so that they never pass for held out."""
+
+    @field_validator("student_keys")
+    @classmethod
+    def _check_keys(cls, text: str) -> str:
+        _decode(text)
+        return text
 
     @classmethod
     def fit(cls, tracer: Tracer, log: ResponseLog) -> Self:
         fitted = tracer.fit(log)
-        p_correct = predictions(fitted, log)
-        p_answer = np.where(log.correct, p_correct, 1 - p_correct).clip(min=1e-15)
+        flags = _thin_skills(log)
+        if isinstance(fitted, Bounded):
+            for skill, names in fitted.at_bounds(log.curriculum).items():
+                flags.setdefault(skill, []).append(f"at bound: {', '.join(names)}")
         return cls(
             tracer=fitted,
             curriculum=log.curriculum,
             responses=len(log),
             students=len(log.roster),
-            log_likelihood=float(np.log(p_answer).sum()),
+            log_likelihood=-float(surprise(log.correct, predictions(fitted, log)).sum()),
+            flags=flags,
+            student_keys=base64.b64encode(np.sort(log.roster.keys).astype("<u8").data).decode(),
         )
 
     @classmethod
@@ -62,10 +87,19 @@ class Model(Settings):
             draft.write_text(json.dumps({"format": FORMAT, "version": FORMAT_VERSION, **settings}))
 
     @property
+    def training_keys(self) -> Keys:
+        return _decode(self.student_keys)
+
+    @property
     def parameters(self) -> pl.DataFrame:
-        """A row of fitted parameters for each skill."""
-        by_skill = self.tracer.skill_parameters()
-        return pl.DataFrame([{"skill": skill, **row} for skill, row in by_skill.items()])
+        """A row for each skill, with its fitted parameters and its flags."""
+        rows = [
+            {"skill": skill}
+            | {name: value for name, value in row.items() if not isinstance(value, dict)}
+            | {"flags": "; ".join(self.flags.get(skill, ()))}
+            for skill, row in self.tracer.skill_parameters().items()
+        ]
+        return pl.DataFrame(rows, infer_schema_length=None)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -75,9 +109,33 @@ class Model(Settings):
             "skills": len(self.curriculum.skills),
             "log_likelihood": self.log_likelihood,
             "parameters": self.tracer.skill_parameters(),
+            "flags": self.flags,
         }
 
     def __repr__(self) -> str:
         return f"<{self.tracer.kind} model of {self.responses:,} responses>"
 
     __str__ = __repr__
+
+
+def _decode(text: str) -> Keys:
+    return np.frombuffer(base64.b64decode(text, validate=True), "<u8")
+
+
+def _thin_skills(log: ResponseLog) -> dict[str, list[str]]:
+    sequences = Sequences.of(log)
+    students = np.diff(sequences.skill_starts)
+    responses = sequences.skill_totals(sequences.lengths)
+    rights = sequences.skill_totals(sequences.rights(log))
+    reasons = {
+        "all right": (rights == responses) & (responses > 0),
+        "all wrong": (rights == 0) & (responses > 0),
+        "one answer each": (responses == students) & (responses > 0),
+        "few students": students < FEW_STUDENTS,
+        "few answers": responses < FEW_RESPONSES,
+    }
+    flags: dict[str, list[str]] = {}
+    for reason, applies in reasons.items():
+        for skill in np.flatnonzero(applies):
+            flags.setdefault(log.curriculum.skills[skill], [f"thin: {reason}"])
+    return flags

@@ -5,12 +5,14 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from tutor_sim.core.arrays import Floats, Ints
+from tutor_sim.core.arrays import Bools, Floats, Ints
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.parts import MOST_CELLS
 from tutor_sim.tracers.tracer import Tracer
 
 SomeTracer = TypeVar("SomeTracer", bound=Tracer)
+
+_STEPS_AT_ONCE = 32
 
 
 class Wave(NamedTuple, Generic[SomeTracer]):
@@ -34,12 +36,17 @@ def replay(tracer: SomeTracer, log: ResponseLog) -> Iterator[Wave[SomeTracer]]:
         started = tracer.start(log.curriculum, log.roster.select(students))
         everyone, starts = np.arange(len(students)), log.starts[students]
         counts = np.searchsorted(-lengths[students], -np.arange(lengths[students[0]]))
-        for step, count in enumerate(counts.tolist()):
-            who, rows = everyone[:count], starts[:count] + step
-            item = log.item[rows].astype(np.int64)
-            now = np.zeros(count) if log.time is None else log.time[rows]
-            yield Wave(started, rows, who, item, now)
-            started.observe(who, item, log.correct[rows], now)
+        # Several steps are gathered at once, because a student's rows lie together in memory.
+        for step in range(0, len(counts), _STEPS_AT_ONCE):
+            widths = counts[step : step + _STEPS_AT_ONCE]
+            steps = np.arange(step, step + len(widths))[:, None]
+            rows = np.minimum(starts[: widths[0]] + steps, len(log) - 1)
+            items, answers = log.item[rows].astype(np.int64), log.correct[rows]
+            times = np.zeros(rows.shape) if log.time is None else log.time[rows]
+            for at, count in enumerate(widths.tolist()):
+                who, item, now = everyone[:count], items[at, :count], times[at, :count]
+                yield Wave(started, rows[at, :count], who, item, now)
+                started.observe(who, item, answers[at, :count], now)
 
 
 def predictions(tracer: Tracer, log: ResponseLog) -> Floats:
@@ -48,3 +55,10 @@ def predictions(tracer: Tracer, log: ResponseLog) -> Floats:
     for started, rows, who, item, now in replay(tracer, log):
         p_correct[rows] = started.predict(who, item, now)
     return p_correct
+
+
+def surprise(outcome: Bools, p: Floats) -> Floats:
+    """The log loss of each prediction, in nats. A certainty that fails counts as 1 in 10¹⁵."""
+    loss: Floats = np.subtract(1.0, p, out=p.astype(np.float64), where=~outcome)
+    np.log(loss.clip(1e-15, out=loss), out=loss)
+    return np.negative(loss, out=loss)

@@ -1,10 +1,13 @@
 """The ways in which a user can name a model: a kind, a table of settings, a file or an object."""
 
-from collections.abc import Mapping
+import json
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tutor_sim.core.settings import Reading, with_changes
+from tutor_sim.core.errors import InputError, unknown
+from tutor_sim.core.settings import Reading, parse_assignments, with_changes
 from tutor_sim.tracers.model import Model
 from tutor_sim.tracers.tracer import Tracer
 
@@ -12,16 +15,62 @@ ModelSpec = str | Path | Mapping[str, Any] | Tracer | Model
 
 
 def resolve(spec: ModelSpec, changes: Mapping[str, Any] | None = None) -> Tracer | Model:
-    """A Model is fitted already and is used as it is. A Tracer is still to be fitted."""
+    """A Model is fitted already and is used as it is. A Tracer is still to be fitted.
+
+    A kind may be followed by settings: "bkt forgets=true restarts=20".
+    """
     if isinstance(spec, Path) or (isinstance(spec, str) and _names_file(spec)):
         return Model.load(spec)
     if isinstance(spec, Model) or (isinstance(spec, Tracer) and not changes):
         return spec
     if isinstance(spec, Tracer):
         spec = spec.model_dump()
-    settings = {"kind": spec} if isinstance(spec, str) else spec
+    settings = _parse(spec) if isinstance(spec, str) else spec
     return Tracer.read_any(with_changes(settings, changes or {}), "the model", Reading(Path()))
 
 
+def resolve_all(
+    specs: ModelSpec | Sequence[ModelSpec] | Mapping[str, ModelSpec], changes: Mapping[str, Any]
+) -> dict[str, Tracer | Model]:
+    """Models by name. Each change goes to those that have such a setting and are not yet fitted."""
+    named: dict[str, ModelSpec] = {}
+    if isinstance(specs, Mapping) and "kind" not in specs:
+        named.update(specs)
+    else:
+        for spec in (
+            specs if isinstance(specs, Sequence) and not isinstance(specs, str) else [specs]
+        ):
+            name = _label(spec)
+            named[f"{name} #{len(named) + 1}" if name in named else name] = spec
+    models = {name: resolve(spec) for name, spec in named.items()}
+    tracers = {name: model for name, model in models.items() if isinstance(model, Tracer)}
+    allowed = {field for tracer in tracers.values() for field in type(tracer).model_fields}
+    for stranger in {key.partition(".")[0] for key in changes} - allowed:
+        raise InputError(unknown("setting", stranger, sorted(allowed)))
+    for name, tracer in tracers.items():
+        fields = type(tracer).model_fields
+        own = {key: changes[key] for key in changes if key.partition(".")[0] in fields}
+        models[name] = resolve(tracer, own)
+    return models
+
+
+def _label(spec: ModelSpec) -> str:
+    if isinstance(spec, Model):
+        return f"fitted {spec.tracer.kind}"
+    if isinstance(spec, Tracer):
+        spec = spec.model_dump(mode="json", exclude_defaults=True)
+    if not isinstance(spec, Mapping):
+        return str(spec)
+    words = [f"{key}={json.dumps(spec[key], default=str)}" for key in spec if key != "kind"]
+    return " ".join([str(spec.get("kind")), *(word for word in words if len(word) <= 40)])
+
+
+def _parse(spec: str) -> dict[str, Any]:
+    kind, *assignments = re.split(r"\s+(?=[\w.-]+=)", spec.strip())
+    return with_changes({"kind": kind}, parse_assignments(assignments))
+
+
 def _names_file(spec: str) -> bool:
-    return spec not in Tracer.kinds() and (spec.lower().endswith(".json") or Path(spec).is_file())
+    if spec.lower().endswith(".json"):
+        return True
+    return spec not in Tracer.kinds() and "=" not in spec and Path(spec).is_file()
