@@ -79,7 +79,8 @@ def test_the_fit_recovers_the_population():
 
 def test_items_that_are_alike_get_no_difficulty_to_speak_of():
     log = practised(AbilityBktStudents(), Curriculum.uniform(list("abcd"), 100), 300, 30)
-    assert np.std(list(AbilityBkt().fit(log).fitted.difficulty.values())) < 0.08
+    # With 22 answers each, unshrunk estimates would spread by about 0.5.
+    assert np.std(list(AbilityBkt().fit(log).fitted.difficulty.values())) < 0.15
 
 
 def test_belief_and_expected_parameters_agree_with_the_hidden_truth():

@@ -84,10 +84,10 @@ def fit_ability_bkt(log: ResponseLog, rated: Rated) -> Estimates:
         curvature = pack(1 + by_skill.shape[1], 1 + by_skill.sum(axis=1)[:3], 1 + by_skill, by_item)
         return maximise(posterior, start, curvature, gain_per_answer * len(log), bounds)
 
-    rough = climb(pack(_USUAL, 0.5, _USUAL[:, None], 0), 1e-2)
+    rough = climb(pack(_USUAL, 0.5, _USUAL[:, None], 0), 2e-3)
     posterior.item_variance = likeliest_variance(
         posterior.unpack(rough).difficulty,
         rated.gather(posterior.information),
         posterior.item_variance,
     )
-    return posterior.unpack(climb(rough, 2e-5))
+    return posterior.unpack(climb(rough, 5e-6))

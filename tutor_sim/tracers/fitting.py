@@ -27,13 +27,17 @@ class Rated(NamedTuple):
     """For each item of the curriculum, its place in `names`, or else `len(names)`."""
 
     @classmethod
-    def of(cls, log: ResponseLog) -> Self:
+    def of(cls, log: ResponseLog, even_alone: bool = False) -> Self:
         curriculum = log.curriculum
         seen = np.bincount(log.item, minlength=len(curriculum.items)) > 0
-        rated = seen & (skill_sums(curriculum, skill_totals(curriculum, seen) > 1) > 0)
+        rated = seen & (skill_sums(curriculum, skill_totals(curriculum, seen) > 1) + even_alone > 0)
         names = list(dict.fromkeys(curriculum.items[item] for item in np.flatnonzero(rated)))
         places = {name: place for place, name in enumerate(names)}
         return cls(names, by_name(places, curriculum.items, len(names)).astype(np.int64))
+
+    @classmethod
+    def none(cls, log: ResponseLog) -> Self:
+        return cls([], np.zeros(len(log.curriculum.items), np.int64))
 
     def spread(self, values: Floats) -> Floats:
         """From a value for each name to one for each item, with 0 for the unrated."""
@@ -73,6 +77,23 @@ def skill_totals(curriculum: Curriculum, by_item: np.ndarray) -> Floats:
     return totals[1:]
 
 
+def skill_shares(log: ResponseLog) -> Floats:
+    """Each skill's share of right answers, shrunk towards the whole log's."""
+    curriculum, overall = log.curriculum, (log.correct.sum() + 1) / (len(log) + 2)
+    answers, rights = (
+        skill_totals(curriculum, np.bincount(log.item, weights, len(curriculum.items)))
+        for weights in (None, log.correct)
+    )
+    shares: Floats = (rights + 4 * overall) / (answers + 4)
+    return shares
+
+
+def first_namesakes(curriculum: Curriculum) -> Ints:
+    """For each item, the first of its name: one item may be listed under several taggings."""
+    first: dict[str, int] = {}
+    return np.array([first.setdefault(name, item) for item, name in enumerate(curriculum.items)])
+
+
 def likeliest_variance(effects: Floats, information: Floats, variance: float) -> float:
     """How much effects truly vary, given their estimates under a normal prior of `variance`."""
     signal, fitted = effects * (information + 1 / variance), variance
@@ -91,7 +112,7 @@ def maximise(
     gain: float,
     bounds: tuple[Floats, Floats] | None = None,
 ) -> Floats:
-    """Climb by L-BFGS until ten steps together add less than `gain`.
+    """Climb by L-BFGS until five steps together add less than `gain`.
 
     `objective` gives a value and its gradient. `curvature` is a rough second derivative for each
     parameter, without which rare items and common skills would want very different steps.
@@ -106,7 +127,7 @@ def maximise(
 
     def stop_when_flat(intermediate_result: optimize.OptimizeResult) -> None:
         losses.append(intermediate_result.fun)
-        if len(losses) > 10 and losses[-11] - losses[-1] < gain:
+        if len(losses) > 5 and losses[-6] - losses[-1] < gain:
             raise StopIteration
 
     limits = None if bounds is None else optimize.Bounds(bounds[0] / scale, bounds[1] / scale)
