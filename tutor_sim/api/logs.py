@@ -1,6 +1,36 @@
-"""Reading and writing response logs."""
+"""Reading and writing response logs and curricula."""
 
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tutor_sim.core.errors import InputError
 from tutor_sim.core.log import ResponseLog
-from tutor_sim.logs.reader import read_log
+from tutor_sim.logs.curricula import read_curriculum, read_oatutor
+from tutor_sim.logs.export import check_export, protect_inputs, run_frame, write_frame
+from tutor_sim.logs.reader import lone_database, read_log
+from tutor_sim.store.reader import open_run
 
-__all__ = ["ResponseLog", "read_log"]
+__all__ = ["ResponseLog", "export", "read_curriculum", "read_log", "read_oatutor"]
+
+
+def export(source: Any, output: str | Path, table: str = "responses", **options: Any) -> int:
+    """Write a clean log to a .csv or .parquet file, and return the number of rows.
+
+    From a run database, `table` is "responses" (with predictions and truth), "decisions" or
+    "outcomes". `source` and `options` are those of `read_log`.
+    """
+    output = Path(output).expanduser()
+    check_export(table, output)
+    sources = source if isinstance(source, list | tuple) else [source]
+    protect_inputs(output, [*sources, options.get("items")])
+    if (database := lone_database(source)) and options.get("items") is None:
+        with open_run(database, options.get("run")) as run:
+            frame = run_frame(run, run.arms(options.get("population"), options.get("tutor")), table)
+    elif table == "responses":
+        frame = read_log(source, **options).to_frame(pl.Categorical(pl.Categories.random()))
+    else:
+        raise InputError(f"{table} can be exported only from one run database, without --items")
+    write_frame(frame, output)
+    return len(frame)

@@ -88,10 +88,10 @@ class LogReader:
 
     def protect(self, output: Path | None, *inputs: Path | None) -> None:
         """Refuse an output that is one of the inputs, or the items file."""
-        if output is not None and output.exists():
-            for path in (*inputs, self.items):
-                if path is not None and path.exists() and output.samefile(path):
-                    raise InputError(f"{output}: is also an input. Name another file to write")
+        from tutor_sim.logs.export import protect_inputs
+
+        if output is not None:
+            protect_inputs(output, [*inputs, self.items])
 
 
 def reads_logs(command: Callable[..., None]) -> Callable[..., None]:

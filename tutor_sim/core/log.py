@@ -1,5 +1,6 @@
 """The one log type, for real and simulated responses alike."""
 
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,6 +14,13 @@ from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.roster import Roster
 
 _PER_RESPONSE = ("item", "correct", "time", "seconds", "skill", "known")
+JOINER = "~~"
+
+
+def skill_cells(curriculum: Curriculum) -> list[str]:
+    """Each item's skills, as one cell of a log."""
+    names = curriculum.skills
+    return [JOINER.join(names[skill] for skill in tags) for tags in curriculum.item_skills]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,9 +50,13 @@ class ResponseLog:
         return len(self.student)
 
     def __repr__(self) -> str:
-        return (
-            f"{len(self):,} responses, {len(self.roster):,} students, "
-            f"{len(self.curriculum.skills):,} skills"
+        counts: dict[str, Sized] = {
+            "response": self,
+            "student": self.roster,
+            "skill": self.curriculum.skills,
+        }
+        return ", ".join(
+            f"{len(things):,} {noun}{'s' * (len(things) != 1)}" for noun, things in counts.items()
         )
 
     @cached_property
@@ -68,19 +80,23 @@ class ResponseLog:
             **columns,  # type: ignore[arg-type]
         )
 
-    def to_frame(self) -> pl.DataFrame:
-        """A row per response, with names for ids. Several skills are joined with `~~`."""
-        names = self.curriculum.skills
-        tags = ["~~".join(names[skill] for skill in tags) for tags in self.curriculum.item_skills]
-        groups = self.roster.groups
+    def to_frame(self, names: pl.DataType | type[pl.DataType] = pl.String) -> pl.DataFrame:
+        """A row per response, with names for ids. Several skills are joined with `~~`.
+
+        `names` is the type of the named columns: a categorical takes a quarter of the room.
+        """
+
+        def named(labels: Sequence[str] | None, codes: Array) -> pl.Series | None:
+            return None if labels is None else pl.Series(labels).cast(names).gather(codes)
+
         columns = {
-            "student": pl.Series(self.roster.names).gather(self.student),
-            "item": pl.Series(self.curriculum.items).gather(self.item),
-            "skill": pl.Series(tags).gather(self.item),
+            "student": named(self.roster.names, self.student),
+            "item": named(self.curriculum.items, self.item),
+            "skill": named(skill_cells(self.curriculum), self.item),
             "correct": self.correct.astype(np.int8),
             "time": self.time,
             "seconds": self.seconds,
-            "group": None if groups is None else pl.Series(groups).gather(self.student),
+            "group": named(self.roster.groups, self.student),
         }
         present = {name: column for name, column in columns.items() if column is not None}
         return pl.DataFrame(present, nan_to_null=True)

@@ -1,73 +1,126 @@
-"""Reading a response log from a delimited file, a frame or a run database."""
+"""Reading a response log from files, frames or a run database."""
 
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, naming_file
+from tutor_sim.core.errors import InputError, some_of, unknown
 from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.roster import Roster
+from tutor_sim.logs.assembly import assemble, joined, rows_of
+from tutor_sim.logs.curricula import read_curriculum
+from tutor_sim.logs.formats import frame_table, open_table
+from tutor_sim.logs.gradebook import read_gradebook
+from tutor_sim.logs.layouts import check_roles, find_columns, recognise
+from tutor_sim.logs.quantities import DATE_ORDERS
+from tutor_sim.logs.responses import Rules, read_responses
+from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.runs import run_log
+from tutor_sim.logs.table import Table
 from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import open_run
-
-_USUAL_NAMES = {
-    "student": ("student", "user_id"),
-    "item": ("item", "item_id"),
-    "skill": ("skill", "skill_id"),
-    "correct": ("correct",),
-}
 
 
 def read_log(
     source: Any,
     *,
+    columns: Mapping[str, str | None] | None = None,
+    items: str | Path | Curriculum | None = None,
+    pass_mark: float | None = None,
+    dates: str | None = None,
+    all_attempts: bool = False,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
     run: int | None = None,
     population: str | None = None,
     tutor: str | None = None,
-    **_: Any,
 ) -> ResponseLog:
-    """Read a log file, a polars frame, or the latest run of a database. Rows are in time order."""
-    if isinstance(source, list):
-        (source,) = source
-    if isinstance(source, ResponseLog):
-        return source
-    if isinstance(source, pl.DataFrame):
-        return _from_table(source.cast(pl.String), "the frame")
-    path = Path(source)
-    if is_database(path):
-        with open_run(path, run) as stored:
-            return run_log(stored, stored.arms(population, tutor))
-    with naming_file(path):
-        text = path.read_text("utf-8-sig")
-    separator = max(",\t;", key=text.partition("\n")[0].count)
-    return _from_table(pl.read_csv(text.encode(), separator=separator, infer_schema=False), path)
+    """Read a file, a run database, or a polars or pandas frame. A list is joined by student id.
+
+    `columns` names the column for a role, as in `{"skill": "KC (Original)"}`; None leaves the role
+    unused. `items` is an items file, whose skills replace the log's. A score of `pass_mark` or
+    more is right. `dates` is "day-first" or "month-first". `run`, `population` and `tutor` choose
+    from a database. The log's `notes` say what was found and what was left out.
+    """
+    sources = _sources(source)
+    choices = {role: name or "" for role, name in (columns or {}).items()}
+    check_roles(choices)
+    if dates is not None and dates not in DATE_ORDERS:
+        raise InputError(f"--dates: {unknown('order', dates, DATE_ORDERS)}")
+    if pass_mark is not None and not math.isfinite(pass_mark):
+        raise InputError(f"--pass-mark must be a number, not {pass_mark}")
+    course = read_curriculum(items, encoding=encoding) if isinstance(items, str | Path) else items
+    rules = Rules(pass_mark, dates, all_attempts, alone=len(sources) == 1)
+
+    read = []
+    for each, label in zip(sources, _labels(sources), strict=True):
+        name = str(each) if isinstance(each, Path) else f"the {label}"
+        if lone_database(each):
+            each = _read_run(each, run, population, tutor)
+        if isinstance(each, ResponseLog):
+            if len(sources) == 1 and course is None:
+                return each
+            read.append(rows_of(each, name))
+            continue
+        table = (
+            open_table(each, partial(recognise, choices=choices), encoding, sheet, f"{label}-")
+            if isinstance(each, Path)
+            else frame_table(each, name)
+        )
+        read.append(_read_table(table, choices, rules, course, f"{label}-"))
+    return assemble(joined(read), course)
 
 
-def _from_table(table: pl.DataFrame, source: object) -> ResponseLog:
-    columns = {}
-    for role, names in _USUAL_NAMES.items():
-        found = [column for column in table.columns if column.lower() in names]
-        if not found:
-            raise InputError(f"{source}: no {role} column. Expected one of: {', '.join(names)}")
-        columns[role] = found[0]
-    rows = table.select(**columns).drop_nulls().sort("student", maintain_order=True)
-    if not rows["correct"].is_in(["0", "1"]).all():
-        raise InputError(f"{source}: {columns['correct']} must be 0 or 1")
-    items = rows.select("item", "skill").unique(maintain_order=True).with_row_index("code")
-    skills = {name: index for index, name in enumerate(items["skill"].unique(maintain_order=True))}
-    codes = rows.join(items, on=["item", "skill"], maintain_order="left")["code"]
-    return ResponseLog(
-        curriculum=Curriculum(
-            skills=tuple(skills),
-            items=tuple(items["item"]),
-            item_skills=tuple((skills[name],) for name in items["skill"]),
-        ),
-        roster=Roster(rows["student"].unique(maintain_order=True).to_list()),
-        student=rows["student"].rle_id().to_numpy().astype(np.int32),
-        item=codes.to_numpy().astype(np.int32),
-        correct=(rows["correct"] == "1").to_numpy(),
-    )
+def lone_database(source: Any) -> Path | None:
+    """The path, if `source` is one run database."""
+    first, *others = _sources(source)
+    alone = not others and isinstance(first, Path) and first.is_file()
+    return first if alone and is_database(first) else None
+
+
+def _sources(source: Any) -> list[Any]:
+    sources = [
+        Path(each).expanduser() if isinstance(each, str | os.PathLike) else each
+        for each in (source if isinstance(source, list | tuple) else [source])
+    ]
+    if not sources:
+        raise InputError("no log was given")
+    files = [each.resolve() for each in sources if isinstance(each, Path)]
+    if len(set(files)) < len(files):
+        raise InputError(f"{max(files, key=files.count)}: is given twice")
+    return sources
+
+
+def _labels(sources: list[Any]) -> list[str]:
+    """Students without ids are numbered under these, so that those of two files stay apart."""
+    stems = [each.name.split(".")[0] if isinstance(each, Path) else "frame" for each in sources]
+    return [
+        stem if stems.count(stem) == 1 else f"{stem} {number}"
+        for number, stem in enumerate(stems, 1)
+    ]
+
+
+def _read_run(
+    path: Path, run: int | None, population: str | None, tutor: str | None
+) -> ResponseLog:
+    with open_run(path, run) as stored:
+        arms = stored.arms(population, tutor)
+        note = f"Run {stored.run}: {some_of([arm.name for arm in arms])}"
+        return replace(run_log(stored, arms), notes=(note,))
+
+
+def _read_table(
+    table: Table, choices: Mapping[str, str], rules: Rules, course: Curriculum | None, label: str
+) -> Rows:
+    columns = find_columns(table, choices, needs_skills=course is None)
+    if not columns.roles.keys() & {"item", "skill"}:
+        listed = None if course is None else set(course.items)
+        return read_gradebook(columns, rules.pass_mark, listed, label)
+    for role in ("student", "correct"):
+        if role not in columns.roles:
+            raise table.lacks(f"{role} column", f"Name it with --column {role}=NAME")
+    return read_responses(columns, rules)

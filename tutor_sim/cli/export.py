@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tutor_sim.cli.app import RESULTS, app
+from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
+from tutor_sim.cli.options import Json
+
+
+@app.command(rich_help_panel=RESULTS)
+@reads_logs
+def export(
+    logs: Logs,
+    reader: LogReader,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")
+    ],
+    table: Annotated[
+        str, typer.Option(metavar="NAME", help="Of a run: responses, decisions or outcomes.")
+    ] = "responses",
+    json: Json = False,
+) -> None:
+    """Write a log in its clean form, or a table of a run, as CSV or Parquet."""
+    from tutor_sim import api
+    from tutor_sim.logs.export import check_export
+    from tutor_sim.logs.reader import lone_database
+    from tutor_sim.views.terminal import say, show_json
+
+    check_export(table, output)
+    reader.protect(output, *logs)
+    if lone_database(logs) or table != "responses":
+        rows = api.export(logs, output, table, **reader.options)
+    else:
+        rows = api.export(reader.read(logs), output)
+    say(f"Wrote {rows:,} rows to {output}")
+    if json:
+        show_json({"file": str(output), "table": table, "rows": rows})

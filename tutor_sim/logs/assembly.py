@@ -1,0 +1,177 @@
+"""From the rows of one or more sources to a log, with its curriculum and roster."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from tutor_sim.core.arrays import Array
+from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.errors import InputError, some_of
+from tutor_sim.core.log import JOINER, ResponseLog, skill_cells
+from tutor_sim.core.roster import Roster
+from tutor_sim.logs.names import (
+    by_name,
+    enumerated,
+    labels,
+    naturally_sorted,
+    split_skills,
+)
+from tutor_sim.logs.rows import Rows
+
+ONE_SKILL, NO_GROUP = "all", "(none)"
+MOST_STUDENT_SKILLS, MOST_SKILLS_PER_ITEM = 1_000_000_000, 100
+_NAMES = ("student", "item", "skill", "group")
+
+
+def rows_of(log: ResponseLog, source: str) -> Rows:
+    coded = pl.Categorical(pl.Categories.random())
+    rows = Rows(source, log.to_frame(names=coded).to_dict(), list(log.notes))
+    rows["correct"] = rows["correct"].cast(pl.Boolean)
+    for role in _NAMES:
+        if role in rows:
+            rows[role] = enumerated(rows[role])
+    rows.sort()
+    return rows
+
+
+def joined(sources: Sequence[Rows]) -> Rows:
+    """A student's responses go by time if every source has times, or else source by source."""
+    if len(sources) == 1:
+        return sources[0]
+    rows = Rows(some_of([source.source for source in sources]))
+    for source in sources:
+        rows.notes += [f"{source.source}: {note}" for note in source.notes]
+        rows.left_out += source.left_out
+    roles = {role for source in sources for role in source.columns}
+    if "time" in roles and not all("time" in source for source in sources):
+        roles.remove("time")
+        rows.notes.append("Some logs have no times, so they are joined in the order given")
+    coded = pl.Categorical(pl.Categories.random())
+    sizes = [len(source) for source in sources]
+    for role in roles:
+        parts = []
+        for source, size in zip(sources, sizes, strict=True):
+            kind = coded if role in _NAMES else pl.Float64()
+            part = source.columns.pop(role, pl.Series(dtype=kind))
+            part = part.extend_constant(None, size - len(part))
+            parts.append(by_name(part, lambda names: names.cast(coded)) if role in _NAMES else part)
+        whole = pl.concat(parts, rechunk=True)
+        rows[role] = enumerated(whole) if role in _NAMES else whole
+    rows.sort("time")
+    return rows
+
+
+def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
+    """`course` is an items file, whose skills replace the log's."""
+    if course is not None:
+        _retag(rows, course)
+    elif "skill" not in rows:
+        rows["skill"] = pl.repeat(ONE_SKILL, len(rows), dtype=pl.Enum([ONE_SKILL]), eager=True)
+        rows.notes.append(
+            f"No skills are named, so the items share one, {ONE_SKILL!r}. --items FILE names them"
+        )
+    rows["skill"] = enumerated(rows["skill"], _canonical)
+    rows.leave_out(rows["skill"].is_null(), "with no skill")
+    rows.require_some()
+    if "time" in rows and rows["time"].min() == rows["time"].max():
+        rows.notes.append("The time never changes, so it is not used")
+        del rows.columns["time"]
+    omissions = rows.omissions()
+    item, curriculum = _curriculum(rows, course)
+    student, roster = _roster(rows)
+    if len(roster) * len(curriculum.skills) > MOST_STUDENT_SKILLS:
+        raise InputError(
+            f"{rows.source}: {len(roster):,} students × {len(curriculum.skills):,} skills is over "
+            f"the limit of {MOST_STUDENT_SKILLS:,}. Check which columns hold them, with --column"
+        )
+    arrays = {
+        role: np.array(rows.columns.pop(role).to_numpy())
+        for role in ("correct", "time", "seconds")
+        if role in rows
+    }
+    return ResponseLog(curriculum, roster, student, item, notes=(*rows.notes, *omissions), **arrays)
+
+
+def _canonical(cells: pl.Series) -> pl.Series:
+    """`B~~A`, `A ~~ B` and `A~~B~~A` are one set of skills."""
+    skills = cells.str.split(JOINER).list.eval(pl.element().str.strip_chars())
+    sets = skills.list.filter(pl.element() != "").list.unique().list.sort().list.join(JOINER)
+    return sets.set(sets == "", None)
+
+
+def _retag(rows: Rows, course: Curriculum) -> None:
+    if "item" not in rows:
+        raise InputError(f"{rows.source}: --items needs an item column. Give --column item=NAME")
+    tags = dict(zip(course.items, skill_cells(course), strict=True))
+    names = labels(rows["item"]).to_list()
+    if unlisted := [name for name in names if name not in tags]:
+        if len(unlisted) == len(names):
+            raise InputError(
+                f"{rows.source}: none of its items ({some_of(names, 3)}) is in the items file "
+                f"({some_of(course.items, 3)})"
+            )
+        kept = ", so they keep the log's skills" if "skill" in rows else ""
+        rows.notes.append(f"Not in the items file{kept}: {some_of(unlisted)}")
+    coded = pl.Categorical(pl.Categories.random())
+    skill = by_name(
+        rows["item"],
+        lambda items: items.replace_strict(tags, default=None, return_dtype=pl.String).cast(coded),
+    )
+    if "skill" in rows:
+        skill = skill.fill_null(by_name(rows["skill"], lambda names: names.cast(coded)))
+    rows["skill"] = skill
+
+
+def _curriculum(rows: Rows, course: Curriculum | None) -> tuple[Array, Curriculum]:
+    """An entry for each pair of an item and a set of skills that occurs."""
+    tag = rows.columns.pop("skill")
+    item = rows.columns.pop("item", tag)
+    if item.has_nulls():
+        coded = pl.Categorical(pl.Categories.random())
+        item, stand_in = (by_name(each, lambda names: names.cast(coded)) for each in (item, tag))
+        item = enumerated(item.fill_null(stand_in))
+    sets = [split_skills(cell) for cell in labels(tag)]
+    if max(map(len, sets)) > MOST_SKILLS_PER_ITEM:
+        raise InputError(
+            f"{rows.source}: an item has over {MOST_SKILLS_PER_ITEM} skills, the limit"
+        )
+    used = {skill for skills in sets for skill in skills}
+    order = [*(course.skills if course else ()), *naturally_sorted(pl.Series(list(used)))]
+    skills = {
+        name: code for code, name in enumerate(dict.fromkeys(filter(used.__contains__, order)))
+    }
+    tags = [tuple(sorted(skills[name] for name in each)) for each in sets]
+
+    pair = item.to_physical().cast(pl.Int64) * len(sets) + tag.to_physical()
+    pairs = pair.unique().sort()
+    entry = pair.replace_strict(pairs, pl.int_range(len(pairs), dtype=pl.Int32, eager=True))
+    names = tuple(labels(item).gather(pairs // len(sets)))
+    details = {}
+    if course is not None and set(names) <= set(course.items):
+        place = {name: index for index, name in enumerate(course.items)}
+        details = {
+            detail: tuple(values[place[name]] for name in names)
+            for detail in ("difficulty", "seconds")
+            if (values := getattr(course, detail)) is not None
+        }
+    item_skills = tuple(tags[code] for code in (pairs % len(sets)).to_list())
+    return np.array(entry.to_numpy(), np.int32), Curriculum(
+        skills=tuple(skills), items=names, item_skills=item_skills, **details
+    )
+
+
+def _roster(rows: Rows) -> tuple[Array, Roster]:
+    starts = np.concatenate([[True], ~rows.same_student()])
+    student = starts.cumsum(dtype=np.int32)
+    student -= 1
+    names = rows.columns.pop("student").filter(pl.Series(starts)).to_list()
+    group = rows.columns.pop("group", None)
+    if group is None or group.null_count() == len(group):
+        return student, Roster(names)
+    stays = pl.DataFrame({"student": student, "group": group})
+    stays = stays.filter(pl.Series(starts) | group.ne_missing(group.shift())).drop_nulls()
+    if moved := stays.unique().filter(pl.col("student").is_duplicated())["student"].n_unique():
+        rows.notes.append(f"Students in several groups, each counted in their first: {moved:,}")
+    first = dict(stays.unique("student", keep="first").rows())
+    return student, Roster(names, [first.get(code, NO_GROUP) for code in range(len(names))])

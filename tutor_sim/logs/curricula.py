@@ -1,0 +1,208 @@
+"""A curriculum from an items file and a prerequisites file, or from OATutor's content."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import polars as pl
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.errors import InputError, naming_file, some_of, unknown, warn
+from tutor_sim.core.log import JOINER
+from tutor_sim.core.settings import as_input_error
+from tutor_sim.logs.formats import open_table
+from tutor_sim.logs.layouts import USUAL_NAMES, numbered_skill_columns
+from tutor_sim.logs.names import (
+    check_lengths,
+    joined_text,
+    listed_skills,
+    split_skills,
+    tidy,
+)
+from tutor_sim.logs.quantities import DURATIONS, NUMBERS, Quantity
+from tutor_sim.logs.table import Table, header_key
+
+_ITEMS = {
+    "item": (*USUAL_NAMES["item"], "items", "id"),
+    "skill": USUAL_NAMES["skill"],
+    "difficulty": ("difficulty",),
+    "seconds": ("seconds", "duration", "duration_sec", "time"),
+}
+_PREREQUISITES = {
+    "skill": USUAL_NAMES["skill"],
+    "prerequisite": ("prerequisite", "prerequisites", "prereq", "prereqs", "requires"),
+}
+_QUANTITIES = {"difficulty": NUMBERS, "seconds": DURATIONS}
+Content = TypeVar("Content")
+
+
+def read_curriculum(
+    items: str | Path, prerequisites: str | Path | None = None, encoding: str = "utf-8"
+) -> Curriculum:
+    """Items and skills keep the order in which the file first names them.
+
+    `items` has the columns item and skills, and may have difficulty (in logits) and seconds.
+    `prerequisites` has skill and prerequisite. Several skills go in one cell or on several rows.
+    """
+    table, rows = _read(Path(items), _ITEMS, encoding)
+    rows = rows.with_columns(listed_skills(rows["skill"], _is_plural(table, _ITEMS["skill"])))
+    for row in rows.filter(pl.col("item").is_null())["row"]:
+        raise InputError(f"{table.name}: row {row} has no item")
+    tags: dict[str, list[str]] = {}
+    for item, cell in rows["item", "skill"].iter_rows():
+        tags.setdefault(item, []).extend(split_skills(cell or ""))
+    for row, item in rows["row", "item"].iter_rows():
+        if not tags[item]:
+            raise InputError(f"{table.name}: row {row}: item {item!r} has no skill")
+    if not tags:
+        raise InputError(f"{table.name}: has no items")
+    fields = _fields(tags, [skill for skills in tags.values() for skill in skills])
+    fields |= {role: _per_item(rows, role, table) for role in _QUANTITIES if role in rows}
+    if prerequisites is not None:
+        fields["prerequisites"] = _prerequisites(Path(prerequisites), fields["skills"], encoding)
+    return Curriculum.read(fields, prerequisites or items)
+
+
+def _fields(tags: Mapping[str, Sequence[str]], order: Sequence[str]) -> dict[str, Any]:
+    skills = {name: code for code, name in enumerate(dict.fromkeys(order))}
+    item_skills = [tuple(skills[name] for name in dict.fromkeys(each)) for each in tags.values()]
+    return {"skills": tuple(skills), "items": tuple(tags), "item_skills": item_skills}
+
+
+def _recognise(row: Sequence[str], roles: Mapping[str, Sequence[str]]) -> int:
+    keys = set(map(header_key, row))
+    return sum(bool(keys.intersection(map(header_key, names))) for names in roles.values())
+
+
+def _is_plural(table: Table, names: Sequence[str]) -> bool:
+    return any(header_key(table.header[at]).endswith("s") for at in table.find(names))
+
+
+def _read(
+    path: Path, roles: Mapping[str, Sequence[str]], encoding: str
+) -> tuple[Table, pl.DataFrame]:
+    """A column for each role that the file has. Only quantities may be absent."""
+    table = open_table(path, partial(_recognise, roles=roles), encoding)
+    found = {role: table.find(names) for role, names in roles.items()}
+    found["skill"] = found["skill"] or numbered_skill_columns(table)
+    for role in roles:
+        if not found[role] and role not in _QUANTITIES:
+            raise table.lacks(f"{role} column", f"Head one {role!r}")
+    batches = [
+        pl.DataFrame(
+            {"row": batch["row"]}
+            | {
+                role: joined_text([batch[str(at)] for at in positions], JOINER)
+                for role, positions in found.items()
+                if positions
+            }
+        )
+        for batch in table.batches([at for positions in found.values() for at in positions])
+    ]
+    if not batches:
+        raise InputError(f"{table.name}: has no rows")
+    rows = pl.concat(batches).filter(pl.any_horizontal(pl.exclude("row").is_not_null()))
+    for column in rows.drop("row"):
+        check_lengths(column, rows["row"], table.name)
+    return table, rows.with_columns(map(tidy, rows.drop("row")))
+
+
+def _per_item(rows: pl.DataFrame, role: str, table: Table) -> list[float] | None:
+    quantity = Quantity(table, _QUANTITIES[role], role, "a number, written like those above it")
+    quantity.add(rows[role], rows["row"])
+    (values,) = quantity.finish().values()
+    if values.null_count() == len(values):
+        return None
+    value = pl.col(role)
+    first = value.drop_nulls().first().over("item")
+    rows = rows.with_columns(values.alias(role))
+    faults = {
+        f"has no {role}. Give one for every item, or for none": first.is_null(),
+        f"has another {role} on an earlier row": value != first,
+        "must take more than 0 seconds": (value <= 0) & (role == "seconds"),
+    }
+    for fault, test in faults.items():
+        for row, item in rows.filter(test)["row", "item"].iter_rows():
+            raise InputError(f"{table.name}: row {row}: item {item!r} {fault}")
+    return rows.select(first.filter(pl.col("item").is_first_distinct()))[role].to_list()
+
+
+def _prerequisites(path: Path, skills: Sequence[str], encoding: str) -> list[list[int]]:
+    table, rows = _read(path, _PREREQUISITES, encoding)
+    rows = rows.with_columns(listed_skills(rows["prerequisite"], plural=True, known=skills))
+    codes = {name: code for code, name in enumerate(skills)}
+    before: list[set[int]] = [set() for _ in skills]
+    for row, skill, cell in rows["row", "skill", "prerequisite"].iter_rows():
+        if skill is None:
+            raise InputError(f"{table.name}: row {row} has no skill")
+        needed = split_skills(cell or "")
+        for name in (skill, *needed):
+            if name not in codes:
+                raise InputError(f"{table.name}: row {row}: {unknown('skill', name, skills)}")
+        before[codes[skill]].update(codes[name] for name in needed)
+    return [sorted(each) for each in before]
+
+
+class _Lesson(BaseModel):
+    id: str
+    name: str
+    objectives: dict[str, Any] = Field(alias="learningObjectives")
+
+
+class _Course(BaseModel):
+    name: str = Field(alias="courseName")
+    lessons: list[_Lesson]
+
+
+def read_oatutor(
+    folder: str | Path, course: str, lessons: Sequence[str] | None = None
+) -> Curriculum:
+    """A course of an OATutor content folder, or some of its lessons, by id or by name.
+
+    The skills are the lessons' objectives, in order, and an item is a step tagged with any of them.
+    """
+    plans = Path(folder) / "coursePlans.json"
+    courses = {each.name: each.lessons for each in _load(plans, TypeAdapter(list[_Course]))}
+    if course not in courses:
+        raise InputError(f"{plans}: {unknown('course', course, courses)}")
+    chosen = courses[course]
+    if lessons is not None:
+        names = [lessons] if isinstance(lessons, str) else lessons
+        chosen = [_lesson(name, chosen, f"{plans}: {course}") for name in names]
+    objectives = dict.fromkeys(skill for lesson in chosen for skill in lesson.objectives)
+    steps = _load(Path(folder) / "skillModel.json", TypeAdapter(dict[str, list[str]]))
+    tags = {
+        step: taught
+        for step, skills in steps.items()
+        if (taught := [skill for skill in skills if skill in objectives])
+    }
+    if not tags:
+        raise InputError(f"{folder}: no step is tagged with an objective of those lessons")
+    used = {skill for skills in tags.values() for skill in skills}
+    empty = [skill for skill in objectives if skill not in used]
+    warn(
+        f"OATutor's files give {course} only approximately: a skill's pool is every step tagged "
+        "with it, in any lesson, and there are no prerequisites, difficulties or times"
+        + (f". Left out, with no steps: {some_of(empty)}" if empty else "")
+    )
+    return Curriculum.read(_fields(tags, [skill for skill in objectives if skill in used]), folder)
+
+
+def _lesson(name: str, lessons: Sequence[_Lesson], source: str) -> _Lesson:
+    matches = [lesson for lesson in lessons if name in (lesson.id, lesson.name)]
+    if len(matches) == 1:
+        return matches[0]
+    listing = ", ".join(f"{lesson.name} ({lesson.id})" for lesson in matches or lessons)
+    problem = f"several lessons named {name!r}. Give an id" if matches else f"no lesson {name!r}"
+    raise InputError(f"{source} has {problem}. Choose from: {listing}")
+
+
+def _load(path: Path, shape: TypeAdapter[Content]) -> Content:
+    with naming_file(path):
+        text = path.read_text("utf-8-sig")
+    try:
+        return shape.validate_json(text)
+    except ValidationError as error:
+        raise as_input_error(error, path, most=5) from None

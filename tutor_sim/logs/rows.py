@@ -1,0 +1,92 @@
+"""Responses on their way from a table to a log."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from tutor_sim.core.arrays import Array, Bools
+from tutor_sim.core.errors import InputError
+
+
+@dataclass
+class Rows:
+    """Columns by role. They are replaced one at a time, so that only one is ever held twice."""
+
+    source: str
+    columns: dict[str, pl.Series] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.columns
+
+    def __getitem__(self, role: str) -> pl.Series:
+        return self.columns[role]
+
+    def __setitem__(self, role: str, column: pl.Series) -> None:
+        self.columns[role] = column
+
+    def codes(self, role: str) -> Array:
+        return self[role].to_physical().to_numpy()
+
+    def keep(self, kept: pl.Series) -> None:
+        for role in self.columns:
+            self[role] = self[role].filter(kept)
+
+    def leave_out(self, unwanted: pl.Series, reason: str) -> None:
+        if count := int(unwanted.sum()):
+            self.left_out[reason] += count
+            self.keep(~unwanted)
+
+    def omissions(self) -> list[str]:
+        reasons = [f"{count:,} {reason}" for reason, count in self.left_out.items() if count]
+        found = len(self) + self.left_out.total()
+        return [f"Left out, of {found:,}: {', '.join(reasons)}"] if reasons else []
+
+    def require_some(self) -> None:
+        if not len(self):
+            raise InputError(". ".join([f"{self.source}: has no responses", *self.omissions()]))
+
+    def sort(self, *roles: str) -> None:
+        """By student and then by `roles`. Ties keep their order."""
+        student = self.codes("student")
+        keys = [self[role].to_numpy() for role in roles if role in self]
+        order = _by_student(student)
+        if not _ascending(student[order], keys, order):
+            order = np.lexsort(keys[::-1])
+            order = order[_by_student(student[order])]
+        del student, keys
+        if (order[1:] < order[:-1]).any():
+            index = pl.Series(order).cast(pl.UInt32)
+            del order
+            for role in self.columns:
+                self[role] = self[role].gather(index)
+
+    def same_student(self) -> Bools:
+        """For each row but the first, whether the one before it is that student's too."""
+        student = self.codes("student")
+        return np.asarray(student[1:] == student[:-1])
+
+
+def _by_student(student: Array) -> Array:
+    """A stable argsort. Sorting codes with their positions packed in is many times as fast."""
+    packed = student.astype(np.uint64)
+    packed <<= np.uint64(32)
+    packed |= np.arange(len(student), dtype=np.uint32)
+    packed.sort()
+    return packed.astype(np.uint32)
+
+
+def _ascending(student: Array, keys: list[Array], order: Array) -> bool:
+    tied = student[1:] == student[:-1]
+    for key in keys:
+        key = key[order]
+        if (tied & (key[1:] < key[:-1])).any():
+            return False
+        tied &= key[1:] == key[:-1]
+    return True

@@ -1,0 +1,106 @@
+"""When responses were given, how long they took, and so their order."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from tutor_sim.core.errors import InputError
+from tutor_sim.logs.layouts import Columns
+from tutor_sim.logs.names import as_text
+from tutor_sim.logs.quantities import NUMBERS, Quantity
+from tutor_sim.logs.rows import Rows
+from tutor_sim.logs.table import header_key
+
+_DAY = 86_400
+# A spreadsheet's day numbers for 1970, 1990 and 2050.
+_SERIAL_EPOCH, _SERIALS = 25_569, (32_874, 54_789)
+# As seconds since 1970, this would be after the year 5000.
+_LATEST = 1e11
+_OTHER_TIME = "time, with day and month exchanged"
+
+
+def first_filled(columns: list[pl.Series]) -> pl.Series:
+    cells = [as_text(column) for column in columns]
+    return pl.select(pl.coalesce(each.set(each == ".", None) for each in cells)).to_series()
+
+
+def on_date(time: pl.Series, date: pl.Series) -> pl.Series:
+    """Add the date to times of day. Beside a date, a bare number is not a moment at all."""
+    time, date = as_text(time), as_text(date).str.replace(r"[ T]00:00:00(\.0+)?$", "")
+    clock, number = time.str.contains(r"^\d\d?:\d\d"), time.str.contains(r"^\d{1,6}([.,]\d+)?$")
+    moment = pl.when(clock).then(date + " " + time).when(~number).then(time).otherwise(date)
+    return pl.select(moment).to_series()
+
+
+def attach(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> None:
+    """Add the columns that have any values, in seconds."""
+    for role, quantity in quantities.items():
+        (way, values), *others = quantity.finish().items()
+        if values.null_count() == len(values):
+            continue
+        name = columns.name(role)
+        if role == "seconds":
+            if re.search(r"(?i:^ms|millis|[\W_]ms\b)|[a-z]Ms\b", name):
+                values = pl.Series(values.to_numpy() / 1000, nan_to_null=True)
+            values = values.set(values < 0, None)
+        elif role == "time" and way in NUMBERS:
+            values, unit = _in_seconds(values, "date" in header_key(name))
+            rows.notes += [f"Times are read as {unit}"] if unit else []
+        rows[role] = values
+        for _, exchanged in others:
+            rows[_OTHER_TIME] = exchanged
+
+
+def _in_seconds(numbers: pl.Series, dated: bool) -> tuple[pl.Series, str]:
+    values = numbers.to_numpy()
+    low, high = np.nanmin(values), np.nanmax(values)
+    if low >= _SERIALS[0] and high <= _SERIALS[1] and (dated or (numbers % 1 != 0).any()):
+        seconds, unit = ((values - _SERIAL_EPOCH) * _DAY).round(), "a spreadsheet's day numbers"
+    elif dated and low >= 1900_01_01 and high <= 2100_01_01:
+        days = numbers.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+        seconds, unit = days.dt.epoch("s").to_numpy().astype(float), "year, month and day"
+    elif high >= _LATEST:
+        power = min(3, 1 + int(np.log10(high / _LATEST) // 3))
+        seconds, unit = values / 1000**power, f"{('milli', 'micro', 'nano')[power - 1]}seconds"
+    else:
+        return numbers, ""
+    return pl.Series(seconds, nan_to_null=True), unit
+
+
+def put_in_order(rows: Rows, quantities: dict[str, Quantity], alone: bool) -> None:
+    """Sort, and keep `time` only if it tells more than the order.
+
+    In a log that is read `alone`, only the gaps within each student's times matter.
+    """
+    for role in ("order", "time", _OTHER_TIME):
+        if role in rows and rows[role].has_nulls():
+            _fill(rows, role)
+    rows.sort("time", "order")
+    rows.columns.pop("order", None)
+    if "time" not in rows:
+        return
+    same_student = rows.same_student()
+    time = rows["time"].to_numpy()
+    if _OTHER_TIME in rows:
+        shift = rows.columns.pop(_OTHER_TIME).to_numpy() - time
+        if not alone or (np.abs(np.diff(shift)[same_student]) > 0.5).any():
+            raise InputError(
+                f"{quantities['time'].doubt} could have the day or the month first. "
+                "Give --dates day-first or --dates month-first"
+            )
+    if time.max() <= len(time) and not (time % 1).any():
+        steps = np.diff(time)[same_student]
+        if (steps <= 1).all() or len(np.unique(time)) == len(time):
+            rows.notes.append("The time is a constant or a count, so only the order is kept")
+            del rows.columns["time"]
+
+
+def _fill(rows: Rows, role: str) -> None:
+    if role != _OTHER_TIME:
+        count = rows[role].null_count()
+        rows.notes.append(f"With no {role}, and so kept beside the student's row above: {count:,}")
+    value = pl.col("value")
+    nearest = value.forward_fill().backward_fill().over("student").fill_null(value.min())
+    frame = pl.DataFrame({"student": rows["student"], "value": rows[role]})
+    rows[role] = frame.select(nearest.fill_null(0)).to_series()
