@@ -6,7 +6,14 @@ from tutor_sim.tracers.bkt import Bkt
 
 ROLES = (ts.Population, ts.Tracer, ts.MasteryRule, ts.Sequencer)
 PARTS = [part for role in ROLES for part in role.kinds().values()]
-REQUIRED = {"traced": {"tracer": Bkt(prior=0.3, learn=0.2, guess=0.2, slip=0.1)}}
+REQUIRED = {
+    "any": {"rules": ["streak", "wheel-spinning"]},
+    "all": {"rules": ["streak", "threshold"]},
+    "chain": {
+        "of": [{"kind": "placement", "items": 3}, "ask-teacher", "review", "leitner", "zpdes"]
+    },
+    "traced": {"tracer": Bkt(prior=0.3, learn=0.2, guess=0.2, slip=0.1)},
+}
 
 
 @pytest.mark.parametrize("part", PARTS, ids=lambda part: f"{part.role}: {part.kind}")

@@ -23,8 +23,9 @@ from tutor_sim.students.population import Population
 from tutor_sim.tracers.bkt import Bkt
 from tutor_sim.tracers.replay import predictions
 from tutor_sim.tracers.tracer import Tracer
+from tutor_sim.tutors.chain import Chain
 from tutor_sim.tutors.mastery import Fixed, MasteryRule
-from tutor_sim.tutors.sequencers import Random, Sequencer
+from tutor_sim.tutors.sequencers import Blocked, Random, Sequencer
 from tutor_sim.tutors.tutor import Tutor
 
 _CURRICULUM = Curriculum(
@@ -69,8 +70,12 @@ def _require(part: Part, rule: str, holds: object) -> None:
 def _world_with(part: Part) -> World:
     if isinstance(part, Population):
         return replace(_WORLD, population=part)
-    places = {Tracer: "tracer", MasteryRule: "mastery", Sequencer: "sequencer"}
-    change = {place: part for role, place in places.items() if isinstance(part, role)}
+    places = {Tracer: "tracer", MasteryRule: "mastery"}
+    change: dict[str, Part] = {
+        place: part for role, place in places.items() if isinstance(part, role)
+    }
+    if isinstance(part, Sequencer):  # One that only reviews, say, needs another to teach.
+        change = {"sequencer": Chain(of=[part, Blocked()])}
     return replace(_WORLD, tutor=_WORLD.tutor.model_copy(update=change))
 
 
@@ -79,7 +84,9 @@ def _simulate(world: World, students: int = _STUDENTS, wave_width: int = 4096) -
 
 
 def _same_events(one: Chunk, other: Chunk) -> bool:
-    same = [frame.equals(other.events[table]) for table, frame in one.events.items()]
+    same = [one.events.keys() == other.events.keys()] + [
+        frame.equals(other.events[table]) for table, frame in one.events.items()
+    ]
     return all(same) and one.outcomes.equals(other.outcomes)
 
 
@@ -114,7 +121,7 @@ def _check_state(part: Part, world: World) -> None:
 
     def step(who: Array) -> None:
         choices = lesson.choose(who)
-        going = np.flatnonzero(choices.action == Action.PRACTISE)
+        going = np.flatnonzero(np.isin(choices.action, (Action.PRACTISE, Action.ASSESS)))
         lesson.step(who[going], choices[going])
 
     for _ in range(4):

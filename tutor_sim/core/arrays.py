@@ -38,6 +38,13 @@ def cells(table: Array, who: Ints, skill: Ints) -> Array:
 
 
 @kernel
+def set_cells(table: Array, who: Ints, skill: Ints, values: Array) -> None:
+    """`table[who, skill] = values`, several times as fast, with no check of bounds."""
+    for row in range(len(who)):
+        table[who[row], skill[row]] = values[row]
+
+
+@kernel
 def count_in(table: Array, who: Ints, skill: Ints) -> None:
     """`table[who, skill] += 1`, several times as fast, with no check of bounds."""
     for row in range(len(who)):

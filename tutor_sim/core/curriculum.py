@@ -16,6 +16,13 @@ NO_SKILL = -1
 Rows = slice | Ints
 
 
+def padded(rows: Sequence[Sequence[int]]) -> Ints:
+    counts = np.fromiter(map(len, rows), np.int64)
+    table = np.full((len(counts), counts.max()), NO_SKILL)
+    table[np.arange(table.shape[1]) < counts[:, None]] = list(chain.from_iterable(rows))
+    return table
+
+
 class Curriculum(Settings):
     """Everywhere else, a skill or an item is its index in `skills` or `items`.
 
@@ -31,6 +38,8 @@ class Curriculum(Settings):
     """For each item, in logits."""
     seconds: tuple[Positive, ...] | None = None
     """For each item, the median time that an answer takes."""
+    problems: tuple[str, ...] | None = None
+    """For each item, the problem that it is a step of."""
     prerequisites: tuple[tuple[int, ...], ...] | None = None
     """For each skill, the skills that come before it."""
 
@@ -38,7 +47,7 @@ class Curriculum(Settings):
     def _check(self) -> Self:
         if len(set(self.skills)) < len(self.skills):
             raise ValueError("two skills have the same name")
-        for name in ("item_skills", "difficulty", "seconds"):
+        for name in ("item_skills", "difficulty", "seconds", "problems"):
             if (entries := getattr(self, name)) is not None and len(entries) != len(self.items):
                 raise ValueError(f"{name} must have one entry for each item")
         for skills in set(self.item_skills):
@@ -74,10 +83,19 @@ class Curriculum(Settings):
     @cached_property
     def skill_table(self) -> Ints:
         """A row of skills for each item, padded with NO_SKILL."""
-        counts = np.fromiter(map(len, self.item_skills), np.int64)
-        table = np.full((len(counts), counts.max()), NO_SKILL)
-        table[np.arange(table.shape[1]) < counts[:, None]] = list(chain(*self.item_skills))
-        return table
+        return padded(self.item_skills)
+
+    @cached_property
+    def prerequisite_table(self) -> Ints:
+        """A row of prerequisites for each skill, padded with NO_SKILL."""
+        return padded(self.prerequisites or [()] * len(self.skills))
+
+    @cached_property
+    def first_with_same_skills(self) -> Ints:
+        first: dict[tuple[int, ...], int] = {}
+        return np.array(
+            [first.setdefault(tags, item) for item, tags in enumerate(self.item_skills)]
+        )
 
     @cached_property
     def first_skill(self) -> Ints:
@@ -100,6 +118,9 @@ class Curriculum(Settings):
 
     def pool(self, skill: int) -> Ints:
         return self.pool_items[self.pool_starts[skill] :][: self.pool_sizes[skill]]
+
+    def pool_item(self, skill: Ints, place: Ints) -> Ints:
+        return self.pool_items.take(self.pool_starts.take(skill) + place)
 
     def skills_of(self, item: Ints) -> Iterator[tuple[Rows, Ints]]:
         """Each item's first skill, then the second of those that have one, and so on.

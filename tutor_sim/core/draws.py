@@ -41,8 +41,10 @@ def uniform_once(keys: Keys, purpose: str, key: int = 0, counter: int = 0) -> Fl
     return uniform(keys, purpose, np.arange(count), np.full(count, key), np.full(count, counter))
 
 
-def shuffled(keys: Keys, purpose: str, who: Ints, key: Ints, position: Array, size: Ints) -> Ints:
-    """Entry `position` of an endless sequence of shuffles of `range(size)`."""
+def shuffled(
+    keys: Keys, purpose: str, who: Ints, key: Ints, position: Array, size: Ints
+) -> tuple[Ints, Ints]:
+    """Entry `position` of endless shuffles of `range(size)`, and how many it was drawn from."""
     return _shuffled(keys, _hash_text(purpose), who, key, position, size)
 
 
@@ -83,14 +85,17 @@ def _uniform(keys: Keys, purpose: np.uint64, who: Ints, key: Array, counter: Arr
 @kernel
 def _shuffled(
     keys: Keys, purpose: np.uint64, who: Ints, key: Ints, position: Array, size: Ints
-) -> Ints:
-    entries = np.empty(len(who), np.int64)
+) -> tuple[Ints, Ints]:
+    entries, left = np.empty(len(who), np.int64), np.empty(len(who), np.int64)
     for row in range(len(who)):
         count = np.uint32(size[row])
-        lap, index = divmod(np.uint32(position[row]), count)
+        lap, index = np.uint32(0), np.uint32(position[row])
+        if index >= count:
+            lap, index = divmod(index, count)
+        left[row] = count - index
         bits = _address(keys[who[row]], purpose, key[row], int(lap))
         entries[row] = _permute(np.uint64(index), np.uint64(count), bits)
-    return entries
+    return entries, left
 
 
 @kernel

@@ -5,10 +5,18 @@ from enum import IntEnum
 
 import polars as pl
 
+TEST_PREFIX = "test:"
+"""Marks the outcomes that are scores on a scenario's own named tests."""
+
 
 class Action(IntEnum):
+    """The first two give no item. WAIT means nothing more until the next session."""
+
     DONE = 0
-    PRACTISE = 1
+    WAIT = 1
+    PRACTISE = 2
+    ASSESS = 3
+    HELP = 4
 
 
 class Status(IntEnum):
@@ -18,6 +26,7 @@ class Status(IntEnum):
     MASTERED = 1
     SET_ASIDE = 2
     CAPPED = 3
+    OUT_OF_ITEMS = 4
 
 
 @dataclass(frozen=True)

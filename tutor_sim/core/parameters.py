@@ -32,12 +32,15 @@ class Range:
     low: float = -math.inf
     high: float = math.inf
     by_student: bool = False
+    optional: bool = False
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
-        return core_schema.with_info_after_validator_function(self._check, handler(source))
+        return core_schema.with_info_after_validator_function(self.check, handler(source))
 
-    def _check(self, value: Any, info: ValidationInfo) -> Any:
+    def check(self, value: Any, info: ValidationInfo) -> Any:
         """Accept one value, a list with one for each skill, or a table by skill name."""
+        if value is None and self.optional:
+            return None
         if isinstance(value, np.ndarray | tuple):
             value = np.asarray(value).tolist()
         entries: Mapping[Any, Any] = {None: value}

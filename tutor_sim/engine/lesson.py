@@ -1,8 +1,9 @@
-"""One answer from each of some students: the only place where truth meets belief."""
+"""One action from each of some students: the only place where truth meets belief."""
 
 import numpy as np
 
 from tutor_sim.core.arrays import Floats, Ints, cells
+from tutor_sim.core.events import Action
 from tutor_sim.core.roster import Roster
 from tutor_sim.engine.outcomes import Tally
 from tutor_sim.engine.recorder import Recorder
@@ -14,11 +15,15 @@ class Lesson:
     """Students with their tutor, each on their own clock."""
 
     def __init__(self, world: World, roster: Roster, recorder: Recorder) -> None:
-        self.population = world.population.start(world.curriculum, roster)
-        self.tutor = world.tutor.start(world.curriculum, roster)
+        self.roster = world.population.with_groups(roster)
+        self.population = world.population.start(world.curriculum, self.roster)
+        self.tutor = world.tutor.start(world.curriculum, self.roster)
         self.clock = np.zeros(len(roster))
+        self.dropped_out = np.zeros(len(roster), np.bool_)
         self.tally = Tally(len(roster), len(world.curriculum.skills))
         self.recorder = recorder
+        self.history = Recorder(0, len(roster) if world.tutor.refit else 0)
+        """The answers that a refit may use."""
 
     def choose(self, who: Ints) -> Choices:
         choices = self.tutor.choose(who, self.clock[who])
@@ -26,21 +31,48 @@ class Lesson:
         return choices
 
     def step(self, who: Ints, choices: Choices) -> None:
-        """The student answers and may learn; the tutor then updates and decides."""
-        now, skill, item = self.clock[who], choices.skill, choices.item
+        """Each student answers and may learn; the tutor then updates and decides."""
+        for action, rows, chosen in choices.by_action():
+            self._answer(who[rows], chosen, is_practice=action == Action.PRACTISE)
+        self._check_decisions()
+
+    def visit(self, who: Ints, choices: Choices, until: Floats, seconds: Floats) -> None:
+        """Queue until some time, then be helped for some seconds: 0 if the session ended first."""
+        now, helped = self.clock[who], np.flatnonzero(seconds)
+        self.recorder.add(
+            "visits", who, number=self.tally.visit(who, until - now, seconds),
+            step=self.tutor.view.steps[who], time=now, skill=choices.skill, waited=until - now,
+            seconds=seconds,
+        )  # fmt: skip
+        skill, item = choices.skill[helped], choices.item[helped]
+        self.population.receive_help(who[helped], skill, item, until[helped])
+        self.tutor.observe_help(who[helped])
+        self.clock[who] = until + seconds
+
+    def _answer(self, who: Ints, choices: Choices, is_practice: bool) -> None:
+        now, skill, item, steps = (
+            self.clock[who],
+            choices.skill,
+            choices.item,
+            self.tutor.view.steps,
+        )
         known = self.population.known(who, skill, now)
         forecast = self._forecast(who, choices, now) if self.recorder.wants(who) else None
-        correct, seconds = self.population.respond(who, item, now)
+        if is_practice:
+            correct, seconds = self.population.respond(who, item, now)
+        else:
+            correct, seconds = self.population.assess("placement", who, item, steps[who], now)
         if forecast is not None:
             self.recorder.add(
-                "responses", who, step=self.tutor.view.steps[who], time=now, skill=skill,
-                item=item, correct=correct, seconds=seconds, **forecast, known=known,
-                reason=choices.reason, probability=choices.probability,
+                "responses", who, step=steps[who], time=now, skill=skill, item=item,
+                correct=correct, seconds=seconds, **forecast, known=known, reason=choices.reason,
+                probability=choices.probability,
             )  # fmt: skip
+        self.history.add("responses", who, time=now, item=item, correct=correct, seconds=seconds)
         self.clock[who] = now + seconds
-        self.tally.answer(who, known, seconds)
+        self.tally.answer(who, known & is_practice, seconds)
+        self.dropped_out[self.population.drops_out(who, skill, correct)] = True
         self.tutor.observe(who, choices, correct, now)
-        self._check_decisions()
 
     def _forecast(self, who: Ints, choices: Choices, now: Floats) -> dict[str, Floats]:
         tracer = self.tutor.tracer

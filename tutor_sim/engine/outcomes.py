@@ -1,25 +1,31 @@
 """Each student's outcomes, scored on the truth."""
 
 import numpy as np
-import polars as pl
 
 from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.core.events import Status
-from tutor_sim.engine.world import MINUTE
+from tutor_sim.core.units import MINUTE
 from tutor_sim.students.population import Population
 
-_DECISIONS, _DECLARED, _FALSELY, _SKIPPED, _CAPPED = range(5)
+_DECISIONS, _DECLARED, _FALSELY, _SKIPPED, _CAPPED, _VISITS = range(6)
 
 
 class Tally:
     def __init__(self, students: int, skills: int) -> None:
         self._attempts, self._over_practice = np.zeros((2, students), np.int32)
-        self._seconds = np.zeros(students)
-        self._counts = np.zeros((students, 5), np.int32)
+        self._seconds, self._waiting = np.zeros((2, students))
+        self._counts = np.zeros((students, 6), np.int32)
         self._declared = np.zeros((students, skills), np.bool_)
 
     def answer(self, who: Ints, known: Bools, seconds: Floats) -> None:
         _count_answer(self._attempts, self._over_practice, self._seconds, who, known, seconds)
+
+    def visit(self, who: Ints, waited: Floats, seconds: Floats) -> Ints:
+        """Count a visit to the teacher, and give its number among that student's."""
+        self._seconds[who] += waited + seconds
+        self._waiting[who] += waited
+        self._counts[who, _VISITS] += 1
+        return np.asarray(self._counts[who, _VISITS] - 1, np.int64)
 
     def decision(
         self, who: Ints, skill: Ints, status: Array, known: Bools, attempts: Array
@@ -27,24 +33,22 @@ class Tally:
         """Count a change of status, and give its number among that student's."""
         return _count_decision(self._counts, self._declared, who, skill, status, known, attempts)
 
-    def outcomes(self, population: Population, test_time: Floats, stopped: Bools) -> pl.DataFrame:
+    def outcomes(self, population: Population, end: Floats, stopped: Bools) -> dict[str, Array]:
         students, skills = self._declared.shape
         who, known = np.arange(students), np.zeros(students)
         for skill in range(skills):
-            known += population.known(who, np.full(students, skill), test_time)
-        return pl.DataFrame(
-            {
-                "attempts": self._attempts,
-                "minutes": self._seconds / MINUTE,
-                "known": known / skills,
-                "test_score": population.expected_score(who, test_time),
-                "declared": self._counts[:, _DECLARED],
-                "falsely_declared": self._counts[:, _FALSELY],
-                "over_practice": self._over_practice,
-                "skipped": self._counts[:, _SKIPPED] / skills,
-                "unfinished": (stopped | (self._counts[:, _CAPPED] > 0)).astype(np.int8),
-            }
-        )
+            known += population.known(who, np.full(students, skill), end)
+        return {
+            "attempts": self._attempts,
+            "minutes": self._seconds / MINUTE,
+            "known": known / skills,
+            "waiting": self._waiting / MINUTE,
+            "declared": self._counts[:, _DECLARED],
+            "falsely_declared": self._counts[:, _FALSELY],
+            "over_practice": self._over_practice,
+            "skipped": self._counts[:, _SKIPPED] / skills,
+            "unfinished": (stopped | (self._counts[:, _CAPPED] > 0)).astype(np.int8),
+        }
 
 
 @kernel
@@ -71,7 +75,7 @@ def _count_decision(
     for row, student in enumerate(who):
         number[row] = counts[student, _DECISIONS]
         counts[student, _DECISIONS] += 1
-        counts[student, _CAPPED] += status[row] == Status.CAPPED.value
+        counts[student, _CAPPED] += status[row] >= Status.CAPPED.value
         if status[row] == Status.MASTERED.value and not declared[student, skill[row]]:
             declared[student, skill[row]] = True
             counts[student, _DECLARED] += 1

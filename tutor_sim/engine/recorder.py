@@ -24,11 +24,13 @@ class Recorder:
             for name, column in {"student": who + self._first, **columns}.items():
                 self._waves[table][name].append(column[rows])
 
+    def table(self, name: str) -> pl.DataFrame | None:
+        if not (waves := self._waves.get(name)):
+            return None
+        order = np.argsort(np.concatenate(waves["student"]), kind="stable")
+        for column, pieces in waves.items():  # A column at a time, so that memory never doubles.
+            waves[column] = [np.concatenate(pieces)[order]]
+        return pl.DataFrame({column: whole for column, (whole,) in waves.items()}, nan_to_null=True)
+
     def tables(self) -> dict[str, pl.DataFrame]:
-        """Hand over the events, and forget them."""
-        tables = {}
-        for table, waves in self._waves.items():
-            order = np.argsort(np.concatenate(waves["student"]), kind="stable")
-            columns = {name: np.concatenate(waves.pop(name))[order] for name in list(waves)}
-            tables[table] = pl.DataFrame(columns, nan_to_null=True)
-        return tables
+        return {name: table for name in self._waves if (table := self.table(name)) is not None}

@@ -1,15 +1,14 @@
 """A chunk of students goes through the calendar, in waves."""
 
-import math
-
 import numpy as np
 import polars as pl
-import simpy
-from simpy.events import ProcessGenerator
 
-from tutor_sim.core.arrays import Ints
-from tutor_sim.core.events import Action, Chunk
+from tutor_sim.core.arrays import Floats, Ints
+from tutor_sim.core.events import TEST_PREFIX, Action, Chunk
 from tutor_sim.core.roster import Roster
+from tutor_sim.core.units import DAY
+from tutor_sim.engine.calendar import Calendar
+from tutor_sim.engine.exams import sit
 from tutor_sim.engine.lesson import Lesson
 from tutor_sim.engine.recorder import Recorder
 from tutor_sim.engine.world import World
@@ -18,56 +17,75 @@ from tutor_sim.engine.world import World
 def simulate(
     world: World, students: range, *, record: int = 0, wave_width: int = 16_384, prefix: str = ""
 ) -> Chunk:
-    """Simulate these students, keeping the events of those numbered below `record`.
+    """Simulate whole cohorts of students, keeping the events of those numbered below `record`.
 
-    The result for a student is the same whatever `wave_width` is, and whoever else is there.
+    A cohort's result is the same whatever `wave_width` is, and whoever else is there.
     """
     recorder = Recorder(students.start, record - students.start)
     lesson = Lesson(world, Roster.numbered(students, world.seed, prefix), recorder)
-    simulation = _Simulation(world, lesson, wave_width)
-    outcomes = simulation.run().insert_column(0, pl.Series("student", students))
-    return Chunk(students, outcomes, recorder.tables())
+    classroom = np.arange(students.start, students.stop) // world.classes.size
+    calendar = Calendar(world, lesson, classroom)
+    start_score = sit(lesson.population, "start", None, lesson.clock)
+    while (who := calendar.next_workers()).size:
+        for first in range(0, len(who), wave_width):
+            _work(lesson, calendar, who[first : first + wave_width])
+    if not world.timetables:
+        calendar.log_session(np.arange(len(students)), 0, np.zeros(len(students)))
+    sharing = world.tutor.sequencer.needs_teacher
+    outcomes = pl.DataFrame(
+        {
+            "student": np.arange(students.start, students.stop),
+            **_outcomes(world, lesson, calendar),
+            "start_score": start_score,
+            "learning_rate": lesson.population.learning_rates(),
+            "subgroup": pl.Series(lesson.roster.groups or [None] * len(students), dtype=pl.String),
+            "classroom": pl.Series(classroom).set(
+                pl.Series(np.full(len(students), not sharing)), None
+            ),
+            **{TEST_PREFIX + name: score for name, score in calendar.scores.items()},
+        },
+        nan_to_null=True,
+    )
+    events = recorder.tables()
+    if calendar.refits:
+        events["refits"] = pl.DataFrame(calendar.refits).with_columns(first_student=students.start)
+    return Chunk(students, outcomes, events)
 
 
-class _Simulation:
-    def __init__(self, world: World, lesson: Lesson, wave_width: int) -> None:
-        self.lesson, self.wave_width, self.schedule = lesson, wave_width, world.schedule
-        self.env = simpy.Environment()
-        self.done = np.zeros(len(lesson.clock), np.bool_)
+def _work(lesson: Lesson, calendar: Calendar, who: Ints) -> None:
+    """Nothing is shared until the next pause or request for help, so all run ahead together."""
+    pause, end = calendar.next_pause, calendar.session_end
+    while who.size:
+        choices = lesson.choose(who)
+        for action, rows, chosen in choices.by_action():
+            if action == Action.HELP:
+                calendar.teachers.ask(who[rows], chosen, end[who[rows]])
+            elif action == Action.DONE:
+                calendar.done[who[rows]] = True
+        answering = (choices.action > Action.WAIT.value) & (choices.action != Action.HELP.value)
+        if not answering.all():
+            rows = np.flatnonzero(answering)
+            who, choices = who[rows], choices[rows]
+        lesson.step(who, choices)
+        now, left = lesson.clock[who], lesson.dropped_out[who]
+        going = (now < end[who]) & ~left
+        if not (going.all() and now.max(initial=0) < pause):
+            calendar.done[who[left]] = True
+            calendar.release(who[going & (now >= pause)])
+            who = who[going & (now < pause)]
 
-    def run(self) -> pl.DataFrame:
-        lesson = self.lesson
-        self.env.run(self.env.process(self._sessions()))
-        stopped = ~self.done | lesson.tutor.state["capped"]
-        test_time = np.maximum(lesson.clock, self.env.now)
-        return lesson.tally.outcomes(lesson.population, test_time, stopped)
 
-    def _sessions(self) -> ProcessGenerator:
-        clock = self.lesson.clock
-        times = self.schedule.times() if self.schedule else [(0.0, math.inf)]
-        for session, (start, end) in enumerate(times):
-            yield self.env.timeout(start - self.env.now)
-            who = np.flatnonzero(~self.done & (clock < end))
-            began = clock[who] = np.maximum(clock[who], start)
-            for first in range(0, len(who), self.wave_width):
-                self._advance(who[first : first + self.wave_width], end)
-            self.lesson.recorder.add(
-                "sessions", who, session=np.full_like(who, session), time=began,
-                seconds=clock[who] - began,
-            )  # fmt: skip
-            if self.schedule:
-                yield self.env.timeout(end - self.env.now)
-
-    def _advance(self, who: Ints, end: float) -> None:
-        """Students share nothing during a session, so each runs ahead on their own clock."""
-        lesson = self.lesson
-        while who.size:
-            # Asked even when time is up, so that finishing on the last answer counts as finishing.
-            choices = lesson.choose(who)
-            going = (choices.action != Action.DONE.value) & (lesson.clock[who] < end)
-            if not going.all():
-                self.done[who] = choices.action == Action.DONE.value
-                rows = np.flatnonzero(going)
-                who, choices = who[rows], choices[rows]
-            if who.size:
-                lesson.step(who, choices)
+def _outcomes(world: World, lesson: Lesson, calendar: Calendar) -> dict[str, Floats]:
+    # The tutor has the last word, so that finishing on the very last answer counts as finishing.
+    stopped, undecided = lesson.dropped_out.copy(), np.flatnonzero(~calendar.done)
+    if undecided.size:
+        stopped[undecided] = lesson.choose(undecided).action > Action.WAIT.value
+    end = np.maximum(lesson.clock, calendar.course_end)
+    post_test = world.post_test
+    score = sit(lesson.population, "post", post_test.items, end + post_test.days_after * DAY)
+    return lesson.tally.outcomes(
+        lesson.population, end, stopped | lesson.tutor.state["stopped"]
+    ) | {
+        "test_score": score,
+        "dropped_out": lesson.dropped_out.astype(np.int8),
+    }

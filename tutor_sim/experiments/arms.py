@@ -1,11 +1,11 @@
 """Turning a scenario into arms that are ready to simulate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from tutor_sim.core.errors import warn
+from tutor_sim.core.errors import InputError, some_of, warn
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.parts import MOST_CELLS
 from tutor_sim.engine.simulation import simulate
@@ -26,16 +26,20 @@ class Arm:
     population: str
     tutor: str
     world: World
+    faults: dict[str, list[str]] = field(default_factory=dict)
+    """The skills on which the mastery rule cannot work, by cause."""
 
     def chunks(self, students: int, recorded: int) -> Iterator[range]:
         """The units of work. They are smaller where events are kept, to bound memory."""
-        skills = len(self.world.curriculum.skills)
-        for first, last, cells in (
-            (0, recorded, _MOST_RECORDED_CELLS),
-            (recorded, students, MOST_CELLS),
-        ):
-            size = max(1, min(16_384, cells // skills))
-            yield from (range(start, min(start + size, last)) for start in range(first, last, size))
+        curriculum, cohort = self.world.curriculum, self.world.cohort
+        # Some parts keep a byte for each item.
+        width = max(len(curriculum.skills), len(curriculum.items) // 64)
+        first = 0
+        while first < students:
+            cells = _MOST_RECORDED_CELLS if first < recorded else MOST_CELLS
+            cohorts = 1 if self.world.tutor.refit else max(1, min(16_384, cells // width) // cohort)
+            yield range(first, min(first + cohorts * cohort, students))
+            first += cohorts * cohort
 
 
 def arms(scenario: Scenario) -> Iterator[Arm]:
@@ -44,16 +48,17 @@ def arms(scenario: Scenario) -> Iterator[Arm]:
         pilot: ResponseLog | None = None
         fits: dict[str, Tracer] = {}
         for tutor_name, tutor in scenario.tutors.items():
-            world = World(scenario.curriculum, population, tutor, scenario.schedule, scenario.seed)
+            world = scenario.world(population, tutor)
             if tutor.tracer is not None and tutor.tracer.needs_fit:
                 settings = tutor.tracer.model_dump_json()
                 if settings not in fits:
                     pilot = pilot or _pilot_log(world, scenario.pilot)
                     fits[settings] = tutor.tracer.fit(pilot)
                 world = replace(world, tutor=tutor.model_copy(update={"tracer": fits[settings]}))
-            for fault in mastery_faults(world.tutor, world.curriculum):
-                warn(f"{population_name}/{tutor_name}: {fault}")
-            yield Arm(population_name, tutor_name, world)
+            faults = mastery_faults(world.tutor, world.curriculum)
+            for fault, skills in faults.items():
+                warn(f"{population_name}/{tutor_name}: {fault}, on {some_of(skills, 30)}")
+            yield Arm(population_name, tutor_name, world, faults)
 
 
 def _pilot_log(world: World, pilot: Pilot) -> ResponseLog:
@@ -61,12 +66,21 @@ def _pilot_log(world: World, pilot: Pilot) -> ResponseLog:
     tutor = Tutor(
         mastery=Fixed(attempts=pilot.attempts), sequencer=Interleaved(), max_attempts=1_000_000
     )
-    arm = Arm("", "", replace(world, tutor=tutor))
+    arm = Arm("", "", replace(world, tutor=tutor, tests={}))
     chunks = (
         simulate(arm.world, students, record=pilot.students, prefix="pilot-")
         for students in arm.chunks(pilot.students, pilot.students)
     )
-    responses = pl.concat(chunk.events["responses"] for chunk in chunks)
+    frames = [
+        chunk.events["responses"].join(
+            chunk.outcomes["student", "subgroup"], on="student", maintain_order="left"
+        )
+        for chunk in chunks
+        if "responses" in chunk.events
+    ]
+    if not frames:
+        raise InputError("the pilot's students gave no answers, so no tracer can be fitted")
+    responses = pl.concat(frames)
     # A tracer is fitted on what a school would see.
     log = simulated_log(world.curriculum, {"pilot": responses})
     return replace(log, skill=None, known=None)

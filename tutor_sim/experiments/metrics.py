@@ -9,6 +9,7 @@ import polars as pl
 from scipy import special
 
 from tutor_sim.core.arrays import Floats
+from tutor_sim.core.events import TEST_PREFIX
 
 
 class Interval(NamedTuple):
@@ -29,7 +30,7 @@ class Metric:
 
     def estimate(self, outcomes: pl.DataFrame) -> Interval:
         mean, influence = self._linearise(outcomes)
-        interval = _interval(mean, influence)
+        interval = _interval(mean, _independent(influence, outcomes))
         if interval.low is None or interval.high is None:
             return interval
         low, high = max(interval.low, 0), min(interval.high, 1 if self.is_share else math.inf)
@@ -42,7 +43,9 @@ class Metric:
     def difference(self, outcomes: pl.DataFrame, baseline: pl.DataFrame) -> Interval:
         """The two arms have the same students, in the same order."""
         (mean, influence), (other, other_influence) = map(self._linearise, (outcomes, baseline))
-        return _interval(mean - other, influence - other_influence)
+        return _interval(
+            mean - other, _independent(influence - other_influence, outcomes, baseline)
+        )
 
     def _linearise(self, outcomes: pl.DataFrame) -> tuple[float, Floats]:
         """The ratio, and how far each student pulls it (the delta method)."""
@@ -52,6 +55,15 @@ class Metric:
             return math.nan, top
         ratio = float(top.mean() / bottom.mean())
         return ratio, (top - ratio * bottom) / bottom.mean()
+
+
+def _independent(influence: Floats, *arms: pl.DataFrame) -> Floats:
+    """Students who share a teacher affect each other, so each class then counts once."""
+    for arm in arms:
+        if arm["classroom"].count():
+            totals = np.bincount(arm["classroom"].rle_id().to_numpy(), influence)
+            return np.asarray(totals * len(totals) / len(influence))
+    return influence
 
 
 def _interval(mean: float, influence: Floats) -> Interval:
@@ -72,4 +84,12 @@ METRICS = {
     "over_practice": Metric("over_practice"),
     "skipped": Metric("skipped", is_share=True),
     "unfinished": Metric("unfinished", is_share=True),
+    "dropped_out": Metric("dropped_out", is_share=True),
+    "waiting": Metric("waiting"),
 }
+
+
+def metrics_of(outcomes: pl.DataFrame) -> dict[str, Metric]:
+    """The standard metrics, and one for each of the scenario's named tests."""
+    tests = sorted(name for name in outcomes.columns if name.startswith(TEST_PREFIX))
+    return METRICS | {name: Metric(name, is_share=True) for name in tests}

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import polars as pl
 
-from tutor_sim.experiments.metrics import METRICS
+from tutor_sim.experiments.metrics import metrics_of
 from tutor_sim.store.reader import StoredRun
 
 _ARM = {"population": pl.String, "tutor": pl.String}
@@ -19,14 +19,14 @@ class RunResult:
     """The run's number in its database, if it has one."""
     by_arm: dict[tuple[str, str], pl.DataFrame]
     """Each student's outcomes, by population and tutor."""
+    faults: dict[tuple[str, str], dict[str, list[str]]]
+    """For each arm, the skills on which its mastery rule could not work, by cause."""
 
     @classmethod
     def load(cls, run: StoredRun) -> Self:
-        by_arm = {
-            (arm.population, arm.tutor): run.table("outcomes", arm=arm.arm).drop("arm")
-            for arm in run.arms()
-        }
-        return cls(run.run, by_arm)
+        arms = {(arm.population, arm.tutor): arm for arm in run.arms()}
+        by_arm = {name: run.outcomes(arm) for name, arm in arms.items()}
+        return cls(run.run, by_arm, {name: arm.faults for name, arm in arms.items()})
 
     @property
     def responses(self) -> int:
@@ -46,7 +46,7 @@ class RunResult:
         rows = [
             (*arm, name, *metric.estimate(outcomes))
             for arm, outcomes in self.by_arm.items()
-            for name, metric in METRICS.items()
+            for name, metric in metrics_of(outcomes).items()
         ]
         schema = _ARM | {"metric": pl.String, "mean": pl.Float64} | _BOUNDS
         return pl.DataFrame(rows, schema, orient="row")
@@ -58,7 +58,7 @@ class RunResult:
         rows = [
             (*arm, baseline, name, *metric.difference(outcomes, self.by_arm[arm[0], baseline]))
             for arm, outcomes in self.by_arm.items()
-            for name, metric in METRICS.items()
+            for name, metric in metrics_of(outcomes).items()
             if arm[1] != baseline
         ]
         schema = _ARM | {"baseline": pl.String, "metric": pl.String, "difference": pl.Float64}
@@ -71,6 +71,7 @@ class RunResult:
                 "population": population,
                 "tutor": tutor,
                 "students": len(outcomes),
+                "faults": self.faults[population, tutor],
                 "metrics": {
                     row.pop("metric"): row for row in metrics[population, tutor].to_dicts()
                 },

@@ -1,5 +1,6 @@
 """Running every arm of a scenario, and storing what happens."""
 
+import json
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -50,10 +51,14 @@ def run_scenario(
             outcomes[arm.population, arm.tutor] = pl.concat(frames)
         if writer:
             writer.finish()
-    return RunResult(writer.run if writer else None, outcomes)
+    faults = {(arm.population, arm.tutor): arm.faults for arm in ready}
+    return RunResult(writer.run if writer else None, outcomes, faults)
 
 
 def _add_arm(writer: RunWriter, arm: Arm) -> int:
     tutor = arm.world.tutor
     settings = tutor.model_dump_json(exclude_none=True)
-    return writer.add_arm(arm.population, arm.tutor, settings, tutor.sequencer.reasons)
+    return writer.add_arm(
+        tutor.sequencer.reasons, population=arm.population, tutor=arm.tutor, settings=settings,
+        faults=json.dumps(arm.faults),
+    )  # fmt: skip

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.settings import Reading, Settings, with_changes
-from tutor_sim.engine.world import Schedule
+from tutor_sim.core.settings import Reading, Settings, invalid, with_changes
+from tutor_sim.engine.world import Classes, PostTest, Schedule, Test, World
 from tutor_sim.experiments import sources
 from tutor_sim.students.population import Population
 from tutor_sim.tutors.tutor import Tutor
@@ -34,6 +34,9 @@ class Scenario(Settings):
     curriculum: Annotated[Curriculum, BeforeValidator(sources.curriculum)]
     schedule: Schedule | None = None
     """Without one, there is a single sitting that lasts until the tutor is done."""
+    classes: Classes = Classes()
+    post_test: PostTest = PostTest()
+    tests: dict[str, Test] = {}
     pilot: Pilot = Pilot()
     populations: dict[
         str, Annotated[SerializeAsAny[Population], BeforeValidator(sources.population)]
@@ -47,6 +50,22 @@ class Scenario(Settings):
             for file in sources.model_files(data):
                 return {**data, "curriculum": {"file": file}}
         return data
+
+    @model_validator(mode="after")
+    def _check_calendar(self) -> Self:
+        if not (self.schedule or self.classes.timetables):
+            refitted = [name for name, tutor in self.tutors.items() if tutor.refit]
+            if refitted:
+                raise invalid(
+                    (("tutors", name, "refit"), "needs a [schedule]") for name in refitted
+                )
+        return self
+
+    def world(self, population: Population, tutor: Tutor) -> World:
+        return World(
+            self.curriculum, population, tutor, self.schedule, self.seed, self.classes,
+            self.post_test, self.tests,
+        )  # fmt: skip
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with a new value at each dotted key, such as "tutors.bkt-95.mastery.at"."""

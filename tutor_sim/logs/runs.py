@@ -15,7 +15,14 @@ _COLUMNS = ("student", "step", "time", "skill", "item", "correct", "seconds", "k
 
 
 def run_log(run: StoredRun, arms: Sequence[StoredArm]) -> ResponseLog:
-    frames = {arm.name: run.table("responses", *_COLUMNS, arm=arm.arm) for arm in arms}
+    frames = {
+        arm.name: run.table("responses", *_COLUMNS, arm=arm.arm).join(
+            run.table("outcomes", "student", "subgroup", arm=arm.arm),
+            on="student",
+            maintain_order="left",
+        )
+        for arm in arms
+    }
     if all(frame.is_empty() for frame in frames.values()):
         raise InputError(f"{run} holds no responses. A run keeps them with --record all")
     return simulated_log(run.curriculum, frames)
@@ -30,9 +37,11 @@ def simulated_log(curriculum: Curriculum, responses: Mapping[str, pl.DataFrame])
         for number in numbers[arm]
     ]
     rows = pl.concat(responses.values())
+    firsts = rows.filter(pl.col("step") == 0)
+    groups = firsts.get_column("subgroup", default=pl.Series(dtype=pl.String))
     return ResponseLog(
         curriculum=curriculum,
-        roster=Roster(names),
+        roster=Roster(names, groups.fill_null("").to_list() if groups.count() else None),
         student=(rows["step"] == 0).to_numpy().cumsum(dtype=np.int32) - 1,
         item=rows["item"].to_numpy().astype(np.int32),
         correct=rows["correct"].to_numpy().astype(np.bool_),

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, some_of, unknown
+from tutor_sim.core.events import TEST_PREFIX
 from tutor_sim.core.settings import Reading
 from tutor_sim.store.database import reading
 
@@ -26,6 +27,8 @@ class StoredArm:
     tutor: str
     settings: dict[str, Any]
     """The tutor as it ran, with fitted parameters."""
+    faults: dict[str, list[str]]
+    """The skills on which its mastery rule could not work, by cause."""
 
     @property
     def name(self) -> str:
@@ -57,7 +60,7 @@ class StoredRun:
         return Curriculum.read(self.scenario["curriculum"], self, Reading(folder=None))
 
     def arms(self, population: str | None = None, tutor: str | None = None) -> list[StoredArm]:
-        arms = self.table("arms", "arm", "population", "tutor", "settings", run=self.run)
+        arms = self.table("arms", "arm", "population", "tutor", "settings", "faults", run=self.run)
         for role, name in {"population": population, "tutor": tutor}.items():
             if name is not None:
                 if name not in arms[role]:
@@ -65,8 +68,17 @@ class StoredRun:
                     raise InputError(f"{self}: {unknown(role, name, allowed)}")
                 arms = arms.filter(pl.col(role) == name)
         return [
-            StoredArm(**row | {"settings": json.loads(row["settings"])}) for row in arms.to_dicts()
+            StoredArm(arm, population, tutor, json.loads(settings), json.loads(faults))
+            for arm, population, tutor, settings, faults in arms.rows()
         ]
+
+    def outcomes(self, arm: StoredArm) -> pl.DataFrame:
+        """A row per student, with a column for each named test."""
+        tests = self.table("tests", "test", "score", arm=arm.arm).group_by(
+            "test", maintain_order=True
+        )
+        scores = [rows["score"].alias(TEST_PREFIX + name) for (name,), rows in tests]
+        return self.table("outcomes", arm=arm.arm).drop("arm").hstack(scores)
 
     def table(self, name: str, *columns: str, **where: int) -> pl.DataFrame:
         """Some columns of a table or view, or all of them, in the order of its key."""

@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import sqlalchemy as sa
 
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.events import Chunk
+from tutor_sim.core.events import TEST_PREFIX, Chunk
 from tutor_sim.core.version import __version__
 
 _ROWS_PER_STATEMENT = 64
@@ -27,18 +28,23 @@ class RunWriter:
             self._add_names("skill", curriculum.skills, run=self.run)
             self._add_names("item", curriculum.items, run=self.run)
 
-    def add_arm(self, population: str, tutor: str, settings: str, reasons: Sequence[str]) -> int:
+    def add_arm(self, reasons: Sequence[str], **details: str) -> int:
         with self._connection.begin():
-            arm = self._add(
-                "arms", run=self.run, population=population, tutor=tutor, settings=settings
-            )
+            arm = self._add("arms", run=self.run, **details)
             self._add_names("reason", reasons, arm=arm)
         return arm
 
     def add_chunk(self, arm: int, chunk: Chunk) -> None:
         """A chunk commits together with the mark that it is done."""
+        tests = cs.starts_with(TEST_PREFIX)
+        tables = {"outcomes": chunk.outcomes.drop(tests), **chunk.events}
+        if cs.expand_selector(chunk.outcomes, tests):
+            scores = chunk.outcomes.unpivot(
+                tests, index="student", variable_name="test", value_name="score"
+            )
+            tables["tests"] = scores.with_columns(pl.col("test").str.strip_prefix(TEST_PREFIX))
         with self._connection.begin():
-            for table, frame in {"outcomes": chunk.outcomes, **chunk.events}.items():
+            for table, frame in tables.items():
                 insert_frame(self._connection, table, frame, arm=arm)
             self._add(
                 "chunks",
@@ -68,6 +74,7 @@ def insert_frame(connection: sa.Connection, table: str, frame: pl.DataFrame, **f
     The driver is slow to bind None and bool, so those go as NaN, which SQLite stores as NULL,
     and as integers.
     """
+    frame = frame.select(column for column in frame if column.null_count() < len(frame))
     names = ", ".join(f'"{name}"' for name in (*fixed, *frame.columns))
     row = f"({', '.join([*map(str, fixed.values()), *'?' * frame.width])})"
     columns = [column.to_numpy() for column in frame.cast({pl.Boolean: pl.Int8})]

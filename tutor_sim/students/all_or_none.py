@@ -7,28 +7,58 @@ from tutor_sim.core.draws import uniform_once
 from tutor_sim.core.parameters import StudentProbability
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
-from tutor_sim.students.population import Population
+from tutor_sim.students.learner import Learner
 
 
-class AllOrNone(Population):
+class AllOrNone(Learner):
     prior: StudentProbability = 0.2
     """The chance of knowing a skill at the start."""
     learn: StudentProbability = 0.15
     """The chance of learning it from one attempt."""
+    forget: StudentProbability = 0.0
+    """The chance of losing it at an attempt. For forgetting over time, see half_life_days."""
 
     def initial_state(self, roster: Roster) -> State:
         state = super().initial_state(roster)
         skills = range(len(self.curriculum.skills))
         luck = np.column_stack([uniform_once(roster.keys, "prior", skill) for skill in skills])
-        return state | {"knows": luck < state["prior"]}
+        state["knows"] = luck < state["prior"]
+        if self.forgets:
+            state["lost_at"] = self.per_skill(roster, np.inf)
+        return state
 
     def known(self, who: Ints, skill: Ints, now: Floats) -> Bools:
-        return cells(self.state["knows"], who, skill)
+        knows = cells(self.state["knows"], who, skill)
+        return knows & (now < cells(self.state["lost_at"], who, skill)) if self.forgets else knows
 
-    def practise(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
+    def knows_all(self, who: Ints, item: Ints, now: Floats) -> Bools:
+        knows = np.ones(len(who), np.bool_)
         for rows, skill in self.curriculum.skills_of(item):
-            student = who[rows]
-            opportunity = cells(self.state["opportunities"], student, skill)
-            luck = self.draw("learn", student, skill, opportunity)
-            learns = np.flatnonzero(luck < cells(self.state["learn"], student, skill))
-            self.state["knows"][student[learns], skill[learns]] = True
+            knows[rows] &= self.known(who[rows], skill, now[rows])
+        return knows
+
+    def learning_rates(self) -> Floats:
+        return np.asarray(self.state["learn"].mean(axis=1))
+
+    def study(
+        self, who: Ints, skill: Ints, dose: Floats | float, luck: Floats, now: Floats
+    ) -> None:
+        state, knew = self.state, self.known(who, skill, now)
+        learns = np.flatnonzero(~knew & (luck < dose * cells(state["learn"], who, skill)))
+        state["knows"][who[learns], skill[learns]] = True
+        if self.uses("forget"):
+            loses = np.flatnonzero(knew & (luck < cells(state["forget"], who, skill)))
+            state["knows"][who[loses], skill[loses]] = False
+        if self.forgets:
+            self._put_off_loss(who, skill, learns, now)
+
+    def _put_off_loss(self, who: Ints, skill: Ints, learns: Ints, now: Floats) -> None:
+        """Each episode of knowing lasts an exponential time, which stretches with the half-life."""
+        state = self.state
+        left = cells(state["lost_at"], who, skill) - now
+        student, learnt = who[learns], skill[learns]
+        luck = self.draw(
+            "retention", student, learnt, cells(state["opportunities"], student, learnt)
+        )
+        left[learns] = -np.log2(luck) * cells(state["half_life"], student, learnt)
+        state["lost_at"][who, skill] = now + left * self.strengthening(who, skill, now)

@@ -23,13 +23,13 @@ class BktStudents(AllOrNone):
     """The chance of a wrong answer with it."""
 
     def p_correct(self, who: Ints, item: Ints, now: Floats) -> Floats:
-        state, skill_table = self.state, self.curriculum.skill_table
-        return _p_correct(state["knows"], state["guess"], state["slip"], skill_table, who, item)
+        state, knows = self.state, self.knows_all(who, item, now)
+        return _p_correct(
+            knows, state["guess"], state["slip"], self.curriculum.skill_table, who, item
+        )
 
     def alike_items(self) -> Ints:
-        first: dict[tuple[int, ...], int] = {}
-        tags = self.curriculum.item_skills
-        return np.array([first.setdefault(skills, item) for item, skills in enumerate(tags)])
+        return self.curriculum.first_with_same_skills
 
 
 @kernel
@@ -38,13 +38,12 @@ def _p_correct(
 ) -> Floats:
     p_correct = np.empty(len(who))
     for row in range(len(who)):
-        knows_all, with_skills, without, count = True, 0.0, 0.0, 0
+        with_skills, without, count = 0.0, 0.0, 0
         for slot in range(skill_table.shape[1]):
             skill = skill_table[item[row], slot]
             if skill >= 0:
-                knows_all &= knows[who[row], skill]
                 with_skills += 1 - slip[who[row], skill]
                 without += guess[who[row], skill]
                 count += 1
-        p_correct[row] = (with_skills if knows_all else without) / count
+        p_correct[row] = (with_skills if knows[row] else without) / count
     return p_correct

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, cells
+from tutor_sim.core.arrays import Bools, Floats, Ints, cells, set_cells
 from tutor_sim.core.draws import name_keys, uniform_once
 from tutor_sim.core.parameters import (
     SkillNumber,
@@ -20,10 +20,10 @@ from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Probability
 from tutor_sim.students.all_or_none import AllOrNone
-from tutor_sim.students.population import Population
+from tutor_sim.students.learner import Learner
 
 
-class ItemResponse(Population):
+class ItemResponse(Learner):
     """P(correct) = guess + (1 − guess) / (1 + e^(difficulty − ability)).
 
     An item with several skills multiplies one such fraction for each.
@@ -32,7 +32,7 @@ class ItemResponse(Population):
     difficulty: SkillNumber = 0.0
     """The mean difficulty of a skill's items, in logits."""
     difficulty_spread: Annotated[float, Field(ge=0)] = 0.5
-    """The standard deviation of items about that mean."""
+    """The standard deviation of items about that mean, if the curriculum gives none."""
     guess: SkillProbability = 0.25
     """The chance of a right answer with no ability at all."""
 
@@ -44,12 +44,13 @@ class ItemResponse(Population):
         super().prepare()
         curriculum = self.curriculum
         # Items keep their difficulty under every seed: they are the course, not the sample.
-        offset = special.ndtri(uniform_once(name_keys(curriculum.items, 0), "difficulty"))
+        luck = uniform_once(name_keys(curriculum.items, 0), "difficulty")
+        offset = curriculum.difficulty or self.difficulty_spread * special.ndtri(luck)
         mean, guess = (
             np.array(by_skill(value, curriculum.skills), float)[curriculum.first_skill]
             for value in (self.difficulty, self.guess)
         )
-        self.item_difficulty: Floats = mean + self.difficulty_spread * offset
+        self.item_difficulty: Floats = mean + offset
         self.item_guess: Floats = guess
 
     def p_correct(self, who: Ints, item: Ints, now: Floats) -> Floats:
@@ -88,14 +89,23 @@ class GrowingAbility(ItemResponse):
 
     def ability_in(self, who: Ints, skill: Ints, now: Floats) -> Floats:
         start: Floats = cells(self.state["ability"], who, skill)
-        return start + cells(self.state["gained"], who, skill)
+        return start + self._gained(who, skill, now)
+
+    def learning_rates(self) -> Floats:
+        return np.asarray(self.state["growth"].mean(axis=1))
 
     def known(self, who: Ints, skill: Ints, now: Floats) -> Bools:
         return self.ability_in(who, skill, now) >= self.ability_needed[skill]
 
-    def practise(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
-        for rows, skill in self.curriculum.skills_of(item):
-            self.state["gained"][who[rows], skill] += cells(self.state["growth"], who[rows], skill)
+    def study(
+        self, who: Ints, skill: Ints, dose: Floats | float, luck: Floats, now: Floats
+    ) -> None:
+        gained = self._gained(who, skill, now) + dose * cells(self.state["growth"], who, skill)
+        set_cells(self.state["gained"], who, skill, gained)
+
+    def _gained(self, who: Ints, skill: Ints, now: Floats) -> Floats:
+        gained: Floats = cells(self.state["gained"], who, skill)
+        return gained * self.retention(who, skill, now)
 
     def _ability_needed(self) -> Floats:
         """For each skill, by bisection, the ability at which it counts as known."""

@@ -1,16 +1,17 @@
 """What every population offers."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, cells, count_in
-from tutor_sim.core.parameters import Range
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, count_in
+from tutor_sim.core.parameters import Range, StudentProbability
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
+from tutor_sim.core.settings import Count
 from tutor_sim.students.traits import WithTraits
 
 
@@ -19,10 +20,18 @@ class Population(WithTraits):
 
     role: ClassVar[str] = "population"
 
-    seconds: Annotated[object, Range(0.1, 86_400, by_student=True)] = 20.0
-    """The median time that an answer takes."""
+    seconds: Annotated[Any, Range(0.1, 86_400, by_student=True)] = 20.0
+    """The median time that an answer takes, unless the curriculum gives one for each item."""
+    pace: Annotated[Any, Range(0.01, 100, by_student=True)] = 1.0
+    """Multiplies that time."""
     seconds_spread: Annotated[float, Field(ge=0, le=3)] = 0.5
     """The standard deviation of the logarithm of that time."""
+    absence: StudentProbability = 0.0
+    """The chance of missing a session."""
+    dropout: StudentProbability = 0.0
+    """The chance of leaving for good, at each answer that ends a run of failures."""
+    dropout_after: Count = 3
+    """The wrong answers in a row that make such a run."""
 
     @abstractmethod
     def p_correct(self, who: Ints, item: Ints, now: Floats) -> Floats:
@@ -36,22 +45,56 @@ class Population(WithTraits):
     def practise(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         """Learn, or not, from an attempt that `state["opportunities"]` does not yet count."""
 
+    def learning_rates(self) -> Floats:
+        """How fast each student learns, in any unit, or NaN. Used only to rank them."""
+        return np.full(len(self.state["key"]), np.nan)
+
+    def prepare(self) -> None:
+        super().prepare()
+        seconds = self.curriculum.seconds
+        self._item_seconds = None if seconds is None else np.array(seconds)
+
     def initial_state(self, roster: Roster) -> State:
         return super().initial_state(roster) | {
-            "opportunities": self.per_skill(roster, 0, np.int32)
+            "opportunities": self.per_skill(roster, 0, np.int32),
+            "failures": np.zeros(len(roster), np.int64),
         }
 
     def respond(self, who: Ints, item: Ints, now: Floats) -> tuple[Bools, Floats]:
-        """Answer an item: whether rightly, and in how many seconds."""
+        """Practise an item. Gives whether the answer was right, and its seconds."""
         skill = self.curriculum.first_skill[item]
-        opportunity = cells(self.state["opportunities"], who, skill)
-        correct = self.draw("answer", who, skill, opportunity) < self.p_correct(who, item, now)
-        slowness = special.ndtri(self.draw("seconds", who, skill, opportunity))
-        seconds = cells(self.state["seconds"], who, skill) * np.exp(self.seconds_spread * slowness)
+        address = skill, cells(self.state["opportunities"], who, skill)
+        correct = self.draw("answer", who, *address) < self.p_correct(who, item, now)
+        seconds = self._seconds(who, item, self.draw("seconds", who, *address))
         self.practise(who, item, correct, now)
         for rows, needed in self.curriculum.skills_of(item):
             count_in(self.state["opportunities"], who[rows], needed)
         return correct, seconds
+
+    def assess(
+        self, test: str, who: Ints, item: Ints, place: Array, now: Floats
+    ) -> tuple[Bools, Floats]:
+        """Like `respond`, for the item at some place in a test. It teaches nothing."""
+        correct = self.draw(f"answer in {test}", who, item, place) < self.p_correct(who, item, now)
+        return correct, self._seconds(who, item, self.draw(f"seconds in {test}", who, item, place))
+
+    def receive_help(self, who: Ints, skill: Ints, item: Ints, now: Floats) -> None:
+        """Unless a population knows better, a teacher's help is one worked example."""
+        self.practise(who, item, np.ones(len(who), np.bool_), now)
+
+    def attends(self, who: Ints, session: int) -> Bools:
+        luck = self.draw("absence", who, np.full_like(who, session), np.zeros_like(who))
+        attends: Bools = luck >= self.state["absence"][who, 0]
+        return attends
+
+    def drops_out(self, who: Ints, skill: Ints, correct: Bools) -> Ints:
+        """Of students who have just answered, those who leave."""
+        if not self.uses("dropout"):
+            return who[:0]
+        failures = self.state["failures"][who] = (self.state["failures"][who] + 1) * ~correct
+        luck = self.draw("dropout", who, skill, cells(self.state["opportunities"], who, skill))
+        leaves: Bools = luck < cells(self.state["dropout"], who, skill)
+        return who[np.flatnonzero(leaves & (failures >= self.dropout_after))]
 
     def alike_items(self) -> Ints:
         """For each item, the first one that every student finds exactly as hard."""
@@ -61,8 +104,19 @@ class Population(WithTraits):
         """Mean P(correct) over each skill's items, with skills weighted equally."""
         sizes = self.curriculum.pool_sizes
         pooled = self.alike_items()[self.curriculum.pool_items]
-        weights = np.bincount(pooled, 1 / np.repeat(sizes * len(sizes), sizes))
+        weights = np.bincount(pooled, 1 / np.repeat(sizes * np.count_nonzero(sizes), sizes))
         score = np.zeros(len(who))
         for item in np.flatnonzero(weights):
             score += weights[item] * self.p_correct(who, np.full_like(who, item), now)
         return score
+
+    def _seconds(self, who: Ints, item: Ints, luck: Floats) -> Floats:
+        skill = self.curriculum.first_skill[item]
+        seconds: Floats = np.exp(self.seconds_spread * special.ndtri(luck))
+        if self.uses("pace"):
+            seconds *= cells(self.state["pace"], who, skill)
+        if self._item_seconds is None:
+            seconds *= cells(self.state["seconds"], who, skill)
+        else:
+            seconds *= self._item_seconds[item]
+        return seconds

@@ -35,11 +35,11 @@ class Traced(Population):
     def known(self, who: Ints, skill: Ints, now: Floats) -> Bools:
         """A large pool is judged by a few evenly spaced items, as this is asked at every step."""
         curriculum = self.curriculum
-        start, size = curriculum.pool_starts[skill], curriculum.pool_sizes[skill]
+        size = curriculum.pool_sizes[skill]
         probes = np.minimum(size, _MOST_PROBES)
         total = np.zeros(len(who))
         for probe in range(probes.max(initial=0)):
-            item = curriculum.pool_items[start + probe % probes * size // probes]
+            item = curriculum.pool_item(skill, probe % probes * size // probes)
             total += (probe < probes) * self.p_correct(who, item, now)
         known: Bools = total / probes >= self.known_at
         return known

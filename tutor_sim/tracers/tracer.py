@@ -1,6 +1,8 @@
 """What every tracer offers."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -29,6 +31,10 @@ class Tracer(Part):
         """A copy with its parameters estimated from `log`."""
         return self
 
+    def for_refit(self) -> Self:
+        """What to fit as data arrive. Parameters that were all given were a first guess."""
+        return self if self.needs_fit or getattr(self, "fitted", None) else type(self)()
+
     @abstractmethod
     def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
         """The chance of a right answer. Changes nothing."""
@@ -50,11 +56,23 @@ class Tracer(Part):
         self, who: Ints, skill: Ints, item: Ints, correct: Bools, now: Floats
     ) -> Floats:
         """What the belief would be after this answer. Changes nothing."""
+        with self.supposing(who, item, correct, now):
+            return self.belief(who, skill, now)
+
+    @contextmanager
+    def supposing(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> Iterator[None]:
+        """Act as if this answer had been given, until the block ends."""
         saved = self.snapshot(who)
         self.observe(who, item, correct, now)
-        belief = self.belief(who, skill, now)
-        self.restore(who, saved)
-        return belief
+        try:
+            yield
+        finally:
+            self.restore(who, saved)
+
+    def information(self, who: Ints, items: Ints, now: Floats) -> Floats:
+        """A row for each student: how much an answer to each of `items` would reveal."""
+        p = np.column_stack([self.predict(who, np.full_like(who, item), now) for item in items])
+        return p * (1 - p)
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
         """The fitted parameters worth showing, by skill name."""

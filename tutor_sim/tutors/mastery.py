@@ -4,9 +4,10 @@ from abc import abstractmethod
 from typing import Annotated, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator, SerializeAsAny
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, set_cells
+from tutor_sim.core.events import Status
 from tutor_sim.core.parts import Part, State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Count, Probability
@@ -20,6 +21,11 @@ class MasteryRule(Part):
 
     @property
     def needs_tracer(self) -> bool:
+        return False
+
+    @property
+    def can_lapse(self) -> bool:
+        """If so, it is also asked about mastered skills, at each sitting, and may reopen them."""
         return False
 
     @abstractmethod
@@ -40,31 +46,74 @@ class Threshold(MasteryRule):
 
     at: Probability = 0.95
     """The belief to reach."""
+    lapses_below: Probability | None = None
+    """If given, a mastered skill reopens when the belief falls under this."""
 
     @property
     def needs_tracer(self) -> bool:
         return True
 
+    @property
+    def can_lapse(self) -> bool:
+        return self.lapses_below is not None
+
     def status(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
-        return view.tracer.belief(who, skill, now) >= self.at
+        belief = view.tracer.belief(who, skill, now)
+        if self.lapses_below is None:
+            return belief >= self.at
+        was_mastered = cells(view.status, who, skill) == Status.MASTERED.value
+        return np.asarray((belief >= self.at) | (was_mastered & (belief >= self.lapses_below)))
 
 
-class Streak(MasteryRule):
-    """Mastered after several right answers in a row."""
-
-    kind: ClassVar[str] = "streak"
-
+class _CountsStreaks(MasteryRule):
     length: Count = 3
-    """How many."""
+    """Right answers in a row."""
 
     def initial_state(self, roster: Roster) -> State:
         return {"streak": self.per_skill(roster, 0, np.int32)}
 
     def observe(self, who: Ints, skill: Ints, correct: Bools, now: Floats) -> None:
-        self.state["streak"][who, skill] = (cells(self.state["streak"], who, skill) + 1) * correct
+        streak = self.state["streak"]
+        set_cells(streak, who, skill, (cells(streak, who, skill) + 1) * correct)
+
+
+class Streak(_CountsStreaks):
+    """Mastered after several right answers in a row."""
+
+    kind: ClassVar[str] = "streak"
+
+    lapses: bool = False
+    """Whether a wrong answer in a later review reopens the skill."""
+
+    @property
+    def can_lapse(self) -> bool:
+        return self.lapses
 
     def status(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
         return cells(self.state["streak"], who, skill) >= self.length
+
+
+class WheelSpinning(_CountsStreaks):
+    """Set a skill aside when many attempts bring no streak (Beck & Gong).
+
+    It declares nothing mastered, so combine it with another rule, under `any`.
+    """
+
+    kind: ClassVar[str] = "wheel-spinning"
+
+    after: Count = 10
+    """The attempts allowed for a first streak."""
+
+    def initial_state(self, roster: Roster) -> State:
+        return super().initial_state(roster) | {"had_streak": self.per_skill(roster, 0, np.bool_)}
+
+    def observe(self, who: Ints, skill: Ints, correct: Bools, now: Floats) -> None:
+        super().observe(who, skill, correct, now)
+        self.state["had_streak"][who, skill] |= self.state["streak"][who, skill] >= self.length
+
+    def status(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
+        spent = cells(view.attempts, who, skill) >= self.after
+        return (spent & ~cells(self.state["had_streak"], who, skill)) * Status.SET_ASIDE.value
 
 
 class Fixed(MasteryRule):
@@ -77,3 +126,93 @@ class Fixed(MasteryRule):
 
     def status(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
         return cells(view.attempts, who, skill) >= self.attempts
+
+
+class MovingAverage(MasteryRule):
+    """Mastered when an exponential moving average of the answers, from 0, is high enough."""
+
+    kind: ClassVar[str] = "moving-average"
+
+    decay: Probability = 0.7
+    """The weight that the old average keeps at each answer."""
+    at: Probability = 0.75
+    """The average to reach."""
+
+    def initial_state(self, roster: Roster) -> State:
+        return {"average": self.per_skill(roster, 0)}
+
+    def observe(self, who: Ints, skill: Ints, correct: Bools, now: Floats) -> None:
+        average = self.decay * cells(self.state["average"], who, skill) + (1 - self.decay) * correct
+        set_cells(self.state["average"], who, skill, average)
+
+    def status(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
+        return cells(self.state["average"], who, skill) >= self.at
+
+
+class PredictiveSimilarity(MasteryRule):
+    """Stop when one more answer would hardly move the prediction (Rollinson & Brunskill).
+
+    The skill is then mastered if the belief is at least a half, and otherwise set aside.
+    """
+
+    kind: ClassVar[str] = "predictive-similarity"
+
+    change: Probability = 0.01
+    """A smaller change in P(correct) counts as none."""
+    confidence: Probability = 0.95
+    """How likely it must be that the next answer brings no change."""
+
+    @property
+    def needs_tracer(self) -> bool:
+        return True
+
+    def status(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
+        tracer, item = view.tracer, view.practise(who, skill).item
+        p_correct, p_similar = tracer.predict(who, item, now), np.zeros(len(who))
+        for correct, chance in ((True, p_correct), (False, 1 - p_correct)):
+            with tracer.supposing(who, item, np.full(len(who), correct), now):
+                p_similar += chance * (
+                    abs(tracer.predict(who, item, now) - p_correct) < self.change
+                )
+        verdict = np.where(tracer.belief(who, skill, now) >= 0.5, Status.MASTERED, Status.SET_ASIDE)
+        return verdict * (p_similar > self.confidence)
+
+
+class _Combination(MasteryRule):
+    rules: list[AnyMasteryRule] = Field(min_length=1)
+
+    @property
+    def needs_tracer(self) -> bool:
+        return any(rule.needs_tracer for rule in self.rules)
+
+    @property
+    def can_lapse(self) -> bool:
+        return any(rule.can_lapse for rule in self.rules)
+
+    def observe(self, who: Ints, skill: Ints, correct: Bools, now: Floats) -> None:
+        for rule in self.rules:
+            rule.observe(who, skill, correct, now)
+
+    def _statuses(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
+        return np.array([rule.status(view, who, skill, now) for rule in self.rules], np.int8)
+
+
+class AnyOf(_Combination):
+    """Stop when any of several rules would. Mastery wins over setting aside."""
+
+    kind: ClassVar[str] = "any"
+
+    def status(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
+        statuses = self._statuses(view, who, skill, now)
+        mastered = (statuses == Status.MASTERED.value).any(axis=0)
+        return np.where(mastered, Status.MASTERED, statuses.max(axis=0))
+
+
+class AllOf(_Combination):
+    """Stop when all of several rules would. It is mastery only if they all say so."""
+
+    kind: ClassVar[str] = "all"
+
+    def status(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
+        statuses = self._statuses(view, who, skill, now)
+        return np.asarray(statuses.max(axis=0) * statuses.all(axis=0))

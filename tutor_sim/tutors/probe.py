@@ -2,33 +2,50 @@
 
 import numpy as np
 
+from tutor_sim.core.arrays import Ints
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import some_of
 from tutor_sim.core.events import Status
+from tutor_sim.core.parts import MOST_CELLS
 from tutor_sim.core.roster import Roster
+from tutor_sim.tutors.sequencers import Blocked
 from tutor_sim.tutors.tutor import Tutor
 
-_MOST_SKILLS, _MOST_ATTEMPTS = 500, 200
+_MOST_ATTEMPTS = 200
 
 
-def mastery_faults(tutor: Tutor, curriculum: Curriculum) -> list[str]:
-    """Try each skill on a student who is always right, and on one who is always wrong."""
-    skills = np.arange(min(len(curriculum.skills), _MOST_SKILLS))
-    skill, correct = np.tile(skills, 2), np.repeat([True, False], len(skills))
-    who = np.arange(len(skill))
-    started = tutor.start(curriculum, Roster.numbered(range(len(who))))
-    attempts = min(tutor.max_attempts, _MOST_ATTEMPTS)
-    for _ in range(attempts):
-        started.observe(who, started.view.practise(who, skill), correct, np.zeros(len(who)))
-    mastered = started.view.status[who, skill] == Status.MASTERED
+def mastery_faults(tutor: Tutor, curriculum: Curriculum) -> dict[str, list[str]]:
+    """The skills with each fault, found with students who are always right or always wrong."""
+    limit = min(tutor.max_attempts, _MOST_ATTEMPTS)
+    bare = Tutor(
+        tracer=tutor.tracer, mastery=tutor.mastery, sequencer=Blocked(), max_attempts=limit
+    )
+    skills = np.arange(len(curriculum.skills))
+    blocks = np.array_split(skills, 1 + 2 * len(skills) ** 2 // MOST_CELLS)
+    if_right, if_wrong = np.hstack([_attempts_needed(bare, curriculum, each) for each in blocks])
     faults = {
-        f"mastery is not reached even by {attempts} right answers in a row": correct & ~mastered,
-        "the threshold is below the belief's floor, so only wrong answers still reach mastery": (
-            ~correct & mastered & tutor.mastery.needs_tracer
+        f"mastery is not reached even by {limit} right answers in a row": if_right == 0,
+        "the threshold is below the belief's floor, so wrong answers alone reach mastery": (
+            (if_wrong > 0) & tutor.mastery.needs_tracer
+        ),
+        "the pool is too small to reach mastery without repeating an item": (
+            if_right > curriculum.pool_sizes
         ),
     }
-    return [
-        f"{fault}, on {some_of([curriculum.skills[each] for each in skill[rows]])}"
-        for fault, rows in faults.items()
-        if rows.any()
-    ]
+    return {
+        fault: [curriculum.skills[skill] for skill in skills[found]]
+        for fault, found in faults.items()
+        if found.any()
+    }
+
+
+def _attempts_needed(tutor: Tutor, curriculum: Curriculum, skills: Ints) -> Ints:
+    """A row for all-right answers and one for all-wrong, with 0 where mastery never comes."""
+    skill, correct = np.tile(skills, 2), np.repeat([True, False], len(skills))
+    who = everyone = np.arange(len(skill))
+    started = tutor.start(curriculum, Roster.numbered(range(len(who))))
+    view = started.view
+    while who.size:
+        started.observe(who, view.practise(who, skill[who]), correct[who], np.zeros(len(who)))
+        who = who[view.status[who, skill[who]] == Status.OPEN]
+    mastered = view.status[everyone, skill] == Status.MASTERED
+    return np.reshape(view.attempts[everyone, skill] * mastered, (2, -1))

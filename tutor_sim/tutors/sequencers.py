@@ -1,78 +1,89 @@
-"""Sequencers: what a student does next."""
+"""Sequencers: what a student does next. These are the ones that only order the skills."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator, SerializeAsAny
 
 from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.core.curriculum import NO_SKILL
-from tutor_sim.core.parts import Part
+from tutor_sim.core.parts import Part, State
+from tutor_sim.core.roster import Roster
+from tutor_sim.tutors.selection import lowest, weighted
 from tutor_sim.tutors.view import Choices, View
 
 
 class Sequencer(Part):
     role: ClassVar[str] = "sequencer"
+    why: ClassVar[str] = "chosen by a plug-in"
 
     @property
     def needs_tracer(self) -> bool:
         return False
 
     @property
+    def needs_teacher(self) -> bool:
+        return False
+
+    @property
     def reasons(self) -> list[str]:
         """Why an item can be chosen, in words, by reason code."""
-        return [f"chosen by {self.kind}"]
+        return [self.why]
 
     @abstractmethod
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
         """Changes nothing: if the chosen skill proves to be mastered, the tutor asks again."""
 
-    def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
-        """Take in an answer, after the tracer and the mastery rule have."""
+    def observe(
+        self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats
+    ) -> Bools | None:
+        """Take in an answer, after the tracer and the mastery rule have.
 
+        May give a row for each student of the skills that it has found to be known.
+        """
+        return None
 
-AnySequencer = Annotated[SerializeAsAny[Sequencer], BeforeValidator(Sequencer.choose_kind)]
+    def chose(self, choices: Choices) -> Bools:
+        """Which of the observed choices were its own, and not another's in the same chain."""
+        return (choices.reason >= 0) & (choices.reason < len(self.reasons))
 
 
 class Blocked(Sequencer):
     """One skill at a time, in the curriculum's order."""
 
     kind: ClassVar[str] = "blocked"
-
-    @property
-    def reasons(self) -> list[str]:
-        return ["first open skill"]
+    why: ClassVar[str] = "first open skill"
 
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
-        return view.practise(who, _next_open(view.status, view.last_skill, who, 0))
+        return view.practise(who, view.first_open[who])
 
 
 class Interleaved(Sequencer):
     """One item from each open skill in turn."""
 
     kind: ClassVar[str] = "interleaved"
+    why: ClassVar[str] = "next skill in turn"
 
-    @property
-    def reasons(self) -> list[str]:
-        return ["next skill in turn"]
+    def initial_state(self, roster: Roster) -> State:
+        return {"turn": np.zeros(len(roster), np.int64)}
 
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
-        return view.practise(who, _next_open(view.status, view.last_skill, who, 1))
+        return view.practise(who, _next_open(view.status, self.state["turn"], who))
+
+    def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
+        turn = self.state["turn"]
+        turn[who] = np.where(self.chose(choices), choices.skill + 1, turn[who])
 
 
 class Weakest(Sequencer):
     """The open skill with the lowest belief."""
 
     kind: ClassVar[str] = "weakest"
+    why: ClassVar[str] = "lowest belief"
 
     @property
     def needs_tracer(self) -> bool:
         return True
-
-    @property
-    def reasons(self) -> list[str]:
-        return ["lowest belief"]
 
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
         return view.practise(who, lowest(view.tracer.beliefs(who, now), view.is_open(who)))
@@ -82,10 +93,7 @@ class Random(Sequencer):
     """Any open skill, each as likely as the others."""
 
     kind: ClassVar[str] = "random"
-
-    @property
-    def reasons(self) -> list[str]:
-        return ["drawn at random"]
+    why: ClassVar[str] = "drawn at random"
 
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
         is_open = view.is_open(who)
@@ -94,45 +102,41 @@ class Random(Sequencer):
         return view.practise(who, *weighted(is_open, luck))
 
 
+class Prerequisites(Sequencer):
+    """The first open skill that has no open prerequisite."""
+
+    kind: ClassVar[str] = "prerequisites"
+    why: ClassVar[str] = "prerequisites done"
+
+    def choose(self, view: View, who: Ints, now: Floats) -> Choices:
+        earlier = self.curriculum.prerequisite_table
+        return view.practise(who, _first_ready(view.status, view.first_open, earlier, who))
+
+
 @kernel
-def _next_open(status: Array, last_skill: Ints, who: Ints, offset: int) -> Ints:
-    """The first open skill at or after `last_skill + offset`, going round."""
+def _next_open(status: Array, turn: Ints, who: Ints) -> Ints:
+    """The first open skill at or after each student's turn, going round."""
     skills = status.shape[1]
     chosen = np.full(len(who), NO_SKILL)
-    for row in range(len(who)):
-        first = max(last_skill[who[row]] + offset, 0)
-        for place in range(first, first + skills):
+    for row, student in enumerate(who):
+        for place in range(turn[student], turn[student] + skills):
             skill = place if place < skills else place - skills
-            if not status[who[row], skill]:
+            if not status[student, skill]:
                 chosen[row] = skill
                 break
     return chosen
 
 
 @kernel
-def lowest(scores: Floats, allowed: Bools) -> Ints:
-    """Each row's allowed column with the lowest score, the first if tied, or NO_SKILL."""
-    chosen = np.empty(len(scores), np.int64)
-    for row in range(len(scores)):
-        best, least = NO_SKILL, np.inf
-        for column in range(scores.shape[1]):
-            if allowed[row, column] & (scores[row, column] < least):
-                best, least = column, scores[row, column]
-        chosen[row] = best
-    return chosen
-
-
-@kernel
-def weighted(weights: Array, luck: Floats) -> tuple[Ints, Floats]:
-    """A column drawn from each row by weight, or NO_SKILL, and the chance that it had."""
-    chosen, probability = np.full(len(luck), NO_SKILL), np.ones(len(luck))
-    for row in range(len(luck)):
-        total = reached = 0.0
-        for column in range(weights.shape[1]):
-            total += weights[row, column]
-        for column in range(weights.shape[1]):
-            reached += weights[row, column]
-            if reached > luck[row] * total:
-                chosen[row], probability[row] = column, weights[row, column] / total
+def _first_ready(status: Array, first_open: Ints, earlier: Ints, who: Ints) -> Ints:
+    """The first of `View.frontier`, without the cost of finding the rest."""
+    chosen = np.full(len(who), NO_SKILL)
+    for row, student in enumerate(who):
+        for skill in range(max(first_open[student], 0), status.shape[1]):
+            ready = not status[student, skill]
+            for slot in range(earlier.shape[1]):
+                ready &= earlier[skill, slot] < 0 or status[student, earlier[skill, slot]] != 0
+            if ready:
+                chosen[row] = skill
                 break
-    return chosen, probability
+    return chosen

@@ -1,20 +1,22 @@
 """A tutor puts its three parts together, and keeps the records that they share."""
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, count_in, kernel
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints, count_in
 from tutor_sim.core.curriculum import NO_SKILL
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.events import Action, Status
 from tutor_sim.core.parts import State, Stateful
 from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Count
-from tutor_sim.tracers.tracer import AnyTracer
+from tutor_sim.core.settings import Count, Settings
+from tutor_sim.tracers.tracer import AnyTracer, Tracer
+from tutor_sim.tutors import records
+from tutor_sim.tutors.chain import AnySequencer
 from tutor_sim.tutors.mastery import AnyMasteryRule, Threshold
-from tutor_sim.tutors.sequencers import AnySequencer, Blocked
+from tutor_sim.tutors.sequencers import Blocked
 from tutor_sim.tutors.view import Choices, View
 
 
@@ -26,145 +28,152 @@ class Decision(NamedTuple):
     status: Array
 
 
+class Refit(Settings):
+    """The tracer is fitted again, at intervals, on a cohort's answers so far."""
+
+    every_days: Annotated[float, Field(ge=0.01)]
+    cohort: Annotated[int, Field(ge=1, le=100_000)] = 5000
+    """How many students share a tracer."""
+    tracer: AnyTracer | None = None
+    """What to fit, if not the tutor's own tracer."""
+
+
 class Tutor(Stateful):
     tracer: AnyTracer | None = None
     mastery: AnyMasteryRule = Threshold()
     sequencer: AnySequencer = Blocked()
     max_attempts: Count = 200
     """Per skill. A skill that reaches it is left, and is not declared mastered."""
+    reuse_items: bool = True
+    """Whether a pool that is used up starts again. If not, its skill is left."""
+    teachers: Annotated[int, Field(ge=1, le=1000)] = 1
+    """In each class, for a sequencer that sends students to one."""
+    refit: Refit | None = None
 
     @model_validator(mode="after")
     def _check_tracer(self) -> Self:
-        for part in (self.mastery, self.sequencer):
-            if self.tracer is None and part.needs_tracer:
-                raise ValueError(
-                    f'the {part.role} "{part.kind}" needs a tracer, '
-                    'such as tracer = { kind = "bkt" }'
-                )
+        parts = (self.mastery, self.sequencer)
+        needy = [f'the {part.role} "{part.kind}"' for part in parts if part.needs_tracer]
+        if self.tracer is None and (needy or self.refit):
+            who_needs = needy[0] if needy else "refit"
+            raise ValueError(f'{who_needs} needs a tracer, such as tracer = {{ kind = "bkt" }}')
         return self
 
     def prepare(self) -> None:
         self.decisions: list[Decision] = []
+        most_attempts = np.full(len(self.curriculum.skills), self.max_attempts)
+        most_served = most_attempts if self.reuse_items else self.curriculum.pool_sizes
+        self.limits = np.column_stack([most_attempts, most_served])
 
     def initial_state(self, roster: Roster) -> State:
+        per_student = {
+            "steps": 0, "first_open": 0, "last_skill": NO_SKILL, "helped_at": -1, "stopped": False,
+            "answered_at": -np.inf, "session_end": np.inf, "later_seconds": 0.0,
+            "test_time": np.nan,
+        }  # fmt: skip
         return {
             "status": self.per_skill(roster, Status.OPEN, np.int8),
             "attempts": self.per_skill(roster, 0, np.int32),
             "served": self.per_skill(roster, 0, np.int32),
-            "steps": np.zeros(len(roster), np.int64),
-            "last_skill": np.full(len(roster), NO_SKILL),
-            "capped": np.zeros(len(roster), np.bool_),
+            **{name: np.full(len(roster), value) for name, value in per_student.items()},
         }
 
     def enrol(self, roster: Roster) -> None:
         super().enrol(roster)
-        self.view = View(self.curriculum, self.tracer, self.state)
+        self.use_tracer(self.tracer)
+
+    def use_tracer(self, started: Tracer | None) -> None:
+        self.tracer = started
+        self.view = View(self.curriculum, started, self.state, self.limits)
+
+    def plan(self, who: Ints, session_end: float, later_seconds: float, test_time: float) -> None:
+        """Learn of the calendar, at the start of a session."""
+        self.state["session_end"][who] = session_end
+        self.state["later_seconds"][who] = later_seconds
+        self.state["test_time"][who] = test_time
 
     def choose(self, who: Ints, now: Floats) -> Choices:
         """What to do next. A skill that proves to be mastered already is skipped."""
+        if self.mastery.can_lapse:
+            back = np.flatnonzero(self.view.is_returning(who, now))
+            self._judge_each(who[back], self.view.has_status(who[back], Status.MASTERED), now[back])
         choices, rows = self._propose(who, now)
         while rows.size:
-            rows = rows[self._review(who[rows], choices.skill[rows], now[rows])]
+            rows = rows[self._judge(who[rows], choices.skill[rows], now[rows])]
             if rows.size:
-                choices[rows], unreviewed = self._propose(who[rows], now[rows])
-                rows = rows[unreviewed]
+                choices[rows], unjudged = self._propose(who[rows], now[rows])
+                rows = rows[unjudged]
+        if self.mastery.can_lapse:
+            choices.action[choices.action == Action.DONE.value] = Action.WAIT
         return choices
 
     def observe(self, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
-        """Update on answers to items shown at `now`, and then judge their skills."""
-        state = self.state
+        """Update on answers to items shown at `now`, and then judge the skills practised."""
         if self.tracer is not None:
             self.tracer.observe(who, choices.item, correct, now)
-        _note_step(state["steps"], state["served"], state["last_skill"], who, choices.skill)
-        for rows, skill in self.curriculum.skills_of(choices.item):
-            count_in(state["attempts"], who[rows], skill)
-            self.mastery.observe(who[rows], skill, correct[rows], now[rows])
-            self._review(who[rows], skill, now[rows])
-        self.sequencer.observe(self.view, who, choices, correct, now)
+        self.state["steps"][who] += 1
+        self.state["answered_at"][who] = now
+        for action, rows, chosen in choices.by_action():
+            if action == Action.PRACTISE:
+                self._note_practice(who[rows], chosen, correct[rows], now[rows])
+        found_known = self.sequencer.observe(self.view, who, choices, correct, now)
+        if found_known is not None:
+            self._judge_each(who, found_known, now, Status.MASTERED)
+
+    def observe_help(self, who: Ints) -> None:
+        self.state["helped_at"][who] = self.state["steps"][who]
 
     def take_decisions(self) -> list[Decision]:
         """The changes of status since this was last called."""
         decisions, self.decisions = self.decisions, []
         return decisions
 
+    def _note_practice(self, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
+        records.note_practice(self.state["served"], self.state["last_skill"], who, choices.skill)
+        for rows, skill in self.curriculum.skills_of(choices.item):
+            count_in(self.state["attempts"], who[rows], skill)
+            self.mastery.observe(who[rows], skill, correct[rows], now[rows])
+            self._judge(who[rows], skill, now[rows])
+
     def _propose(self, who: Ints, now: Floats) -> tuple[Choices, Ints]:
         """The sequencer's checked choices, and the rows in which it turns to another skill."""
         choices, state = self.sequencer.choose(self.view, who, now), self.state
-        valid = isinstance(choices, Choices) and all(
-            len(column) == len(who) for column in (choices.action, choices.skill, choices.item)
-        )
-        if valid:
-            valid, turning = _screen(
-                choices.action, choices.skill, choices.item, who, self.curriculum.skill_table,
-                state["attempts"], state["last_skill"], state["capped"], self.max_attempts,
-            )  # fmt: skip
-        if not valid:
+        if not (
+            isinstance(choices, Choices)
+            and choices.action.shape == choices.skill.shape == choices.item.shape == who.shape
+            and records.are_valid(
+                choices.action, choices.skill, choices.item, self.curriculum.skill_table
+            )
+        ):
             raise InputError(
                 f"the sequencer {self.sequencer.kind} must give each student a skill of the "
                 "curriculum and one of its items, as view.practise(who, skill) does"
             )
-        return choices, turning
+        records.enforce_limits(
+            choices.action, choices.skill, who, state["attempts"], state["served"], state["steps"],
+            state["stopped"], self.limits,
+        )  # fmt: skip
+        practising = choices.action == Action.PRACTISE.value
+        return choices, np.flatnonzero(practising & (choices.skill != state["last_skill"][who]))
 
-    def _review(self, who: Ints, skill: Ints, now: Floats) -> Ints:
-        """Ask the mastery rule, and give the rows whose status changed."""
-        verdict = np.array(self.mastery.status(self.view, who, skill, now), np.int8)
+    def _judge_each(self, who: Ints, skills: Bools, now: Floats, as_: Status | None = None) -> None:
+        for skill in np.flatnonzero(skills.any(axis=0)):
+            rows = np.flatnonzero(skills[:, skill])
+            self._judge(who[rows], np.full_like(rows, skill), now[rows], as_)
+
+    def _judge(self, who: Ints, skill: Ints, now: Floats, as_: Status | None = None) -> Ints:
+        """Apply the mastery rule's verdict, or a given one. Gives the rows that changed."""
+        if as_ is None:
+            verdict = np.array(self.mastery.status(self.view, who, skill, now), np.int8)
+        else:
+            verdict = np.full(len(who), as_, np.int8)
         if verdict.shape != who.shape:
             raise InputError(f"the mastery rule {self.mastery.kind} must give a status per student")
         state = self.state
-        rows = _close(state["status"], state["attempts"], who, skill, verdict, self.max_attempts)
+        rows = records.apply_verdicts(
+            verdict, skill, who, state["status"], state["attempts"], state["served"],
+            state["first_open"], self.limits, self.mastery.can_lapse,
+        )  # fmt: skip
         if rows.size:
             self.decisions.append(Decision(who[rows], skill[rows], verdict[rows]))
         return rows
-
-
-@kernel
-def _note_step(steps: Ints, served: Array, last_skill: Ints, who: Ints, skill: Ints) -> None:
-    for row in range(len(who)):
-        steps[who[row]] += 1
-        served[who[row], skill[row]] += 1
-        last_skill[who[row]] = skill[row]
-
-
-@kernel
-def _screen(
-    action: Array,
-    skill: Ints,
-    item: Ints,
-    who: Ints,
-    skill_table: Ints,
-    attempts: Array,
-    last_skill: Ints,
-    capped: Bools,
-    most: int,
-) -> tuple[bool, Ints]:
-    turning, count = np.empty(len(who), np.int64), 0
-    for row in range(len(who)):
-        if action[row] == Action.DONE.value:
-            continue
-        needed = False
-        if 0 <= item[row] < len(skill_table) and skill[row] >= 0:
-            for slot in range(skill_table.shape[1]):
-                needed |= skill_table[item[row], slot] == skill[row]
-        if not needed:
-            return False, turning
-        if attempts[who[row], skill[row]] >= most:  # Or a sequencer could go on for ever.
-            action[row], capped[who[row]] = Action.DONE.value, True
-            continue
-        turning[count] = row
-        count += skill[row] != last_skill[who[row]]
-    return True, turning[:count]
-
-
-@kernel
-def _close(
-    status: Array, attempts: Array, who: Ints, skill: Ints, verdict: Array, most: int
-) -> Ints:
-    changed, count = np.empty(len(who), np.int64), 0
-    for row in range(len(who)):
-        if attempts[who[row], skill[row]] >= most and not verdict[row]:
-            verdict[row] = Status.CAPPED.value
-        changed[count] = row
-        count += (verdict[row] != 0) & (status[who[row], skill[row]] == 0)
-    for row in changed[:count]:
-        status[who[row], skill[row]] = verdict[row]
-    return changed[:count]

@@ -1,5 +1,6 @@
 """What a mastery rule or a sequencer may see, and what a sequencer gives back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -7,11 +8,15 @@ import numpy as np
 
 from tutor_sim.core import draws
 from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, read_only
-from tutor_sim.core.curriculum import NO_SKILL, Curriculum
+from tutor_sim.core.curriculum import NO_SKILL, Curriculum, Rows
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.events import Action, Status
 from tutor_sim.core.parts import State
+from tutor_sim.core.units import MINUTE
 from tutor_sim.tracers.tracer import Tracer
+
+BREAK = 30 * MINUTE
+"""A longer gap between two answers starts a new sitting."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +31,43 @@ class Choices:
     probability: Floats
     """The chance that this item had of being chosen."""
 
-    def __getitem__(self, rows: Ints) -> Self:
+    @classmethod
+    def of(
+        cls,
+        action: Action,
+        skill: Ints,
+        item: Ints,
+        probability: Floats | float = 1.0,
+        reason: Array | int = 0,
+        otherwise: Action = Action.DONE,
+    ) -> Self:
+        """The same action for everyone, apart from those whose skill is NO_SKILL."""
+        actions = (skill != NO_SKILL) * np.int8(action - otherwise) + np.int8(otherwise)
+        count = len(skill)
+        return cls(
+            actions, skill, item, np.full(count, reason, np.int16), np.full(count, probability)
+        )
+
+    @classmethod
+    def idle(cls, count: int, action: Action = Action.DONE) -> Self:
+        return cls.of(action, np.full(count, NO_SKILL), np.zeros(count, np.int64), otherwise=action)
+
+    def by_action(self) -> Iterator[tuple[Action, Rows, Self]]:
+        """Each action that occurs, with its rows and their choices."""
+        if not len(self.action):
+            return
+        lowest, highest = int(self.action.min()), int(self.action.max())
+        if lowest == highest:
+            yield Action(lowest), slice(None), self
+            return
+        for action in range(lowest, highest + 1):
+            if (rows := np.flatnonzero(self.action == action)).size:
+                yield Action(action), rows, self[rows]
+
+    def __getitem__(self, rows: Rows) -> Self:
         return type(self)(*(getattr(self, name)[rows] for name in _FIELDS))
 
-    def __setitem__(self, rows: Ints, other: Self) -> None:
+    def __setitem__(self, rows: Rows, other: Self) -> None:
         for name in _FIELDS:
             getattr(self, name)[rows] = getattr(other, name)
 
@@ -40,20 +78,27 @@ _FIELDS = [field.name for field in fields(Choices)]
 class View:
     """The tutor's records, read-only, with one row per student."""
 
-    def __init__(self, curriculum: Curriculum, tracer: Tracer | None, state: State) -> None:
+    def __init__(
+        self, curriculum: Curriculum, tracer: Tracer | None, state: State, limits: Ints
+    ) -> None:
         self.curriculum = curriculum
-        self._tracer = tracer
-        self._keys = state["key"]
+        self._tracer, self._state, self._limits = tracer, state, limits
         self.status = read_only(state["status"])
         """Students × skills: a Status."""
         self.attempts = read_only(state["attempts"])
-        """Students × skills: answers to items that need the skill."""
+        """Students × skills: practice on items that need the skill."""
         self.served = read_only(state["served"])
-        """Students × skills: answers to items that were chosen for the skill."""
+        """Students × skills: practice on items that were chosen for the skill."""
         self.steps = read_only(state["steps"])
-        """Answers so far."""
+        """Answers so far, of any kind."""
+        self.first_open = read_only(state["first_open"])
+        """The first open skill in the curriculum's order, or NO_SKILL."""
         self.last_skill = read_only(state["last_skill"])
-        """The skill that the latest item was chosen for, or NO_SKILL."""
+        """The skill that was last practised, or NO_SKILL."""
+        self.helped_at = read_only(state["helped_at"])
+        """What `steps` was at the teacher's latest help, or −1."""
+        self.test_time = read_only(state["test_time"])
+        """When the post-test is, or NaN if it follows whenever the student finishes."""
 
     @property
     def tracer(self) -> Tracer:
@@ -64,20 +109,50 @@ class View:
 
     def is_open(self, who: Ints) -> Bools:
         """A row for each student: which skills are still to be mastered."""
-        is_open: Bools = self.status.take(who, axis=0) == Status.OPEN.value
-        return is_open
+        return self.has_status(who, Status.OPEN)
+
+    def has_status(self, who: Ints, status: Status) -> Bools:
+        matches: Bools = self.status.take(who, axis=0) == status.value
+        return matches
+
+    def can_practise(self, who: Ints) -> Bools:
+        """A row for each student: which skills are under the cap, and have items left."""
+        most_attempts, most_served = self._limits.T
+        allowed: Bools = (self.attempts[who] < most_attempts) & (self.served[who] < most_served)
+        return allowed
+
+    def frontier(self, who: Ints) -> Bools:
+        """A row for each student: the open skills that have no open prerequisite."""
+        is_open = self.is_open(who)
+        ready = is_open.copy()
+        for earlier in self.curriculum.prerequisite_table.T:
+            ready &= ~is_open.take(earlier, axis=1) | (earlier == NO_SKILL)
+        return ready
+
+    def is_returning(self, who: Ints, now: Floats) -> Bools:
+        """Whether the next answer would start a new sitting."""
+        returning: Bools = now - self._state["answered_at"][who] > BREAK
+        return returning
+
+    def seconds_left(self, who: Ints, now: Floats) -> Floats:
+        """Scheduled time in this session and the later ones. Infinite with no schedule."""
+        this_session = (self._state["session_end"][who] - now).clip(min=0)
+        return np.asarray(this_session + self._state["later_seconds"][who])
 
     def practise(
-        self, who: Ints, skill: Ints, probability: Floats | float = 1.0, reason: Array | int = 0
+        self,
+        who: Ints,
+        skill: Ints,
+        probability: Floats | float = 1.0,
+        reason: Array | int = 0,
+        otherwise: Action = Action.DONE,
     ) -> Choices:
-        """Choose the next item of each skill's shuffled pool. NO_SKILL means done."""
-        curriculum = self.curriculum
-        size, served = curriculum.pool_sizes[skill], cells(self.served, who, skill)
-        place = draws.shuffled(self._keys, "pool", who, skill, served, size)
-        return Choices(
-            action=(skill != NO_SKILL) * np.int8(Action.PRACTISE),
-            skill=skill,
-            item=curriculum.pool_items[curriculum.pool_starts[skill] + place],
-            reason=np.full(len(who), reason, np.int16),
-            probability=probability / (size - served % size),
-        )
+        """Choose the next item of each skill's shuffled pool. NO_SKILL means `otherwise`."""
+        curriculum, skill = self.curriculum, np.array(skill, np.int64)
+        if skill.size and not NO_SKILL <= skill.min() <= skill.max() < len(curriculum.skills):
+            raise InputError("a sequencer chose a skill that is not in the curriculum")
+        served = cells(self.served, who, skill)
+        size = curriculum.pool_sizes[skill]
+        place, left = draws.shuffled(self._state["key"], "pool", who, skill, served, size)
+        item = curriculum.pool_item(skill, place)
+        return Choices.of(Action.PRACTISE, skill, item, probability / left, reason, otherwise)

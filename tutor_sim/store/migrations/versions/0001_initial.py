@@ -32,13 +32,14 @@ def upgrade() -> None:
     )  # fmt: skip
     _table("skills", {"run": int, "skill": int}, name=str)
     _table("items", {"run": int, "item": int}, name=str)
-    _table("arms", {"arm": int}, run=int, population=str, tutor=str, settings=str)
+    _table("arms", {"arm": int}, run=int, population=str, tutor=str, settings=str, faults=str)
     _table("reasons", {"arm": int, "reason": int}, name=str)
     _table("chunks", {"arm": int, "first_student": int}, students=int, responses=int)
     _table(
         "outcomes", {"arm": int, "student": int}, attempts=int, minutes=float, known=float,
         test_score=float, declared=int, falsely_declared=int, over_practice=int, skipped=float,
-        unfinished=int,
+        unfinished=int, dropped_out=int, waiting=float, start_score=float, learning_rate=float,
+        subgroup=str, classroom=int,
     )  # fmt: skip
     _table(
         "responses", {"arm": int, "student": int, "step": int}, time=float, skill=int, item=int,
@@ -50,6 +51,12 @@ def upgrade() -> None:
         status=int, attempts=int, belief=float, known=int,
     )  # fmt: skip
     _table("sessions", {"arm": int, "student": int, "session": int}, time=float, seconds=float)
+    _table(
+        "visits", {"arm": int, "student": int, "number": int}, step=int, time=float, skill=int,
+        waited=float, seconds=float,
+    )  # fmt: skip
+    _table("tests", {"arm": int, "student": int, "test": str}, score=float)
+    _table("refits", {"arm": int, "first_student": int, "time": float}, responses=int, tracer=str)
     op.execute(
         """CREATE VIEW named_responses AS
 SELECT a.run, r.arm, a.population, a.tutor, r.student, r.step, r.time, s.name AS skill,
@@ -69,6 +76,7 @@ SELECT a.run, d.arm, a.population, a.tutor, d.student, d.number, d.step, d.time,
         WHEN 1 THEN CASE d.attempts WHEN 0 THEN 'skipped' ELSE 'mastered' END
         WHEN 2 THEN 'set aside'
         WHEN 3 THEN 'capped'
+        WHEN 4 THEN 'out of items'
     END AS decision,
     d.attempts, d.belief, d.known
 FROM decisions AS d

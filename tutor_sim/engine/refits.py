@@ -1,0 +1,47 @@
+"""Fitting a running tutor's tracer again, on its own students' answers."""
+
+import numpy as np
+import polars as pl
+
+from tutor_sim.core.log import ResponseLog
+from tutor_sim.engine.lesson import Lesson
+from tutor_sim.tracers.replay import Wave, replay
+from tutor_sim.tracers.tracer import Tracer
+
+
+def refit(lesson: Lesson, template: Tracer, now: float) -> dict[str, object] | None:
+    """Fit on the answers finished by `now`, and rebuild beliefs. Gives what should be stored."""
+    answers = lesson.history.table("responses")
+    if answers is None:
+        return None
+    finished = answers.filter(pl.col("time") + pl.col("seconds") <= now)
+    if finished.is_empty():
+        return None
+    training = _log(lesson, finished)
+    fitted = template.fit(training.select(np.diff(training.starts) > 0))
+    lesson.tutor.use_tracer(_caught_up(fitted, _log(lesson, answers)))
+    settings = fitted.model_dump_json(exclude_none=True)
+    return {"time": now, "responses": len(finished), "tracer": settings}
+
+
+def _log(lesson: Lesson, answers: pl.DataFrame) -> ResponseLog:
+    return ResponseLog(
+        curriculum=lesson.tutor.curriculum,
+        roster=lesson.roster,
+        student=answers["student"].to_numpy().astype(np.int32),
+        item=answers["item"].to_numpy().astype(np.int32),
+        correct=answers["correct"].to_numpy(writable=True),
+        time=answers["time"].to_numpy(writable=True),
+        seconds=answers["seconds"].to_numpy(writable=True),
+    )
+
+
+def _caught_up(tracer: Tracer, log: ResponseLog) -> Tracer:
+    """One started tracer that has seen the whole log, which replay takes in several batches."""
+    first_waves: dict[int, Wave[Tracer]] = {}
+    for wave in replay(tracer, log):
+        first_waves.setdefault(id(wave.tracer), wave)
+    whole = tracer.start(log.curriculum, log.roster)
+    for wave in first_waves.values():
+        whole.restore(log.student[wave.rows].astype(np.int64), wave.tracer.snapshot(wave.who))
+    return whole

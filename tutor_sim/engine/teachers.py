@@ -1,0 +1,87 @@
+"""Each class's teachers, and the queue for them."""
+
+from collections.abc import Callable
+
+import numpy as np
+import simpy
+from scipy import special
+from simpy.events import ProcessGenerator
+
+from tutor_sim.core.arrays import Floats, Ints
+from tutor_sim.core.errors import InputError
+from tutor_sim.core.units import MINUTE
+from tutor_sim.engine.clock import TICK, on_tick, until
+from tutor_sim.engine.lesson import Lesson
+from tutor_sim.engine.world import World
+from tutor_sim.tutors.view import Choices
+
+_SEAT = TICK / 1024
+"""Students who ask at the same moment arrive this far apart, in the order of their seats."""
+
+
+class Teachers:
+    """First come, first served. `returns` is told when a student will be back, once it is known."""
+
+    def __init__(
+        self,
+        env: simpy.Environment,
+        world: World,
+        lesson: Lesson,
+        returns: Callable[[int, float], None],
+    ) -> None:
+        self._env, self._lesson, self._returns, self._classes = env, lesson, returns, world.classes
+        students, size = len(lesson.clock), world.classes.size
+        staffed = range(0, students, size) if world.tutor.sequencer.needs_teacher else ()
+        self._desks = [simpy.Resource(env, world.tutor.teachers) for _ in staffed]
+        self._asked = Choices.idle(students)
+        self._queuing = np.zeros(students, np.bool_)
+        self._granted: list[tuple[int, float, float]] = []
+
+    def ask(self, who: Ints, choices: Choices, session_end: Floats) -> None:
+        lesson, view = self._lesson, self._lesson.tutor.view
+        if not self._desks or (view.helped_at[who] == view.steps[who]).any():
+            raise InputError(
+                f"the sequencer {lesson.tutor.sequencer.kind} may ask for help only if its "
+                "needs_teacher is true, and only once between two answers"
+            )
+        self._asked[who], self._queuing[who] = choices, True
+        arrival = on_tick(lesson.clock[who]) + (who % self._classes.size + 1) * _SEAT
+        luck = lesson.population.draw(
+            "help seconds", who, choices.skill, view.attempts[who, choices.skill]
+        )
+        slowness = np.exp(self._classes.help_spread * special.ndtri(luck))
+        seconds = on_tick(self._classes.help_minutes * MINUTE * slowness)
+        in_time = arrival < session_end
+        for visit in zip(
+            *(each[in_time].tolist() for each in (who, arrival, seconds)), strict=True
+        ):
+            self._env.process(self._visit(*visit))
+
+    def settle(self) -> None:
+        """Let the help that has been granted take effect, all in one batch."""
+        if self._granted:
+            who, time, seconds = map(np.array, zip(*self._granted, strict=True))
+            self._granted.clear()
+            self._leave(who, time, seconds)
+
+    def dismiss(self, members: Ints, session_end: float) -> None:
+        """At the end of a session, those who are still queuing go home."""
+        self.settle()
+        if (who := members[self._queuing[members]]).size:
+            for classroom in np.unique(who // self._classes.size).tolist():
+                self._desks[classroom].queue.clear()
+            self._leave(who, np.full(len(who), session_end), np.zeros(len(who)))
+
+    def _leave(self, who: Ints, time: Floats, seconds: Floats) -> None:
+        self._queuing[who] = False
+        self._lesson.visit(who, self._asked[who], time, seconds)
+
+    def _visit(self, student: int, arrival: float, seconds: float) -> ProcessGenerator:
+        env, desk = self._env, self._desks[student // self._classes.size]
+        yield until(env, arrival)
+        turn = desk.request()
+        yield turn
+        self._granted.append((student, env.now, seconds))
+        self._returns(student, env.now + seconds)
+        yield env.timeout(seconds)
+        desk.release(turn)

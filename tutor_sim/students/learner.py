@@ -1,0 +1,108 @@
+"""Students whose learning depends on circumstances, and who may forget."""
+
+from abc import abstractmethod
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from tutor_sim.core.arrays import Bools, Floats, Ints, cells
+from tutor_sim.core.curriculum import NO_SKILL
+from tutor_sim.core.parameters import Range, StudentAmount
+from tutor_sim.core.parts import State
+from tutor_sim.core.roster import Roster
+from tutor_sim.core.settings import Positive, Probability
+from tutor_sim.core.units import DAY
+from tutor_sim.students.population import Population
+
+HalfLife = Annotated[Any, Range(0.001, 100_000, by_student=True, optional=True)]
+
+
+class Learner(Population):
+    """Learning comes in doses: 1 is an ordinary attempt. What is known on arrival never fades."""
+
+    without_prerequisites: Probability = 0.25
+    """Multiplies learning while any of a skill's prerequisites is not known."""
+    best_success: Probability | None = None
+    """If given, an item teaches most when the student's P(correct) on it is this."""
+    fit_width: Positive = 0.25
+    """How far P(correct) is from `best_success` when learning has fallen to 61%."""
+    help_worth: Annotated[float, Field(ge=0)] = 5.0
+    """A teacher's help teaches as much as this many attempts."""
+    half_life_days: HalfLife = None
+    """If given, half of what was learnt is lost in this time."""
+    spacing: StudentAmount = 2.0
+    """Practice multiplies the half-life by 1 + spacing × the share lost since the last."""
+
+    @abstractmethod
+    def study(
+        self, who: Ints, skill: Ints, dose: Floats | float, luck: Floats, now: Floats
+    ) -> None:
+        """Learn a skill. `state["studied_at"]` still holds the time of the previous study."""
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.forgets = self.half_life_days is not None
+
+    def initial_state(self, roster: Roster) -> State:
+        state = super().initial_state(roster)
+        if self.forgets:
+            state["half_life"] = np.ascontiguousarray(state["half_life_days"] * DAY)
+            state["studied_at"] = self.per_skill(roster, np.inf)
+        return state
+
+    def practise(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
+        fit = self._fit(who, item, now)
+        # Every dose is worked out before any learning, so the order of an item's skills is moot.
+        lessons = [
+            (who[rows], skill, self._dose(who[rows], skill, fit, rows, now[rows]), now[rows])
+            for rows, skill in self.curriculum.skills_of(item)
+        ]
+        for student, skill, dose, time in lessons:
+            self._study("learn", student, skill, dose, time)
+
+    def receive_help(self, who: Ints, skill: Ints, item: Ints, now: Floats) -> None:
+        self._study("help", who, skill, self.help_worth, now)
+
+    def retention(self, who: Ints, skill: Ints, now: Floats) -> Floats | float:
+        """The share that remains of what had been learnt at the latest study."""
+        if not self.forgets:
+            return 1.0
+        elapsed = (now - cells(self.state["studied_at"], who, skill)).clip(min=0)
+        return self.forgetting_curve(elapsed / cells(self.state["half_life"], who, skill))
+
+    def forgetting_curve(self, half_lives: Floats) -> Floats:
+        return np.exp2(-half_lives)
+
+    def strengthening(self, who: Ints, skill: Ints, now: Floats) -> Floats:
+        """What studying now would multiply the half-life by."""
+        lost = 1 - self.retention(who, skill, now)
+        factor: Floats = 1 + cells(self.state["spacing"], who, skill) * lost
+        return factor
+
+    def _study(
+        self, purpose: str, who: Ints, skill: Ints, dose: Floats | float, now: Floats
+    ) -> None:
+        luck = self.draw(purpose, who, skill, cells(self.state["opportunities"], who, skill))
+        self.study(who, skill, dose, luck, now)
+        if self.forgets:
+            self.state["half_life"][who, skill] *= self.strengthening(who, skill, now)
+            self.state["studied_at"][who, skill] = now
+
+    def _fit(self, who: Ints, item: Ints, now: Floats) -> Floats | None:
+        if self.best_success is None:
+            return None
+        misfit = (self.p_correct(who, item, now) - self.best_success) / self.fit_width
+        return np.exp(-0.5 * misfit**2)
+
+    def _dose(
+        self, who: Ints, skill: Ints, fit: Floats | None, rows: Ints | slice, now: Floats
+    ) -> Floats | float:
+        dose = 1.0 if fit is None else fit[rows]
+        if self.curriculum.prerequisites is None:
+            return dose
+        prepared = np.ones(len(who), np.bool_)
+        for earlier in self.curriculum.prerequisite_table.T:
+            needed = earlier[skill]
+            prepared &= (needed == NO_SKILL) | self.known(who, needed.clip(min=0), now)
+        return dose * np.where(prepared, 1, self.without_prerequisites)

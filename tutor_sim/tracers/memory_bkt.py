@@ -1,0 +1,225 @@
+"""BKT in which what was learnt fades with time."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+from scipy import special
+
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim.core.curriculum import NO_SKILL, Curriculum
+from tutor_sim.core.log import ResponseLog
+from tutor_sim.core.parameters import SkillProbability, by_skill
+from tutor_sim.core.parts import State
+from tutor_sim.core.roster import Roster
+from tutor_sim.core.settings import Probability, Settings
+from tutor_sim.core.units import DAY
+from tutor_sim.tracers.tracer import Tracer
+
+HalfLife = Annotated[float, Field(ge=0.001, le=100_000)]
+Spacing = Annotated[float, Field(ge=0)]
+Memory = tuple[float, float, float, float]
+"""P(known since arrival), P(learnt since and still known), the half-life, the latest study."""
+
+_NAMES = ("prior", "learn", "guess", "slip", "half_life_days", "spacing")
+_BY_SKILL = 4
+_START = np.array([-0.5, -1.5, 0.0, -1.5, 2.5, 0.5])
+_BOUNDS = [(-8.0, 8.0)] * _BY_SKILL + [(-6.0, 11.0), (-5.0, 4.0)]
+_SKILL_SPREAD, _POOLED_SPREAD = 1.0, 3.0
+"""Normal priors on the free scale: of skills about the pooled value, and of that about _START."""
+
+
+class MemoryParameters(Settings):
+    prior: Probability
+    learn: Probability
+    guess: Probability
+    slip: Probability
+    half_life_days: HalfLife
+    spacing: Spacing
+
+
+class MemoryFit(Settings):
+    skills: dict[str, MemoryParameters]
+    pooled: MemoryParameters
+
+
+class MemoryBkt(Tracer):
+    """BKT with forgetting in real time, which spaced practice slows.
+
+    Belief is the probability that the skill is known now. What was known on arrival is never
+    forgotten. A parameter that is given stays fixed. All skills share the half-life and spacing.
+    """
+
+    kind: ClassVar[str] = "memory-bkt"
+
+    prior: SkillProbability | None = None
+    learn: SkillProbability | None = None
+    guess: SkillProbability | None = None
+    slip: SkillProbability | None = None
+    half_life_days: HalfLife | None = None
+    """The time in which half of those who learnt a skill lose it."""
+    spacing: Spacing | None = None
+    """Practice multiplies the half-life by 1 + spacing × the share lost since the last."""
+    fitted: MemoryFit | None = None
+
+    @property
+    def needs_fit(self) -> bool:
+        return self.fitted is None and any(getattr(self, name) is None for name in _NAMES)
+
+    def fit(self, log: ResponseLog) -> Self:
+        table, pooled = _fit(log, self._given(log.curriculum))
+        rows = [MemoryParameters(**dict(zip(_NAMES, row, strict=True))) for row in [pooled, *table]]
+        skills = dict(zip(log.curriculum.skills, rows[1:], strict=True))
+        return self.model_copy(update={"fitted": MemoryFit(pooled=rows[0], skills=skills)})
+
+    def skill_parameters(self) -> dict[str, dict[str, Any]]:
+        skills = self.fitted.skills if self.fitted else {}
+        return {skill: row.model_dump() for skill, row in skills.items()}
+
+    def as_population(self, curriculum: Curriculum) -> dict[str, Any]:
+        return {"kind": "bkt", **dict(zip(_NAMES, self._table(curriculum).T.tolist(), strict=True))}
+
+    def prepare(self) -> None:
+        self.table = self._table(self.curriculum)
+
+    def initial_state(self, roster: Roster) -> State:
+        fresh = np.array([_unseen(self.table, skill) for skill in range(len(self.table))])
+        return {"memory": np.tile(fresh, (len(roster), 1, 1))}
+
+    def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
+        total, count = np.zeros((2, len(who)))
+        for rows, skill in self.curriculum.skills_of(item):
+            known = self.belief(who[rows], skill, now[rows])
+            total[rows] += known * (1 - self.table[skill, 3]) + (1 - known) * self.table[skill, 2]
+            count[rows] += 1
+        return np.asarray(total / count)
+
+    def belief(self, who: Ints, skill: Ints, now: Floats) -> Floats:
+        return _belief(self.state["memory"], who, skill, now)
+
+    def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
+        for rows, skill in self.curriculum.skills_of(item):
+            _observe(self.state["memory"], self.table, who[rows], skill, correct[rows], now[rows])
+
+    def _given(self, curriculum: Curriculum) -> Floats:
+        """A row per skill, with NaN for what is to be fitted."""
+        columns = [by_skill(getattr(self, name), curriculum.skills) for name in _NAMES]
+        return np.array(columns, np.float64).T.copy()
+
+    def _table(self, curriculum: Curriculum) -> Floats:
+        if self.fitted is None:
+            return self._given(curriculum)
+        rows = [self.fitted.skills.get(skill, self.fitted.pooled) for skill in curriculum.skills]
+        return np.array([[getattr(row, name) for name in _NAMES] for row in rows])
+
+
+def _fit(log: ResponseLog, given: Floats) -> tuple[Floats, Floats]:
+    """The posterior mode. Skills are independent, so one pass gives a slope for all of them."""
+    from scipy import optimize
+
+    tags = log.curriculum.skill_table[log.item]
+    rows, slot = np.nonzero(tags != NO_SKILL)
+    order = np.argsort(tags[rows, slot], kind="stable")
+    rows, skill = rows[order], tags[rows, slot][order]
+    time = np.zeros(len(rows)) if log.time is None else log.time[rows]
+    answers = skill, log.student[rows], log.correct[rows], time
+    # Thin and thick skills then curve about alike, which spares most of the iterations.
+    scale = 1 / np.sqrt(1 + 0.03 * np.bincount(skill, minlength=len(given)))[:, None]
+
+    def split(vector: Floats) -> tuple[Floats, Floats]:
+        free = np.tile(vector[: len(_NAMES)], (len(given), 1))
+        free[:, :_BY_SKILL] = (
+            vector[len(_NAMES) :].reshape(-1, _BY_SKILL) * scale + _START[:_BY_SKILL]
+        )
+        return vector[: len(_NAMES)], free
+
+    def table(free: Floats) -> Floats:
+        return np.where(np.isnan(given), _natural(free), given)
+
+    def cost(vector: Floats) -> tuple[float, Floats]:
+        pooled, free = split(vector)
+        fit = _log_likelihoods(table(free), *answers)
+        nudged = [
+            _log_likelihoods(table(free + 1e-6 * unit), *answers) for unit in np.eye(len(_NAMES))
+        ]
+        apart, drift = (free - pooled) / _SKILL_SPREAD, (pooled - _START) / _POOLED_SPREAD
+        slope = (fit - np.array(nudged)).T / 1e-6 + apart / _SKILL_SPREAD
+        pooled_slope = drift / _POOLED_SPREAD - apart.sum(axis=0) / _SKILL_SPREAD
+        pooled_slope[_BY_SKILL:] += slope[:, _BY_SKILL:].sum(axis=0)
+        value = ((apart**2).sum() + (drift**2).sum()) / 2 - fit.sum()
+        return value, np.append(pooled_slope, slope[:, :_BY_SKILL] * scale)
+
+    start = np.append(_START, np.zeros(len(given) * _BY_SKILL))
+    bounds = _BOUNDS + [(-np.inf, np.inf)] * (len(start) - len(_BOUNDS))
+    best = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7)
+    pooled, free = split(best.x)
+    fixed = given.mean(axis=0)
+    return table(free), np.where(np.isnan(fixed), _natural(pooled[None])[0], fixed)
+
+
+def _natural(free: Floats) -> Floats:
+    """Guess and slip stay under a half, or "known" and "unknown" could trade places."""
+    chances = special.expit(free[:, :_BY_SKILL].clip(-12, 12)) * [1, 1, 0.5, 0.5]
+    return np.hstack([chances, np.exp(free[:, _BY_SKILL:])])
+
+
+@kernel
+def _unseen(table: Floats, skill: int) -> Memory:
+    return table[skill, 0], 0.0, table[skill, 4] * DAY, 1e300
+
+
+@kernel
+def _retention(half_life: float, studied_at: float, now: float) -> float:
+    return float(np.exp2(min(studied_at - now, 0.0) / half_life))
+
+
+@kernel
+def _updated(
+    memory: Memory, table: Floats, skill: int, correct: bool, now: float
+) -> tuple[Memory, float]:
+    """The memory after an answer, and the chance that the answer had."""
+    lasting, learnt, half_life, studied_at = memory
+    retention = _retention(half_life, studied_at, now)
+    learnt *= retention
+    unknown = max(1 - lasting - learnt, 1e-12)
+    if_known, if_unknown = abs(correct - table[skill, 3]), abs(1 - correct - table[skill, 2])
+    chance = (lasting + learnt) * if_known + unknown * if_unknown
+    if chance > 0:
+        learnt = (learnt * if_known + unknown * if_unknown * table[skill, 1]) / chance
+        lasting *= if_known / chance
+    return (lasting, learnt, half_life * (1 + table[skill, 5] * (1 - retention)), now), chance
+
+
+@kernel
+def _belief(memory: Floats, who: Ints, skill: Ints, now: Floats) -> Floats:
+    belief = np.empty(len(who))
+    for row in range(len(who)):
+        own = memory[who[row], skill[row]]
+        belief[row] = min(own[0] + own[1] * _retention(own[2], own[3], now[row]), 1.0)
+    return belief
+
+
+@kernel
+def _observe(
+    memory: Floats, table: Floats, who: Ints, skill: Ints, correct: Bools, now: Floats
+) -> None:
+    for row in range(len(who)):
+        own = memory[who[row], skill[row]]
+        before = own[0], own[1], own[2], own[3]
+        (own[0], own[1], own[2], own[3]), _ = _updated(
+            before, table, skill[row], correct[row], now[row]
+        )
+
+
+@kernel
+def _log_likelihoods(
+    table: Floats, skill: Ints, student: Array, correct: Bools, time: Floats
+) -> Floats:
+    """For each skill, of answers that are ordered by skill, student and time."""
+    totals, memory = np.zeros(len(table)), _unseen(table, 0)
+    for row in range(len(skill)):
+        if row == 0 or skill[row] != skill[row - 1] or student[row] != student[row - 1]:
+            memory = _unseen(table, skill[row])
+        memory, chance = _updated(memory, table, skill[row], correct[row], time[row])
+        totals[skill[row]] += np.log(max(chance, 1e-300))
+    return totals

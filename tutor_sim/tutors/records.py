@@ -1,0 +1,83 @@
+"""Kernels that keep a tutor's records. `limits` has each skill's most attempts and most served."""
+
+import numpy as np
+
+from tutor_sim.core.arrays import Array, Bools, Ints, kernel
+from tutor_sim.core.curriculum import NO_SKILL
+from tutor_sim.core.events import Action, Status
+
+# Numba reads plain numbers as constants. Their values are part of the stored format.
+_DONE, _WAIT, _PRACTISE = Action.DONE.value, Action.WAIT.value, Action.PRACTISE.value
+_OPEN, _MASTERED = Status.OPEN.value, Status.MASTERED.value
+_CAPPED, _OUT_OF_ITEMS = Status.CAPPED.value, Status.OUT_OF_ITEMS.value
+_MOST_TEST_ITEMS = 10_000
+
+
+@kernel
+def _limit_reached(attempts: int, served: int, limits: Ints, skill: int) -> int:
+    if attempts >= limits[skill, 0]:
+        return _CAPPED
+    return _OUT_OF_ITEMS if served >= limits[skill, 1] else _OPEN
+
+
+@kernel
+def are_valid(action: Array, skill: Ints, item: Ints, skill_table: Ints) -> bool:
+    """Whether everyone who is to work has an item, and a skill that it needs."""
+    for row in range(len(action)):
+        if action[row] > _WAIT:
+            needed = False
+            if 0 <= item[row] < len(skill_table) and skill[row] >= 0:
+                for slot in range(skill_table.shape[1]):
+                    needed |= skill_table[item[row], slot] == skill[row]
+            if not needed:
+                return False
+    return True
+
+
+@kernel
+def enforce_limits(
+    action: Array, skill: Ints, who: Ints, attempts: Array, served: Array, steps: Ints,
+    stopped: Bools, limits: Ints,
+) -> None:  # fmt: skip
+    """Stop students whose sequencer goes past a limit, or it could go on for ever."""
+    most_steps = limits[0, 0] * len(limits) + _MOST_TEST_ITEMS
+    for row, student in enumerate(who):
+        if action[row] > _WAIT:
+            chosen = skill[row]
+            spent = _limit_reached(
+                attempts[student, chosen], served[student, chosen], limits, chosen
+            )
+            if (spent and action[row] == _PRACTISE) or steps[student] >= most_steps:
+                action[row], stopped[student] = _DONE, True
+
+
+@kernel
+def note_practice(served: Array, last_skill: Ints, who: Ints, skill: Ints) -> None:
+    for row in range(len(who)):
+        served[who[row], skill[row]] += 1
+        last_skill[who[row]] = skill[row]
+
+
+@kernel
+def apply_verdicts(
+    verdict: Array, skill: Ints, who: Ints, status: Array, attempts: Array, served: Array,
+    first_open: Ints, limits: Ints, lapses: bool,
+) -> Ints:  # fmt: skip
+    """Close skills, or reopen practised ones if mastery lapses. Gives the rows that changed."""
+    changed, count = np.empty(len(who), np.int64), 0
+    for row, student in enumerate(who):
+        own, before = skill[row], status[student, skill[row]]
+        limit = _limit_reached(attempts[student, own], served[student, own], limits, own)
+        reopens = lapses and before == _MASTERED and attempts[student, own] > 0 and not limit
+        if not verdict[row]:
+            verdict[row] = limit
+        changed[count] = row
+        count += (verdict[row] != before) & ((before == _OPEN) | reopens)
+    for row in changed[:count]:
+        student = who[row]
+        status[student, skill[row]] = verdict[row]
+        first = skill[row] if first_open[student] < 0 else min(first_open[student], skill[row])
+        while first < status.shape[1] and status[student, first] != _OPEN:
+            first += 1
+        first_open[student] = first if first < status.shape[1] else NO_SKILL
+    return changed[:count]
