@@ -42,6 +42,7 @@ CREATE TABLE arms (
     population TEXT,
     tutor TEXT,
     settings TEXT,
+    faults TEXT,
     PRIMARY KEY (arm),
     FOREIGN KEY(run) REFERENCES runs (run)
 );
@@ -77,6 +78,12 @@ CREATE TABLE outcomes (
     over_practice INTEGER,
     skipped REAL,
     unfinished INTEGER,
+    dropped_out INTEGER,
+    waiting REAL,
+    start_score REAL,
+    learning_rate REAL,
+    subgroup TEXT,
+    classroom INTEGER,
     PRIMARY KEY (arm, student),
     FOREIGN KEY(arm) REFERENCES arms (arm)
 )
@@ -129,6 +136,41 @@ CREATE TABLE sessions (
 )
  WITHOUT ROWID;
 
+CREATE TABLE visits (
+    arm INTEGER NOT NULL,
+    student INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    step INTEGER,
+    time REAL,
+    skill INTEGER,
+    waited REAL,
+    seconds REAL,
+    PRIMARY KEY (arm, student, number),
+    FOREIGN KEY(arm) REFERENCES arms (arm)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE tests (
+    arm INTEGER NOT NULL,
+    student INTEGER NOT NULL,
+    test TEXT NOT NULL,
+    score REAL,
+    PRIMARY KEY (arm, student, test),
+    FOREIGN KEY(arm) REFERENCES arms (arm)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE refits (
+    arm INTEGER NOT NULL,
+    first_student INTEGER NOT NULL,
+    time REAL NOT NULL,
+    responses INTEGER,
+    tracer TEXT,
+    PRIMARY KEY (arm, first_student, time),
+    FOREIGN KEY(arm) REFERENCES arms (arm)
+)
+ WITHOUT ROWID;
+
 CREATE VIEW named_responses AS
 SELECT a.run, r.arm, a.population, a.tutor, r.student, r.step, r.time, s.name AS skill,
     i.name AS item, r.correct, r.seconds, r.p_correct, r.belief, r.true_p_correct, r.known,
@@ -146,6 +188,7 @@ SELECT a.run, d.arm, a.population, a.tutor, d.student, d.number, d.step, d.time,
         WHEN 1 THEN CASE d.attempts WHEN 0 THEN 'skipped' ELSE 'mastered' END
         WHEN 2 THEN 'set aside'
         WHEN 3 THEN 'capped'
+        WHEN 4 THEN 'out of items'
     END AS decision,
     d.attempts, d.belief, d.known
 FROM decisions AS d

@@ -80,6 +80,26 @@ class Curriculum(Settings):
             item_skills=tuple((skill,) for skill in range(len(skills)) for _ in numbers),
         )
 
+    def restricted(self, skills: Sequence[str]) -> Self:
+        """A course of only these skills, in this order, with every item that needs any of them."""
+        old = {name: index for index, name in enumerate(self.skills)}
+        new = {old[name]: index for index, name in enumerate(skills)}
+
+        def kept(tags: Sequence[int]) -> tuple[int, ...]:
+            return tuple(new[tag] for tag in tags if tag in new)
+
+        rows = [item for item, tags in enumerate(self.item_skills) if kept(tags)]
+        by_item = {
+            name: [entries[item] for item in rows]
+            for name in ("items", "difficulty", "seconds", "problems")
+            if (entries := getattr(self, name)) is not None
+        }
+        earlier = self.prerequisites and [kept(self.prerequisites[skill]) for skill in new]
+        item_skills = [kept(self.item_skills[item]) for item in rows]
+        return self.model_validate(
+            {"skills": skills, "item_skills": item_skills, "prerequisites": earlier, **by_item}
+        )
+
     @cached_property
     def skill_table(self) -> Ints:
         """A row of skills for each item, padded with NO_SKILL."""

@@ -1,7 +1,8 @@
 """The SimPy side: sessions, tests and refits, and who may work between them.
 
 Students are released ahead of `env.now`, with their own clocks, as soon as it is known when they
-will next work. SimPy is stepped up to the earliest of them, and then all go on together.
+will next work. SimPy is stepped up to the earliest of them, and then all take one step
+together.
 """
 
 import math
@@ -13,7 +14,7 @@ import numpy as np
 import simpy
 from simpy.events import ProcessGenerator
 
-from tutor_sim.core.arrays import Floats, Ints
+from tutor_sim.core.arrays import Bools, Floats, Ints, kernel
 from tutor_sim.core.draws import uniform_once
 from tutor_sim.core.units import DAY, MINUTE
 from tutor_sim.engine.clock import on_tick, until
@@ -45,31 +46,24 @@ class Calendar:
         if not world.timetables:
             self.release(np.arange(count))
 
-    @property
-    def next_pause(self) -> float:
-        """Nobody may start anything at or after this time, until it has been dealt with."""
-        return self._pauses[0][0] if self._pauses else math.inf
-
     def next_workers(self) -> Ints:
         """Move on until some students can work, and give them. Empty once the calendar is over."""
-        env = self._env
+        env, lesson = self._env, self._lesson
         while True:
-            while (next_event := env.peek()) < self._earliest or self._earliest >= self.next_pause:
-                if next_event == math.inf:
-                    self.teachers.settle()
-                    return np.empty(0, np.int64)
-                env.step()
             self.teachers.settle()
-            ready, clock = np.flatnonzero(self._ready), self._lesson.clock
-            self._ready[ready], self._earliest = False, math.inf
-            ready = ready[clock[ready] < self.session_end[ready]]
-            self.release(ready[clock[ready] >= self.next_pause])
-            if (who := ready[clock[ready] < self.next_pause]).size:
+            pause = self._pauses[0][0] if self._pauses else math.inf
+            self._earliest, who = _workers(
+                self._ready, lesson.dropped_out, lesson.clock, self.session_end, pause
+            )
+            if env.peek() >= self._earliest:
+                self._ready[who] = False
                 return who
+            env.step()
+            while env.peek() < self._earliest:
+                env.step()
 
     def release(self, who: Ints) -> None:
         self._ready[who] = True
-        self._earliest = self._lesson.clock[who].min(initial=self._earliest)
 
     def _will_return(self, student: int, time: float) -> None:
         self._ready[student] = True
@@ -84,13 +78,14 @@ class Calendar:
         for session in range(timetable.sessions):
             start = float(on_tick(timetable.start(session)))
             end = float(on_tick(start + length))
-            members = members[~self.done[members]]
+            members = members[~self.done[members] & ~lesson.dropped_out[members]]
             who = members[(joins[members] <= start) & (clock[members] < end)]
             who = who[lesson.population.attends(who, session)]
             began = clock[who] = np.maximum(clock[who], start)
             self._ready[members], self.session_end[who] = False, end
             lesson.tutor.plan(who, end, (timetable.sessions - session - 1) * length, test_time)
             self.release(who)
+            self._earliest = min(self._earliest, start)
             yield until(self._env, end)
             self.teachers.dismiss(who, end)
             self.log_session(who, session, began)
@@ -123,11 +118,29 @@ class Calendar:
             self.teachers.settle()
             happen(time)
             self._pauses.popleft()
+            self._earliest = time
 
     def _test(self, name: str, items: int | None, time: float) -> None:
         now = np.full(len(self.done), time)
         self.scores[name] = sit(self._lesson.population, f"test {name}", items, now)
 
     def _refit(self, template: Tracer, time: float) -> None:
-        if not self.done.all() and (record := refit(self._lesson, template, time)):
+        if not (self.done | self._lesson.dropped_out).all() and (
+            record := refit(self._lesson, template, time)
+        ):
             self.refits.append(record)
+
+
+@kernel
+def _workers(
+    ready: Bools, dropped_out: Bools, clock: Floats, session_end: Floats, pause: float
+) -> tuple[float, Ints]:
+    """The students who can start something before the next pause, and the earliest of them."""
+    who, count, earliest = np.empty(len(ready), np.int64), 0, np.inf
+    for student in range(len(ready)):
+        in_time = clock[student] < min(session_end[student], pause)
+        works = ready[student] & in_time & (not dropped_out[student])
+        who[count] = student
+        count += works
+        earliest = min(earliest, clock[student] if works else np.inf)
+    return earliest, who[:count]

@@ -28,7 +28,7 @@ def simulate(
     start_score = sit(lesson.population, "start", None, lesson.clock)
     while (who := calendar.next_workers()).size:
         for first in range(0, len(who), wave_width):
-            _work(lesson, calendar, who[first : first + wave_width])
+            _wave(lesson, calendar, who[first : first + wave_width])
     if not world.timetables:
         calendar.log_session(np.arange(len(students)), 0, np.zeros(len(students)))
     sharing = world.tutor.sequencer.needs_teacher
@@ -52,32 +52,26 @@ def simulate(
     return Chunk(students, outcomes, events)
 
 
-def _work(lesson: Lesson, calendar: Calendar, who: Ints) -> None:
-    """Nothing is shared until the next pause or request for help, so all run ahead together."""
-    pause, end = calendar.next_pause, calendar.session_end
-    while who.size:
-        choices = lesson.choose(who)
-        for action, rows, chosen in choices.by_action():
-            if action == Action.HELP:
-                calendar.teachers.ask(who[rows], chosen, end[who[rows]])
-            elif action == Action.DONE:
-                calendar.done[who[rows]] = True
-        answering = (choices.action > Action.WAIT.value) & (choices.action != Action.HELP.value)
-        if not answering.all():
-            rows = np.flatnonzero(answering)
-            who, choices = who[rows], choices[rows]
-        lesson.step(who, choices)
-        now, left = lesson.clock[who], lesson.dropped_out[who]
-        going = (now < end[who]) & ~left
-        if not (going.all() and now.max(initial=0) < pause):
-            calendar.done[who[left]] = True
-            calendar.release(who[going & (now >= pause)])
-            who = who[going & (now < pause)]
+def _wave(lesson: Lesson, calendar: Calendar, who: Ints) -> None:
+    """One action from each student, each on their own clock."""
+    choices = lesson.choose(who)
+    answering = (choices.action > Action.WAIT.value) & (choices.action != Action.HELP.value)
+    if not answering.all():
+        calendar.done[who[choices.action == Action.DONE.value]] = True
+        if (rows := np.flatnonzero(choices.action == Action.HELP.value)).size:
+            calendar.teachers.ask(who[rows], choices[rows], calendar.session_end[who[rows]])
+        rows = np.flatnonzero(answering)
+        who, choices = who[rows], choices[rows]
+    lesson.step(who, choices)
+    calendar.release(who)
 
 
 def _outcomes(world: World, lesson: Lesson, calendar: Calendar) -> dict[str, Floats]:
     # The tutor has the last word, so that finishing on the very last answer counts as finishing.
-    stopped, undecided = lesson.dropped_out.copy(), np.flatnonzero(~calendar.done)
+    stopped, undecided = (
+        lesson.dropped_out.copy(),
+        np.flatnonzero(~calendar.done & ~lesson.dropped_out),
+    )
     if undecided.size:
         stopped[undecided] = lesson.choose(undecided).action > Action.WAIT.value
     end = np.maximum(lesson.clock, calendar.course_end)

@@ -3,40 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
+from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo
 
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, some_of, warn
-from tutor_sim.core.settings import Reading, Settings, invalid
+from tutor_sim.core.settings import Reading, invalid
+from tutor_sim.experiments.curricula import CurriculumSource, load_model
 from tutor_sim.students.population import Population
 from tutor_sim.tracers.model import Model
 from tutor_sim.tracers.tracer import Tracer
 from tutor_sim.tutors.tutor import Tutor
-
-MOST_SKILLS, MOST_ITEMS = 20_000, 2_000_000
-
-
-class CurriculumSource(Settings):
-    skills: Any = None
-    """How many, or their names."""
-    items_per_skill: Annotated[int, Field(ge=1, le=MOST_ITEMS)] = 50
-    file: str | None = None
-    """A model file, whose curriculum is used."""
-
-    def build(self, reading: Reading) -> Curriculum:
-        if self.file is not None:
-            for key in self.model_fields_set - {"file"}:
-                raise invalid([((key,), "cannot be given together with file")])
-            return _load_model(self.file, reading).curriculum
-        skills = self.skills
-        if type(skills) is int and 1 <= skills <= MOST_SKILLS:
-            skills = [f"skill-{number}" for number in range(1, skills + 1)]
-        if not (isinstance(skills, list) and 1 <= len(skills) <= MOST_SKILLS):
-            rule = f"must be a count from 1 to {MOST_SKILLS:,}, or a list of names"
-            raise invalid([(("skills",), f"{rule}, not {skills!r}")])
-        if len(skills) * self.items_per_skill > MOST_ITEMS:
-            raise InputError(f"has more than the limit of {MOST_ITEMS:,} items")
-        return Curriculum.uniform(skills, self.items_per_skill)
 
 
 def curriculum(data: Any, info: ValidationInfo) -> Curriculum:
@@ -46,6 +22,10 @@ def curriculum(data: Any, info: ValidationInfo) -> Curriculum:
         built = Curriculum.model_validate(data)
     else:
         built = CurriculumSource.model_validate(data).build(reading)
+    if empty := [
+        skill for skill, size in zip(built.skills, built.pool_sizes, strict=True) if not size
+    ]:
+        raise InputError(f"no item needs {some_of(empty)}")
     reading.skills = built.skills
     return built
 
@@ -101,15 +81,8 @@ def _without_file(data: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key != "file"}
 
 
-def _load_model(file: Any, reading: Reading) -> Model:
-    try:
-        return Model.load(reading.path(file))
-    except InputError as error:
-        raise invalid([(("file",), str(error))]) from None
-
-
 def _model_for_course(file: Any, reading: Reading) -> Model:
-    model = _load_model(file, reading)
+    model = load_model(file, reading)
     fitted = set(model.curriculum.skills)
     if unseen := [skill for skill in reading.skills or () if skill not in fitted]:
         if len(unseen) == len(reading.skills or ()):
