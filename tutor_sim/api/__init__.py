@@ -1,6 +1,7 @@
 """The Python interface: each module's `__all__` is also found as `tutor_sim.NAME`."""
 
 from tutor_sim.api.experiments import *
+from tutor_sim.api.explanations import *
 from tutor_sim.api.logs import *
 from tutor_sim.api.models import *
 from tutor_sim.api.parts import *

@@ -1,0 +1,124 @@
+"""Scoring classifiers on held-out answers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tutor_sim.core.errors import InputError, unknown
+from tutor_sim.explanations.classifier import Classifier, Prediction
+from tutor_sim.explanations.features import Floats
+from tutor_sim.explanations.problem import Answer
+
+RESAMPLES = 2_000
+UNITS: dict[str, Callable[[Answer], str]] = {
+    "student": lambda answer: answer.student,
+    "problem": lambda answer: answer.reading.problem.name,
+}
+
+Split = tuple[Sequence[Answer], Sequence[Answer]]
+
+
+@dataclass(frozen=True)
+class Scores:
+    method: str
+    answers: int
+    classifiers: pl.DataFrame
+    """A row each. `low` and `high` bound `f` at 95%, by resampling whole students or problems."""
+    labels: dict[str, float] | None
+    """Of `combined`, if the answers have labels."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "answers": self.answers,
+            "classifiers": self.classifiers.to_dicts(),
+            "labels": self.labels or {"macro_f1": None, "weighted_f1": None},
+        }
+
+
+def unit_numbers(answers: Sequence[Answer], by: str) -> list[int]:
+    if by not in UNITS:
+        raise InputError(unknown("--by", by, UNITS))
+    names = [UNITS[by](answer) for answer in answers]
+    number = {name: at for at, name in enumerate(sorted(set(names)))}
+    return [number[name] for name in names]
+
+
+def folds_of(answers: Sequence[Answer], count: int, by: str) -> Iterator[Split]:
+    units = unit_numbers(answers, by)
+    if not 2 <= count <= max(units) + 1:
+        raise InputError(f"--folds must be from 2 to the number of {by}s, {max(units) + 1:,}")
+    fold = (np.random.default_rng(0).permutation(max(units) + 1) % count)[units]
+    for each in range(count):
+        yield (
+            [answer for answer, own in zip(answers, fold, strict=True) if own != each],
+            [answer for answer, own in zip(answers, fold, strict=True) if own == each],
+        )
+
+
+def score(
+    classifiers: Sequence[Classifier], splits: Sequence[Split], by: str, method: str
+) -> Scores:
+    held_out = [answer for _, test in splits for answer in test]
+    units = unit_numbers(held_out, by)
+    rows, labels = [], None
+    for classifier in classifiers:
+        predictions = [
+            prediction
+            for train, test in splits
+            for prediction in classifier.fit(train).predict([answer.reading for answer in test])
+        ]
+        rows.append({"kind": classifier.kind, **class_scores(held_out, predictions, units)})
+        labels = _label_scores(held_out, predictions) or labels
+    return Scores(method, len(held_out), pl.DataFrame(rows), labels)
+
+
+def class_scores(
+    answers: Sequence[Answer], predictions: Sequence[Prediction], units: Sequence[int]
+) -> dict[str, float]:
+    """Recall and precision are means over answers, in which having no class counts as a class."""
+    pairs = zip(answers, predictions, strict=True)
+    true, given, both = np.array(
+        [(len(a.classes), len(p.classes), len(a.classes & p.classes)) for a, p in pairs]
+    ).T
+    hits = both + (true + given == 0)
+    shares = hits / np.maximum(true, 1), hits / np.maximum(given, 1), np.ones(len(hits))
+    by_unit = np.column_stack([np.bincount(units, share) for share in shares])
+    rng = np.random.default_rng(0)
+    resampled = [
+        by_unit[rng.integers(len(by_unit), size=len(by_unit))].sum(0) for _ in range(RESAMPLES)
+    ]
+    low, high = np.quantile(_f(np.array(resampled).T), [0.025, 0.975])
+    return {
+        "recall": float(shares[0].mean()),
+        "precision": float(shares[1].mean()),
+        "f": float(_f(by_unit.sum(axis=0))),
+        "low": float(low),
+        "high": float(high),
+        "micro_f": float(2 * both.sum() / max(true.sum() + given.sum(), 1)),
+    }
+
+
+def _f(totals: Floats) -> Floats:
+    recall, precision, count = totals
+    return np.asarray(2 * recall * precision / np.maximum(recall + precision, 1e-12) / count)
+
+
+def _label_scores(
+    answers: Sequence[Answer], predictions: Sequence[Prediction]
+) -> dict[str, float] | None:
+    pairs = [(a.label, p.label or "") for a, p in zip(answers, predictions, strict=True) if a.label]
+    if not any(given for _, given in pairs):
+        return None
+    from sklearn.metrics import f1_score
+
+    true, given = zip(*pairs, strict=True)
+    return {
+        f"{mean}_f1": float(
+            f1_score(true, given, labels=sorted(set(true)), average=mean, zero_division=0)
+        )
+        for mean in ("macro", "weighted")
+    }
