@@ -24,9 +24,9 @@ MODELS = {
     "bernoulli": "bernoulli",
     "logistic": "logistic",
     "average": "average",
-    "bkt": "bkt restarts=10",
-    "clustered-bkt, median": "clustered-bkt restarts=10",
-    "clustered-bkt, k-means": "clustered-bkt restarts=10 method=k-means",
+    "bkt": "bkt restarts=10 shrinkage=0",
+    "clustered-bkt, median": "clustered-bkt restarts=10 shrinkage=0",
+    "clustered-bkt, k-means": "clustered-bkt restarts=10 shrinkage=0 method=k-means",
 }
 STUDENTS, SKILLS, ATTEMPTS = 500, 10, 20
 LEAST_ANSWERS = 5
