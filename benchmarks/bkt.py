@@ -29,7 +29,7 @@ def run_peer(rows: pl.DataFrame) -> dict:
         sys.exit("Set TUTOR_SIM_PEER_PYTHON to an interpreter that has pyBKT's C++ build.")
     with tempfile.TemporaryDirectory() as folder:
         rows.with_row_index("order_id").select(
-            "order_id", "item", "correct", user_id=pl.col("student").rle_id(), skill_name="skill"
+            "order_id", "correct", user_id=pl.col("student").rle_id(), skill_name="skill"
         ).write_csv(Path(folder, "log.csv"))
         script = Path(__file__).with_name("bkt_peer.py")
         subprocess.run(
@@ -40,22 +40,16 @@ def run_peer(rows: pl.DataFrame) -> dict:
 
 def with_parameters(parameters: list) -> Bkt:
     """A tracer that holds the rows of pyBKT's `params()`."""
-    skills, by_item = {}, set()
-    for skill, theirs, item, value in parameters:
-        row, name, value = skills.setdefault(skill, {"varying": {}}), NAMES[theirs], min(value, 1)
-        row[name] = value
-        if item != "default" and name != "forget":
-            row["varying"].setdefault(name, {})[item] = value
-            by_item.add(name)
-    return Bkt(by_item=sorted(by_item), fitted={"skills": skills, "pooled": row})
+    settings = {name: {} for name in NAMES.values()}
+    for skill, theirs, _, value in parameters:
+        settings[NAMES[theirs]][skill] = min(value, 1)
+    return Bkt(**settings)
 
 
 def main() -> None:
     report, folder = Report(), data() / "assistments-2009-three-line"
     train, test = (ts.read_log(folder / name) for name in ("train.csv", "test.csv"))
-    # The log has no items, so each row gets one of three for the comparison by item.
-    items = np.random.default_rng(0).choice(["a", "b", "c"], len(train))
-    rows = train.to_frame().with_columns(item=pl.col("skill") + pl.Series(items))
+    rows = train.to_frame()
     peer = run_peer(rows)
 
     ts.fit(train)

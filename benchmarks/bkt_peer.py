@@ -14,12 +14,12 @@ from pyBKT.models import Model
 
 assert E_step.__file__.endswith(".so"), "this is not pyBKT's C++ build"
 folder = Path(sys.argv[1])
-log = pd.read_csv(folder / "log.csv", dtype={"skill_name": str, "item": str})
+log = pd.read_csv(folder / "log.csv", dtype={"skill_name": str})
 few_skills = log[log["skill_name"].isin(log["skill_name"].value_counts().index[:5])]
+# Not multigs or multilearn: there, the C++ build disagrees with pyBKT's own Python build.
 variants = {
     "plain": (log, {}),
     "forgetting": (few_skills, {"forgets": True, "num_fits": 1}),
-    "by item": (few_skills, {"multigs": "item", "multilearn": "item", "num_fits": 1}),
 }
 results = {}
 for name, (rows, options) in variants.items():

@@ -8,15 +8,14 @@ from tutor_sim.core.errors import InputError
 from tutor_sim.evaluation import evaluate as evaluation
 from tutor_sim.evaluation.evaluate import Progress
 from tutor_sim.evaluation.result import Evaluation
-from tutor_sim.logs.reader import read_log
-from tutor_sim.store.database import is_database
+from tutor_sim.logs.reader import lone_database, read_log
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.model import Model
 from tutor_sim.tracers.specs import ModelSpec, resolve, resolve_all
 
 __all__ = ["Evaluation", "Model", "evaluate", "fit", "load_model"]
 
-LEADERBOARD = ("bernoulli", "logistic", "bkt", "bkt forgets=true", "clustered-bkt")
+LEADERBOARD = ("bernoulli", "bkt", "pfa", "irt", "elo", "best-lr", "ability-bkt")
 
 
 def fit(log: Any, model: ModelSpec = "bkt", **settings: Any) -> Model:
@@ -51,14 +50,10 @@ def evaluate(
     With no models, a run's own tracers are replayed, and any other log gets a standard set.
     """
     unsplit = test is None and folds is None and monte_carlo is None
-    if unsplit and not (models or settings) and is_run(log):
-        with open_run(log, run) as stored:
+    if unsplit and not (models or settings) and (database := lone_database(log)):
+        with open_run(database, run) as stored:
             return evaluation.evaluate_run(stored, stored.arms(population, tutor), progress)
     named = resolve_all(models or LEADERBOARD, settings or {})
     train = read_log(log, run=run, population=population, tutor=tutor)
     held_out = None if test is None else read_log(test)
     return evaluation.evaluate(train, named, held_out, folds, monte_carlo, seed, progress)
-
-
-def is_run(log: Any) -> bool:
-    return isinstance(log, str | Path) and is_database(Path(log))

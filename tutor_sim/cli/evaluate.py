@@ -1,3 +1,4 @@
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,17 +26,16 @@ class SeveralModels(TyperCommand):
         for word in args:
             if spelt_out[-2:-1] == ["--model"] and _names_model(word):
                 spelt_out.append("--model")
-            spelt_out.append(word)
+            spelt_out += word.split("=", 1) if word.startswith("--model=") else [word]
         return super().parse_args(ctx, spelt_out)
 
 
 def _names_model(word: str) -> bool:
     if word.startswith("-"):
         return False
-    if word.lower().endswith(".json"):
+    if word.lower().endswith(".json") or re.match(r"\S+\s+[\w.]+=", word):
         return True
-    kind = word.partition(" ")[0]
-    return not Path(word[:200]).is_file() and ("=" in word or ":" in kind or "." not in word)
+    return bool(re.fullmatch(r"[\w-]+|[\w.]+:\w+", word)) and not Path(word).is_file()
 
 
 @app.command(rich_help_panel=MODELS, cls=SeveralModels)
@@ -72,15 +72,16 @@ def evaluate(
 ) -> None:
     """Score models on held-out students, or replay a run to its own tracers."""
     from tutor_sim import api
-    from tutor_sim.api.models import is_run
     from tutor_sim.core.settings import parse_assignments
+    from tutor_sim.logs.reader import lone_database
     from tutor_sim.views.models import show_evaluation
     from tutor_sim.views.terminal import progress_bar, say, show_json
 
-    reader.protect(predictions, *logs, test, *(Path(each[:200]) for each in model or ()))
+    files = [Path(each) for each in model or () if "=" not in each]
+    reader.protect(predictions, *logs, test, *files)
     settings = parse_assignments(assignments or [])
     source: dict[str, Any]
-    if len(logs) == 1 and is_run(logs[0]) and not model:
+    if lone_database(logs) and not (model or reader.items):
         source = {
             "log": logs[0],
             "run": reader.run,
@@ -102,7 +103,7 @@ def evaluate(
             progress=lambda share: advance(round(share * 1_000_000)),
         )
     if predictions:
-        evaluation.predictions.write_csv(predictions)
+        evaluation.write_predictions(predictions)
         say(f"Wrote {predictions}")
     if json:
         show_json(evaluation.to_dict())

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from tutor_sim.evaluation.scores import SCORES
 from tutor_sim.evaluation.totals import Totals
+from tutor_sim.logs.export import write_frame
 
 _COUNTS = ("sequences", "sequences_without_auc")
 _ESTIMATE = {"metric": pl.String, "difference": pl.Float64, "low": pl.Float64, "high": pl.Float64}
@@ -103,8 +105,11 @@ class Evaluation:
     @property
     def predictions(self) -> pl.DataFrame:
         """A row for each model and scored response."""
-        columns = ("student", "item", "correct", "model", "p_correct")
-        return self._each(Totals.predictions).select(columns)
+        return self._predictions(pl.String())
+
+    def write_predictions(self, path: str | Path) -> None:
+        """As Parquet if the name ends in .parquet, and otherwise as CSV."""
+        write_frame(self._predictions(pl.Categorical(pl.Categories.random())), Path(path))
 
     def to_dict(self) -> dict[str, Any]:
         models = {row["model"]: row for row in self.scores.to_dicts()}
@@ -127,6 +132,12 @@ class Evaluation:
 
     def __repr__(self) -> str:
         return f"{self.responses:,} responses: {self.method}\n{self.scores}"
+
+    def _predictions(self, text: pl.DataType) -> pl.DataFrame:
+        return pl.concat(
+            totals.predictions(text).insert_column(3, pl.lit(name, text).alias("model"))
+            for name, totals in self.totals.items()
+        )
 
     def _each(self, table: Callable[[Totals], pl.DataFrame]) -> pl.DataFrame:
         return pl.concat(

@@ -20,10 +20,10 @@ def people(log: ResponseLog) -> Ints:
 
 
 def k_folds(log: ResponseLog, count: int | None, seed: int) -> list[Bools]:
-    """Everyone is held out once. By default there are five folds, or one for each student."""
+    """Everyone is held out once. By default there are five folds, if there are five students."""
     person, total = _people_to_split(log)
-    count = min(5, total) if count is None else count
-    if not 2 <= count <= (most := min(total, MOST_SPLITS)):
+    count, most = min(5, total) if count is None else count, min(total, MOST_SPLITS)
+    if not 2 <= count <= most:
         raise InputError(f"--folds must be from 2 to {most:,} for {total:,} students, not {count}")
     fold = (np.random.default_rng(seed).permutation(total) % count)[person]
     return [fold == each for each in range(count)]

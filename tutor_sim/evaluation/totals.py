@@ -1,13 +1,12 @@
 """One model's assessments, added up over splits."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 from scipy import special
 
-from tutor_sim.core.arrays import Array, Bools, Floats
+from tutor_sim.core.arrays import Bools, Floats
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.evaluation.assess import LAST_ATTEMPT, Assessment
 from tutor_sim.evaluation.scores import (
@@ -72,10 +71,10 @@ class Totals:
         return ratio(np.nansum(values, axis=0), splits), ratio(self._influence, splits)
 
     def breakdown(self, by: str) -> pl.DataFrame:
-        labels: dict[str, Sequence[str] | Array] = {
+        labels = {
             "skill": self.log.curriculum.skills,
             "attempt": np.arange(1, LAST_ATTEMPT + 1),
-            "group": pl.Series(sorted(set(self.log.roster.groups or ())), dtype=pl.String),  # type: ignore[dict-item]
+            "group": pl.Series(sorted(set(self.log.roster.groups or ())), dtype=pl.String),
             "bin": np.arange(CALIBRATION_BINS) / CALIBRATION_BINS,
         }
         tally = self._tallies.get(by, self._tallies["bin"][:0])
@@ -88,13 +87,13 @@ class Totals:
             {"false_positive_rate": FALSE_POSITIVE_RATES[: len(rates)], "true_positive_rate": rates}
         )
 
-    def predictions(self) -> pl.DataFrame:
+    def predictions(self, text: pl.DataType) -> pl.DataFrame:
         """A response that was held out several times has the mean of its predictions."""
         log, times = self.log, self.times_held_out[self.log.student]
         rows = np.flatnonzero(times)
         columns = {
-            "student": pl.Series(log.roster.names).gather(log.student[rows]),
-            "item": pl.Series(log.curriculum.items).gather(log.item[rows]),
+            "student": pl.Series(log.roster.names, dtype=text).gather(log.student[rows]),
+            "item": pl.Series(log.curriculum.items, dtype=text).gather(log.item[rows]),
             "correct": log.correct[rows].astype(np.int8),
             "p_correct": self._p_correct[rows] / times[rows],
         }
