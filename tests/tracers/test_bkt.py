@@ -267,3 +267,8 @@ def test_the_best_known_likelihoods_on_assistments(data):
         train, ["bkt", "bkt shrinkage=0"], test=folder / "test.csv"
     ).scores["log_loss"]
     assert default <= unshrunk
+
+
+def test_a_refit_frees_a_first_guess_and_keeps_the_other_settings():
+    assert Bkt(**TRUTH, forget=0.1, restarts=3).for_refit() == Bkt(forgets=True, restarts=3)
+    assert Bkt(guess=0.25).for_refit() == Bkt(guess=0.25)

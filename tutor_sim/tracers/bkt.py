@@ -93,6 +93,12 @@ class Bkt(Tracer):
         fitter = BktFitter(log, low, high, self._varying, self.restarts, self.shrinkage)
         return self.model_copy(update={"fitted": fitter.fit()})
 
+    def for_refit(self) -> Self:
+        if self.needs_fit or self.fitted:
+            return self
+        freed = dict.fromkeys(map(str, PARAMETERS)) | {"forgets": bool(self.forget)}
+        return self.model_copy(update=freed)
+
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
         shown = PARAMETERS if self._given("forget") != 0 else PARAMETERS[:-1]
         return {

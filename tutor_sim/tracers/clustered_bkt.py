@@ -66,6 +66,9 @@ class ClusteredBkt(Tracer):
         models = [bkt.fit(log.select(cluster == each)) for each in range(cluster.max() + 1)]
         return self.model_copy(update={"models": models, **found})
 
+    def for_refit(self) -> Self:
+        return self
+
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
         skills: dict[str, dict[str, Any]] = {}
         for number, model in enumerate(self.models, 1):
