@@ -1,58 +1,68 @@
-"""A run's metrics and comparisons, as terminal tables."""
+"""A run in the terminal: each population's figures, and then what they add up to."""
 
 import polars as pl
 from rich.table import Table
 from rich.text import Text
 
-from tutor_sim.experiments.metrics import METRICS
+from tutor_sim.experiments.harm import THIRDS
+from tutor_sim.experiments.metrics import metric_named
 from tutor_sim.experiments.result import RunResult
 from tutor_sim.views.terminal import heading, plain, show, table
+from tutor_sim.views.verdict import show_verdict
 
-_TUTORS_PER_TABLE = 3
-_SHOWN_IF_ANY = ("dropped_out", "waiting")
+_TUTORS_PER_TABLE = 5
+_SHOWN_IF_ANY = ("skipped", "unfinished", "dropped_out", "waiting")
 
 
 def show_run(result: RunResult) -> None:
-    for (population,), metrics in result.metrics.group_by("population", maintain_order=True):
-        show(heading(f"Population {population}: means, with 95% intervals"))
-        show(*_tables(metrics, "mean"))
-        differences = result.comparisons.filter(pl.col("population") == population)
-        if len(differences):
-            show(heading(f"Differences from {differences['baseline'][0]}, on the same students"))
-            show(*_tables(differences, "difference"))
+    """The verdict comes last, so that it is what stays on the screen."""
+    # A sweep has too many arms to list in full, and its frontier stands in for them.
+    populations = {} if result.confirmation else result.metrics.partition_by("population")
+    for metrics in populations:
+        population = metrics["population"][0]
+        show(heading(f"Population {population}: means, ± their 95% intervals"))
+        show(*_tables(_with_learners(metrics, result.harm.filter(population=population)), "mean"))
+    if len(populations) == 1 and len(differences := result.comparisons):
+        show(heading(f"Differences from {differences['baseline'][0]}, on the same students"))
+        show(*_tables(differences.with_columns(group=None), "difference"))
+    show_verdict(result)
+
+
+def _with_learners(metrics: pl.DataFrame, harm: pl.DataFrame) -> pl.DataFrame:
+    """Under false mastery go the slow and the fast learners', which its mean hides."""
+    ends = harm.filter(
+        pl.col("group").is_in(THIRDS["learning_rate"][::2]),
+        by="learning_rate",
+        metric="false_mastery",
+    )
+    rows = pl.concat([metrics, ends.select(*metrics.columns, "group")], how="diagonal")
+    order = pl.Enum(metrics["metric"].unique(maintain_order=True))
+    return rows.sort(pl.col("metric").cast(order), maintain_order=True)
 
 
 def _tables(estimates: pl.DataFrame, value: str) -> list[Table]:
-    cells = {
-        (tutor, metric): _cell(metric, value == "difference", *numbers)
-        for tutor, metric, *numbers in estimates["tutor", "metric", value, "low", "high"].rows()
-    }
     tutors = estimates["tutor"].unique(maintain_order=True).to_list()
-    pages = [tutors[at : at + _TUTORS_PER_TABLE] for at in range(0, len(tutors), _TUTORS_PER_TABLE)]
-    labels = {
-        name: f"{name} %" if _is_share(name) else name
-        for (name,), rows in estimates.group_by("metric", maintain_order=True)
-        if name not in _SHOWN_IF_ANY or rows[value].abs().sum()
-    }
+    lines = []
+    for (name, group), rows in estimates.group_by("metric", "group", maintain_order=True):
+        if name not in _SHOWN_IF_ANY or rows[value].abs().sum():
+            scale, unit = (100, " %") if metric_named(name).is_share else (1, "")
+            figures = rows.select(pl.col(value, "low", "high") * scale).rows()
+            cells = [_cell(value == "difference", *each) for each in figures]
+            lines.append((f"  {group}" if group else name + unit, cells))
+    pages = [slice(at, at + _TUTORS_PER_TABLE) for at in range(0, len(tutors), _TUTORS_PER_TABLE)]
     return [
-        table(
-            ["", *page], ([labels[name], *(cells[each, name] for each in page)] for name in labels)
-        )
+        table(["", *tutors[page]], ([label, *cells[page]] for label, cells in lines))
         for page in pages
     ]
 
 
-def _is_share(metric: str) -> bool:
-    return metric not in METRICS or METRICS[metric].is_share
-
-
-def _cell(metric: str, signed: bool, mean: float | None, low: float, high: float | None) -> Text:
+def _cell(signed: bool, mean: float | None, low: float, high: float | None) -> Text:
     if mean is None:
         return plain("–")
-    scale = 100 if _is_share(metric) else 1
-    digits = 1 if abs(mean * scale) < 100 else 0
+    reach = 0 if high is None else max(high - mean, mean - low)
+    digits = 1 if abs(mean) < 100 and reach < 10 else 0
     clear = signed and high is not None and (low > 0 or high < 0)
-    text = plain(f"{mean * scale:{'+' if signed else ''}z,.{digits}f}", "bold" if clear else "")
+    text = plain(f"{mean:{'+' if signed else ''}z,.{digits}f}", "bold" if clear else "")
     if high is not None:
-        text.append(f" [{low * scale:z,.{digits}f}, {high * scale:z,.{digits}f}]", "dim")
+        text.append(f" ±{reach:,.{digits}f}", "dim")
     return text

@@ -1,0 +1,108 @@
+"""Is a tutor better than the baseline? One outcome and one measure of effort decide."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import polars as pl
+from pydantic import Field
+
+from tutor_sim.core.errors import some_of
+from tutor_sim.core.settings import Settings
+from tutor_sim.experiments.metrics import Interval
+from tutor_sim.experiments.trial import Trial
+
+BETTER, WORSE, TRADE_OFF = "better", "worse", "trade-off"
+EQUIVALENT, NOT_CLEAR, DISAGREE = "equivalent", "not clear", "populations disagree"
+Margin = Annotated[float, Field(ge=0, le=100)]
+
+
+class Criteria(Settings):
+    """The two primary metrics, and the smallest difference in each that matters."""
+
+    outcome: str = "test_score"
+    """Or known, or "test:NAME" for one of the scenario's tests."""
+    outcome_margin: Margin = 1.0
+    """In points, out of 100."""
+    effort: Literal["minutes", "attempts"] = "minutes"
+    effort_margin: Margin = 2.0
+    """In percent of the baseline's."""
+
+
+def judge(outcome: Interval, effort: Interval, criteria: Criteria) -> str:
+    """From the difference in outcome and the relative difference in effort."""
+    if outcome.low is None or outcome.high is None or effort.low is None or effort.high is None:
+        return NOT_CLEAR
+    gains = [
+        (outcome.low, outcome.high, criteria.outcome_margin / 100),
+        (-effort.high, -effort.low, criteria.effort_margin / 100),
+    ]
+    gain = any(low > margin for low, _, margin in gains)
+    loss = any(high < -margin for _, high, margin in gains)
+    no_loss = all(low >= -margin for low, _, margin in gains)
+    no_gain = all(high <= margin for _, high, margin in gains)
+    findings = {
+        BETTER: gain and no_loss,
+        WORSE: loss and no_gain,
+        TRADE_OFF: gain and loss,
+        EQUIVALENT: no_gain and no_loss,
+    }
+    return next((verdict for verdict, holds in findings.items() if holds), NOT_CLEAR)
+
+
+def verdicts(trial: Trial, criteria: Criteria) -> pl.DataFrame:
+    pairs = [(population, tutor) for tutor in trial.tutors[1:] for population in trial.populations]
+    rows, among = [], 2 * len(pairs)
+    for pair in pairs:
+        outcome = trial.difference(criteria.outcome, *pair, among=among)
+        effort = trial.difference(criteria.effort, *pair, relative=True, among=among)
+        rows.append((*pair, trial.baseline, judge(outcome, effort, criteria), *outcome, *effort))
+    schema: dict[str, Any] = dict.fromkeys(("population", "tutor", "baseline", "verdict"), str)
+    schema |= {name + end: float for name in ("outcome", "effort") for end in ("", "_low", "_high")}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def conclusions(verdicts: pl.DataFrame, criteria: Criteria) -> pl.DataFrame:
+    rows = [
+        (tutor, *_conclusion(tutor, own, criteria))
+        for (tutor,), own in verdicts.group_by("tutor", maintain_order=True)
+    ]
+    return pl.DataFrame(rows, dict.fromkeys(("tutor", "verdict", "sentence"), str), orient="row")
+
+
+def headline(conclusions: pl.DataFrame, trial: Trial) -> str:
+    baseline = trial.baseline
+    where = " on every population" * (len(trial.populations) > 1)
+    if conclusions.is_empty():
+        return f"{baseline} is the only tutor, so there is nothing to compare."
+    if better := conclusions.filter(verdict=BETTER)["tutor"].to_list():
+        verb = "is" if len(better) == 1 else "are"
+        return f"{listed(better)} {verb} better than {baseline}{where}."
+    return f"No tutor is shown to be better than {baseline}{where}."
+
+
+def _conclusion(tutor: str, rows: pl.DataFrame, criteria: Criteria) -> tuple[str, str]:
+    found = dict(rows.group_by("verdict", maintain_order=True).agg("population").rows())
+    sizes = (
+        f"{criteria.outcome} {_span(rows['outcome'], '.1f', ' points')}, "
+        f"{criteria.effort} {_span(rows['effort'], '.0f', '%')}"
+    )
+    if len(found) == 1:
+        (verdict,) = found
+        return verdict, f"{tutor}: {verdict} ({sizes})."
+    parts = "; ".join(f"{verdict} on {listed(names)}" for verdict, names in found.items())
+    if len(found.keys() - {NOT_CLEAR}) == 1:
+        return NOT_CLEAR, f"{tutor}: {parts} ({sizes})."
+    return DISAGREE, f"{tutor}: the populations disagree: {parts} ({sizes})."
+
+
+def _span(shares: pl.Series, digits: str, unit: str) -> str:
+    if not (values := sorted(shares.drop_nulls())):
+        return "undefined"
+    ends = dict.fromkeys(f"{100 * value:+z,{digits}}" for value in (values[0], values[-1]))
+    return " to ".join(ends) + unit
+
+
+def listed(names: Sequence[str]) -> str:
+    if 1 < len(names) <= 5:
+        return f"{', '.join(names[:-1])} and {names[-1]}"
+    return some_of(names)
