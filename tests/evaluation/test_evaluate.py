@@ -232,6 +232,8 @@ def test_a_run_is_replayed_to_its_own_tracers(cli):
     # One simulated student has the same luck in every arm, so all of their arms stay together.
     log = ts.read_log("runs.sqlite")
     assert all(len(set(log.person[fold])) == 6 for fold in k_folds(log, 5, 0))
+    with pytest.warns(UserWarning, match="fitted on 30 of the 30 students"):
+        ts.evaluate("runs.sqlite", ts.fit(log), population="bkt", tutor="bkt-95")
 
 
 @pytest.mark.parametrize(

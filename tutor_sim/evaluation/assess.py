@@ -16,7 +16,7 @@ from tutor_sim.evaluation.scores import (
     from_tally,
     scores,
 )
-from tutor_sim.tracers.model import Model
+from tutor_sim.tracers.model import Model, identities
 from tutor_sim.tracers.replay import replay
 from tutor_sim.tracers.sequences import Sequences
 from tutor_sim.tracers.tracer import Tracer
@@ -54,7 +54,7 @@ class Split:
     def novelty(self) -> "Novelty":
         train = self.train
         practised = np.flatnonzero(np.bincount(train.item))
-        return Novelty.of(self.test, train.curriculum, practised, train.roster.keys)
+        return Novelty.of(self.test, train.curriculum, practised, identities(train))
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Novelty:
         skills = {
             taught.skills[each] for each in np.unique(taught.skill_table[practised]) if each >= 0
         }
-        curriculum, familiar = test.curriculum, np.isin(test.roster.keys, keys)
+        curriculum, familiar = test.curriculum, np.isin(identities(test), keys).any(axis=0)
         uses = np.bincount(test.item, minlength=len(curriculum.items))
         # The extra entry is for NO_SKILL.
         new_skill = np.array([*(skill not in skills for skill in curriculum.skills), False])

@@ -11,6 +11,7 @@ from pydantic import field_validator
 
 from tutor_sim.core.arrays import Keys
 from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.draws import name_keys
 from tutor_sim.core.errors import InputError, naming_file
 from tutor_sim.core.files import replacing
 from tutor_sim.core.log import ResponseLog
@@ -61,7 +62,7 @@ class Model(Settings):
             students=len(log.roster),
             log_likelihood=-float(surprise(log.correct, predictions(fitted, log)).sum()),
             flags=flags,
-            student_keys=base64.b64encode(np.sort(log.roster.keys).astype("<u8").data).decode(),
+            student_keys=base64.b64encode(np.unique(identities(log)).astype("<u8").data).decode(),
         )
 
     @classmethod
@@ -116,6 +117,13 @@ class Model(Settings):
         return f"<{self.tracer.kind} model of {self.responses:,} responses>"
 
     __str__ = __repr__
+
+
+def identities(log: ResponseLog) -> Keys:
+    """A column of hashes for each student. A simulated one is also known apart from their arm."""
+    if log.person is None:
+        return log.roster.keys[None]
+    return np.stack([log.roster.keys, name_keys([*map(str, log.person)], log.roster.seed)])
 
 
 def _decode(text: str) -> Keys:

@@ -57,7 +57,10 @@ def show_evaluation(evaluation: Evaluation, breakdowns: Sequence[str] = ()) -> N
     show(heading("Averaged over sequences (one student on one skill)"))
     _show_scores(names, spread, ["sequence_auc", "sequence_mse", "sequence_error_rate"])
     counts = evaluation.per_sequence.select(pl.sum("sequences_without_auc", "sequences")).row(0)
-    show(f"AUC leaves out the {counts[0] / counts[1]:.0%} that are all right or all wrong.")
+    show(
+        f"AUC leaves out the {counts[0] / counts[1]:.0%} that are all right or all wrong, "
+        "and understates any model that adapts."
+    )
 
     _show_comparisons(list(names), evaluation.comparisons)
     for by in breakdowns:
@@ -101,6 +104,8 @@ def _show_comparisons(ranking: list[str], comparisons: pl.DataFrame) -> None:
     if rows:
         show(heading(f"Difference from {best}, on the same students, with 95% intervals"))
         show(table(["model", *map(_title, metrics)], rows))
+        if comparisons["low"].is_null().all():
+            show("Intervals need at least two held-out students in every split.")
 
 
 def _show_breakdown(evaluation: Evaluation, by: str) -> None:
