@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from tutor_sim.logs.names import MISSING
+from tutor_sim.logs.names import MISSING, without
 from tutor_sim.logs.quantities import COMMA, NUMBERS, POINT
 
 _WORDS = dict.fromkeys(("true", "t", "yes", "y", "correct", "right", "✓", "✔"), True)
@@ -27,7 +27,7 @@ def verdicts(cells: pl.Series, pass_mark: float | None) -> pl.Series:
     words = cells.str.to_lowercase().replace_strict(_WORDS, default=None, return_dtype=pl.Boolean)
     score = scores(cells)
     if pass_mark is None:
-        return words.fill_null((score == 1).set(~score.is_in([0.0, 1.0]), None))
+        return words.fill_null(without(score == 1, ~score.is_in([0.0, 1.0])))
     return words.fill_null(score >= pass_mark)
 
 

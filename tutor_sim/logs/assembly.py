@@ -16,6 +16,7 @@ from tutor_sim.logs.names import (
     labels,
     naturally_sorted,
     split_skills,
+    without,
 )
 from tutor_sim.logs.rows import Rows
 
@@ -97,7 +98,7 @@ def _canonical(cells: pl.Series) -> pl.Series:
     """`B~~A`, `A ~~ B` and `A~~B~~A` are one set of skills."""
     skills = cells.str.split(JOINER).list.eval(pl.element().str.strip_chars())
     sets = skills.list.filter(pl.element() != "").list.unique().list.sort().list.join(JOINER)
-    return sets.set(sets == "", None)
+    return without(sets, sets == "")
 
 
 def _retag(rows: Rows, course: Curriculum) -> None:

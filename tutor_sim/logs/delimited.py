@@ -17,7 +17,7 @@ import polars as pl
 from tutor_sim.core.errors import InputError, naming_file
 from tutor_sim.logs.table import MOST_BYTES, TOP_ROWS, Recogniser, Table, find_header, positions
 
-BLOCK = 2**24
+BLOCK = 2**23
 LONGEST_LINE = 2**24
 FORMULA = r"'*[=+\-@]"
 """How a cell starts if it needs an apostrophe to stay text in a spreadsheet."""

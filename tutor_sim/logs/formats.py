@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from tutor_sim.core.errors import InputError, naming_file, some_of, unknown
 from tutor_sim.core.log import JOINER
@@ -27,6 +28,7 @@ from tutor_sim.logs.three_line import is_three_line, three_line_table
 
 BATCH_ROWS = 1_000_000
 MOST_WORKBOOK_BYTES, MOST_SHEET_CELLS = 2**31, 100_000_000
+_SECONDS = cs.duration().dt.total_seconds(fractional=True)
 
 
 def open_table(
@@ -47,6 +49,8 @@ def open_table(
         table = _workbook_table(path, size, recognise, sheet)
     else:
         table = _text_table(TextFile(path, encoding), recognise, label)
+    if not any(table.header):
+        raise InputError(f"{path}: has no header in its first {TOP_ROWS} rows")
     if len(table.header) > MOST_COLUMNS:
         raise InputError(f"{path}: has more than the limit of {MOST_COLUMNS:,} columns")
     return table
@@ -107,7 +111,8 @@ def _lazy_table(name: str, frame: pl.LazyFrame) -> Table:
     def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         chosen = frame.select(pl.nth(int(column)).alias(column) for column in columns)
         with _damaged(name, "a table", OSError):
-            yield from chosen.collect_batches(chunk_size=BATCH_ROWS)
+            for batch in chosen.collect_batches(chunk_size=BATCH_ROWS):
+                yield batch.with_columns(cs.binary().cast(pl.String), _SECONDS)
 
     return Table(name, [column.strip() for column in header], read)
 
@@ -116,12 +121,12 @@ def _text_table(file: TextFile, recognise: Recogniser, label: str) -> Table:
     start = next(file.blocks(2**18), "")
     if not start.strip():
         raise InputError(f"{file.path}: is empty")
-    if "\0" in start[:200]:
+    if "\0" in start[:4]:  # UTF-16 passes for UTF-8, with a zero beside each letter.
         raise file.undecodable()
-    if re.match(r'\s*\{\s*"', start):
-        return _json_lines_table(file)
     if re.match(r"\s*\[\s*\{", start):
         raise InputError(f"{file.path}: is one JSON array. Save JSON Lines, an object on each line")
+    if re.match(r'\s*(.*\n)?\s*\{\s*"[^"]*"\s*:', start):
+        return _json_lines_table(file)
     if is_three_line(start):
         return three_line_table(file, label)
     return delimited_table(file, start, recognise)
@@ -164,7 +169,12 @@ def _json_rows(block: str, file: TextFile, first: int) -> list[dict[str, str | N
 def _workbook_table(path: Path, size: int, recognise: Recogniser, sheet: str | None) -> Table:
     import fastexcel
 
-    with _damaged(path, "an Excel workbook", fastexcel.FastExcelError, zipfile.BadZipFile):
+    with _damaged(
+        path,
+        "an Excel workbook, the only kind of zip file that is read",
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+    ):
         if _is_too_large(path, size):
             limits = f"{MOST_WORKBOOK_BYTES >> 30} GiB unpacked and {MOST_SHEET_CELLS:,} cells"
             raise InputError(f"{path}: is over a workbook's limits of {limits}. Save it as CSV")

@@ -9,16 +9,18 @@ import polars as pl
 from tutor_sim.core.errors import InputError, some_of
 from tutor_sim.logs import answers
 from tutor_sim.logs.layouts import Columns
-from tutor_sim.logs.names import as_text, check_lengths, enumerated, tidy
+from tutor_sim.logs.names import as_text, by_name, check_lengths, enumerated, tidy
 from tutor_sim.logs.responses import mark
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.table import Table, header_key
 
 _SUMMARY = re.compile(
-    r"(class|grand|final|overall|raw)?(totals?|sum|average|avg|mean|median|max|maximum|score|"
-    r"grade|marks?|percent|percentage|points|pointspossible|outof)(score|points|marks?|correct)?"
+    r"(class|grand|final|overall|raw|max)?(totals?|sum|average|avg|mean|median|maximum|score|"
+    r"grade|marks|percent|percentage|points|pointspossible|outof)(score|points|marks?|correct)?"
 )
-_ABOUT_STUDENTS = ("id", "name", "fullname", "email", "index", "no", "number", "age", "year")
+_NAMES = ("id", "name", "fullname", "email")
+# Mark and Max head a column of totals, but in a row they are students.
+_NOT_ITEMS = (*_NAMES, "index", "no", "number", "age", "sex", "gender", "mark", "max")
 _ADVICE = "Name each with --column, as in --column correct=NAME --column skill=NAME"
 
 
@@ -28,47 +30,37 @@ def read_gradebook(
     """Items were answered from left to right. If some are `listed`, no other column is one."""
     table = columns.table
     cells = _cells(table)
-    student = columns.roles.get("student") or _student_column(table, cells)
-    roles = {"student": student, "group": columns.roles.get("group", [])}
-    found = {role: cells[str(at[0])] for role, at in roles.items() if at}
-    if "student" not in found:
-        found["student"] = label + pl.int_range(1, len(cells) + 1, eager=True).cast(pl.String)
+    student = columns.roles.get("student") or table.find(_NAMES) or _first_column(cells)
     rows = Rows(table.name)
-    unnamed = found["student"].is_null()
-    summary = found["student"].str.to_lowercase().str.replace_all(r"[\W_]", "")
-    summary = summary.str.contains(f"^{_SUMMARY.pattern}$").fill_null(False)
-    rows.left_out.update(
-        {"with no student": int(unnamed.sum()), "rows of totals": int(summary.sum())}
-    )
-    cells = cells.with_columns(**found).filter(~unnamed & ~summary)
+    numbered = label + pl.int_range(1, len(cells) + 1, eager=True).cast(pl.String)
+    cells = cells.with_columns(student=str(student[0]) if student else numbered)
+    group = columns.roles.get("group", [])
+    cells = _only_students(cells.with_columns(group=str(group[0])) if group else cells, rows)
 
-    taken = {at for each in (*columns.roles.values(), student) for at in each}
-    others = [at for at in range(len(table.header)) if at not in taken and table.header[at]]
-    items = [at for at in others if _is_item(table.header[at], cells[str(at)], listed)]
-    if not items or (len(items) == 1 and cells["student"].is_duplicated().any()):
-        missing = "item or skill" if "correct" in columns.roles else "correct"
-        raise table.lacks(f"{missing} column", _ADVICE)
-    for row, name in cells.filter(~pl.col("student").is_first_distinct())["row", "student"].rows():
-        raise table.lacks(
-            "item or skill column, and it is not a gradebook with a row per student, because row "
-            f"{row} repeats {name!r}",
-            _ADVICE,
-        )
-
+    others = [at for at, name in enumerate(table.header) if name and at not in student + group]
+    named = {at for positions in columns.roles.values() for at in positions}
+    items = _items(table, cells, [at for at in others if at not in named], listed)
+    _check_shape(columns, cells, items)
     names = pl.Series([table.header[at] for at in items])
-    who, which = np.divmod(np.arange(len(cells) * len(items)), len(items))
-    for role in found:
-        check_lengths(cells[role], cells["row"], table.name)
-        rows[role] = enumerated(cells[role].cast(pl.Categorical)).gather(who)
-    rows["row"] = cells["row"].gather(who)
-    rows["item"] = enumerated(names.cast(pl.Categorical)).gather(which)
-    by_item = pl.concat([cells[str(at)].cast(pl.Categorical) for at in items], rechunk=True)
-    rows["correct"] = by_item.gather(which * len(cells) + who)
     students = f"student = {table.header[student[0]] or 'the first'}, " if student else ""
     rows.notes.append(f"Columns (a gradebook): {students}items = {some_of(names.to_list(), 8)}")
     if unused := [table.header[at] for at in sorted(set(others) - set(items))]:
         rows.notes.append(f"Not taken for items: {some_of(unused, 8)}")
-    mark(rows, pass_mark)
+
+    who, which = np.divmod(np.arange(len(cells) * len(items), dtype=np.uint32), len(items))
+    for role in ("student", "group") if group else ("student",):
+        check_lengths(cells[role], cells["row"], table.name)
+        rows[role] = enumerated(cells[role].cast(pl.Categorical)).gather(who)
+    rows["row"] = cells["row"].gather(who)
+    rows["item"] = enumerated(names.cast(pl.Categorical)).gather(which)
+    rows["correct"] = _stacked(cells, items).gather(which * len(cells) + who)
+    try:
+        mark(rows, pass_mark)
+    except InputError as error:
+        raise InputError(
+            f"{error}. The file was read as a gradebook, because it has no item or skill column "
+            "(--column names one). --items FILE says which of a gradebook's columns are items"
+        ) from None
     del rows.columns["row"]
     rows.require_some()
     rows.sort()
@@ -86,26 +78,69 @@ def _cells(table: Table) -> pl.DataFrame:
     return cells
 
 
-def _student_column(table: Table, cells: pl.DataFrame) -> list[int]:
-    """A column of ids or names, or else the first, if it does not hold answers."""
-    if found := table.find(_ABOUT_STUDENTS[:4]):
-        return found
-    first = cells["0"].drop_nulls()
-    distinct = first.n_unique() == len(first) > 2
-    return [0] if len(first) and (distinct or not _holds_answers(first)) else []
+def _first_column(cells: pl.DataFrame) -> list[int]:
+    """It holds the students, unless it holds answers."""
+    first = next(column for column in cells.drop("row") if column.count())
+    ids = first.drop_nulls()
+    position = [int(first.name)]
+    return position if ids.n_unique() == len(ids) > 2 or not _answered(cells, position) else []
 
 
-def _holds_answers(cells: pl.Series) -> bool:
-    """Most cells are answers or scores. The rest are then faults, which name their rows."""
-    counts = cells.alias("cell").value_counts()
-    counts = counts.filter(~answers.is_blank(counts["cell"]))
-    readable = answers.verdicts(counts["cell"], 0).is_not_null()
-    return 2 * int(counts["count"].filter(readable).sum()) > counts["count"].sum()
+def _only_students(cells: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+    key = cells["student"].str.to_lowercase().str.replace_all(r"[\W_]", "")
+    summary = key.str.contains(f"^{_SUMMARY.pattern}$")
+    rows.left_out["with no student"] = summary.null_count()
+    rows.left_out["rows of totals"] = int(summary.sum())
+    return cells.filter(~summary)
 
 
-def _is_item(name: str, cells: pl.Series, listed: Collection[str] | None) -> bool:
+def _stacked(cells: pl.DataFrame, positions: list[int]) -> pl.Series:
+    return pl.concat([cells[str(at)] for at in positions]).cast(pl.Categorical).rechunk()
+
+
+def _answered(cells: pl.DataFrame, positions: list[int]) -> list[int]:
+    """The columns where most cells are answers or scores. The rest are then faults to report."""
+
+    def votes(text: pl.Series) -> pl.Series:
+        readable = answers.verdicts(text, 0).is_not_null().cast(pl.Int8)
+        return (2 * readable - 1) * (~answers.is_blank(text)).cast(pl.Int8)
+
+    if not positions:
+        return []
+    totals = by_name(_stacked(cells, positions), votes).fill_null(0).to_numpy()
+    totals = totals.reshape(len(positions), -1).sum(axis=1)
+    return [at for at, total in zip(positions, totals, strict=True) if total > 0]
+
+
+def _items(
+    table: Table, cells: pl.DataFrame, positions: list[int], listed: Collection[str] | None
+) -> list[int]:
     if listed is not None:
-        return tidy(pl.Series([name]))[0] in listed
-    key = header_key(name)
-    about = key in _ABOUT_STUDENTS or re.search(r"[\W_](?i:id)$|[a-z]I[dD]$", name)
-    return bool(key and not about and not _SUMMARY.fullmatch(key) and _holds_answers(cells))
+        names = tidy(pl.Series(table.header))
+        return [at for at in positions if names[at] in listed]
+    return _answered(cells, [at for at in positions if _could_be_item(table.header[at])])
+
+
+def _could_be_item(name: str) -> bool:
+    key, an_id = header_key(name), re.search(r"[\W_](?i:id)$|[a-z]I[dD]$", name)
+    return bool(key and key not in _NOT_ITEMS and not an_id and not _SUMMARY.fullmatch(key))
+
+
+def _check_shape(columns: Columns, cells: pl.DataFrame, items: list[int]) -> None:
+    table = columns.table
+    if not items:
+        lacking = "item or skill column" if "correct" in columns.roles else "correct column"
+        raise table.lacks(f"{lacking}, and no gradebook's columns of answers", _ADVICE)
+    repeats = cells.filter(~pl.col("student").is_first_distinct())
+    for row, name in repeats["row", "student"].iter_rows():
+        raise table.lacks(
+            "item or skill column, and it is not a gradebook with a row per student, because row "
+            f"{row} repeats {name!r}",
+            _ADVICE,
+        )
+    names = pl.Series([table.header[at] for at in items])
+    for name in names.filter(names.is_duplicated()):
+        raise InputError(
+            f"{table.name}: several columns are headed {name!r}. A gradebook needs a header row "
+            "with a name for each item"
+        )

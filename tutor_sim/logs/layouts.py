@@ -120,7 +120,9 @@ def check_roles(choices: Mapping[str, str]) -> None:
 def find_columns(table: Table, choices: Mapping[str, str], needs_skills: bool) -> Columns:
     layout = next(each for each in LAYOUTS if all(table.find([mark]) for mark in each.marks))
     given = {role: _chosen(table, role, name) for role, name in choices.items()}
-    taken = {position for found in given.values() for position in found}
+    taken = {header_key(table.header[at]) for found in given.values() for at in found}
+    if given.get("order"):  # An order that is asked for must not be overruled by a time.
+        given.setdefault("time", [])
     roles, chosen = {}, set(given)
     for role, usual in USUAL_NAMES.items():
         own = [at for name in layout.names.get(role, ()) for at in table.find([name])]
@@ -130,7 +132,7 @@ def find_columns(table: Table, choices: Mapping[str, str], needs_skills: bool) -
             found = own
             chosen.add(role)
         else:
-            found = [at for at in table.find(usual) if at not in taken]
+            found = table.find([name for name in usual if header_key(name) not in taken])
             if role == "skill" and not found:
                 found = _skill_columns(table, needs_skills)
             elif role != "skill" and len(found) > 1:
@@ -140,13 +142,9 @@ def find_columns(table: Table, choices: Mapping[str, str], needs_skills: bool) -
                 )
         if found:
             roles[role] = found
-    date = table.find(["date"])[:1]
-    if (
-        date
-        and "time" not in chosen
-        and header_key(table.header[roles["time"][0]]).endswith("time")
-    ):
-        roles["date"] = date
+    date, time = table.find(["date"]), roles.get("time", [])
+    if date and time and header_key(table.header[time[0]]).endswith("time"):
+        roles["date"] = date[:1]
     return Columns(table, layout, roles, frozenset(chosen))
 
 

@@ -1,6 +1,5 @@
 """Ids and names: literal text, in an order that does not depend on the order of rows."""
 
-import re
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -22,8 +21,11 @@ def as_text(cells: pl.Series) -> pl.Series:
         # A frame's whole-number ids turn into floats as soon as one is missing.
         cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     cells = cells.cast(pl.String).str.strip_chars()
-    empty = cells == ""
-    return cells.set(empty, None) if empty.any() else cells
+    return without(cells, cells == "")
+
+
+def without(cells: pl.Series, unwanted: pl.Series) -> pl.Series:
+    return cells.set(unwanted.fill_null(False), None) if unwanted.any() else cells
 
 
 def joined_text(parts: list[pl.Series], joiner: str) -> pl.Series:
@@ -95,9 +97,20 @@ def listed_skills(cells: pl.Series, plural: bool, known: Iterable[str] = ()) -> 
     lists = {}
     for cell in set(distinct) - known:
         for mark in ";|\n,":
-            pieces = [piece.strip() for piece in re.split(rf"[{mark}](?![^(\[{{]*[)\]}}])", cell)]
+            pieces = _pieces(cell, mark) if mark in cell else [cell]
             evident = (plural and mark != ",") or whole.intersection(pieces)
             if len(pieces) > 1 and pieces[0] and evident:
                 lists[cell] = JOINER.join(pieces)
                 break
     return cells.replace(lists)
+
+
+def _pieces(cell: str, mark: str) -> list[str]:
+    pieces, depth = [""], 0
+    for character in cell:
+        depth = max(0, depth + (character in "([{") - (character in ")]}"))
+        if character == mark and not depth:
+            pieces.append("")
+        else:
+            pieces[-1] += character
+    return [piece.strip() for piece in pieces]

@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from tutor_sim.core.errors import InputError
-from tutor_sim.logs.names import MISSING, as_text
+from tutor_sim.logs.names import MISSING, as_text, without
 from tutor_sim.logs.table import Table
 
 Way = Callable[[pl.Series], pl.Series]
@@ -53,6 +53,7 @@ _UNMISTAKABLE = {
     rf"[A-Za-z]+(,? )[A-Za-z]+ \d\d?(,? ){_YEAR}": r"%A\1%B %d\2%Y",
 }
 _YEAR_1000 = -30_610_224_000
+_MISSING = ["NaN", *(case(word) for word in MISSING for case in (str.lower, str.upper, str.title))]
 
 
 def _format_of(cell: str, spellings: Mapping[str, str]) -> str | None:
@@ -79,9 +80,10 @@ def _dates(cells: pl.Series, spellings: Mapping[str, str]) -> pl.Series:
     while len(unread := (seconds.is_null() & cells.is_not_null()).arg_true()):
         if (form := _format_of(cells[unread[0]], spellings)) is None:
             break
-        read = _epoch(cells.gather(unread).str.to_datetime(form, strict=False, cache=False))
+        rest = cells if len(unread) == len(cells) else cells.gather(unread)
+        read = _epoch(rest.str.to_datetime(form, strict=False, cache=False))
         # %Y also takes two digits, as a year of the first century.
-        read = read.set(read < _YEAR_1000, None)
+        read = without(read, read < _YEAR_1000)
         seconds = read if len(read) == len(cells) else seconds.scatter(unread, read)
         if read[0] is None:
             break
@@ -115,18 +117,16 @@ class Quantity:
     def __init__(self, table: Table, ways: Mapping[str, Way], column: str, expected: str) -> None:
         self._table, self._ways, self._column, self._expected = table, ways, column, expected
         self._read: dict[str, list[pl.Series]] = {name: [] for name in ways}
-        self._comma = ""
+        self._comma = False
         self.doubt = ""
         """The first cell that two ways read differently, if any."""
 
     def add(self, cells: pl.Series, rows: pl.Series) -> None:
-        if cells.dtype.is_numeric() or cells.dtype in (pl.Date, pl.Datetime, pl.Duration):
+        if cells.dtype.is_numeric() or cells.dtype in (pl.Date, pl.Datetime):
             self._add_typed(cells)
             return
         cells = as_text(cells)
-        cells = cells.set(
-            cells.is_in([spelling for each in MISSING for spelling in _cases(each)]), None
-        )
+        cells = without(cells, cells.is_in(_MISSING))
         misfits, first = [], None
         for name in list(self._read):
             # A wrong way seldom survives the first few cells, which saves reading the rest.
@@ -143,18 +143,18 @@ class Quantity:
                 self._read[name].append(values if len(differing) else first)
                 if len(differing) and not self.doubt:
                     self.doubt = self._place(cells, rows, differing[0])
-                    self._comma = "," * ("," in cells[differing[0]])
+                    self._comma = "," in cells[differing[0]]
         if not self._read:
             raise InputError(f"{self._place(cells, rows, max(misfits))} is not {self._expected}")
 
     def _add_typed(self, cells: pl.Series) -> None:
         way = POINT
-        if cells.dtype == pl.Duration:
-            cells = cells.dt.total_microseconds() / 1e6
-        elif not cells.dtype.is_numeric():
+        if not cells.dtype.is_numeric():
             cells, way = _epoch(cells.cast(pl.Datetime)), DATES
+        if way not in self._read:
+            raise InputError(f"{self._table.name}: {self._column} is not always {self._expected}")
         values = cells.cast(pl.Float64)
-        self._read = {way: [*self._read.get(way, []), values.set(~values.is_finite(), None)]}
+        self._read = {way: [*self._read[way], without(values, ~values.is_finite())]}
 
     def _place(self, cells: pl.Series, rows: pl.Series, index: int) -> str:
         return f"{self._table.name}: row {rows[index]}: {self._column} {cells[index][:60]!r}"
@@ -162,7 +162,7 @@ class Quantity:
     def finish(self) -> dict[str, pl.Series]:
         """The values by way. Only the order of day and month can still be open."""
         ways = list(self._read)
-        if POINT in ways and self.doubt and self._comma:
+        if POINT in ways and self._comma:
             if not self._table.decimal_comma:
                 raise InputError(
                     f"{self.doubt} could have a decimal comma or a thousands separator. "
@@ -175,7 +175,3 @@ class Quantity:
         values = {way: pl.concat([empty, *self._read[way]], rechunk=True) for way in ways}
         self._read.clear()
         return values
-
-
-def _cases(word: str) -> set[str]:
-    return {word, word.upper(), word.title(), word.replace("nan", "NaN")}

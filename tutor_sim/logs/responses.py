@@ -16,8 +16,10 @@ from tutor_sim.logs.names import (
     check_lengths,
     enumerated,
     joined_text,
+    labels,
     listed_skills,
     tidy,
+    without,
 )
 from tutor_sim.logs.quantities import DURATIONS, NUMBERS, Quantity, time_ways
 from tutor_sim.logs.rows import Rows
@@ -83,7 +85,7 @@ def _gather(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> No
                 quantities[column.name].add(column, cells["row"])
             elif column.name in coded:
                 check_lengths(column, cells["row"], rows.source)
-                pieces[column.name].append(column.cast(coded[column.name]))
+                pieces[column.name].append(column.rechunk().cast(coded[column.name]))
             else:
                 pieces[column.name].append(column)
     for role in list(pieces):
@@ -96,9 +98,10 @@ def _cells(batch: pl.DataFrame, columns: Columns, rows: Rows) -> pl.DataFrame:
     found = {"row": batch["row"]}
     for role, positions in columns.roles.items():
         parts = [batch[str(position)] for position in positions]
+        kind = getattr(parts[0].dtype, "inner", parts[0].dtype)
+        if kind.is_nested() or kind == pl.Object:
+            raise InputError(f"{rows.source}: {columns.name(role)} holds objects, not plain values")
         if role in (*_TEXT, "response"):
-            if isinstance(parts[0].dtype, pl.Struct | pl.Object):
-                raise InputError(f"{rows.source}: {columns.name(role)} holds objects, not names")
             found[role] = joined_text(parts, JOINER if role == "skill" else " / ")
         else:
             found[role] = parts[0] if len(parts) == 1 else times.first_filled(parts)
@@ -129,7 +132,7 @@ def _cells(batch: pl.DataFrame, columns: Columns, rows: Rows) -> pl.DataFrame:
 
 def _name(rows: Rows, columns: Columns) -> None:
     def unless_missing(names: pl.Series) -> pl.Series:
-        return tidy(names.set(names.str.to_lowercase().is_in(MISSING), None))
+        return tidy(without(names, names.str.to_lowercase().is_in(MISSING)))
 
     def skills(names: pl.Series) -> pl.Series:
         if columns.layout is PLAIN:
@@ -144,6 +147,9 @@ def _name(rows: Rows, columns: Columns) -> None:
     for role, rename in renames.items():
         if role in rows:
             rows[role] = enumerated(rows[role], rename)
+    students = labels(rows["student"])
+    for name in students.filter(students.str.contains(r"^\d([.,]\d{1,5})?E\+\d\d$")).head(1):
+        warn(f"{rows.source}: a spreadsheet rounded ids such as {name}, which may merge students")
     if "item" in rows and rows["item"].null_count() == len(rows):
         del rows.columns["item"]
 
@@ -168,7 +174,8 @@ def _drop_retries(rows: Rows, columns: Columns, rules: Rules) -> None:
     attempt = by_name(rows.columns.pop("attempt"), answers.scores)
     if rules.all_attempts:
         return
-    retry = (attempt > (0 if attempt.min() == 0 else 1)).fill_null(False)
+    first = 0 if (attempt == 0).sum() >= (attempt == 1).sum() and (attempt == 0).any() else 1
+    retry = (attempt > first).fill_null(False)
     if "attempt" in columns.chosen or not retry.any() or _follow_first_attempts(rows, retry):
         rows.leave_out(retry, "retries (--all-attempts keeps them)")
     else:
@@ -220,6 +227,5 @@ def _merge_repeats(rows: Rows, columns: Columns) -> None:
     later = index.filter(~repeats["key"].is_first_distinct())
     rows.keep(pl.repeat(True, len(rows), eager=True).scatter(later, False))
     rows.notes.append(
-        f"{len(later):,} rows share their {columns.name('response')} with another, "
-        "and only add their skills to it"
+        f"Rows merged into one with the same {columns.name('response')}: {len(later):,}"
     )

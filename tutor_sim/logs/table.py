@@ -32,7 +32,7 @@ class Table:
         row = self.first_row
         for batch in self.read([str(position) for position in sorted(set(positions))]):
             yield batch.with_row_index("row", row)
-            if (row := row + len(batch)) > MOST_ROWS:
+            if (row := row + len(batch)) - self.first_row > MOST_ROWS:
                 raise InputError(f"{self.name}: has more than the limit of {MOST_ROWS:,} rows")
 
     def find(self, names: Sequence[str]) -> list[int]:

@@ -5,12 +5,13 @@ import re
 import numpy as np
 import polars as pl
 
+from tutor_sim.core.arrays import Bools, Floats
 from tutor_sim.core.errors import InputError
 from tutor_sim.logs.layouts import Columns
-from tutor_sim.logs.names import as_text
+from tutor_sim.logs.names import as_text, labels, without
 from tutor_sim.logs.quantities import NUMBERS, Quantity
 from tutor_sim.logs.rows import Rows
-from tutor_sim.logs.table import header_key
+from tutor_sim.logs.table import MOST_ROWS, header_key
 
 _DAY = 86_400
 # A spreadsheet's day numbers for 1970, 1990 and 2050.
@@ -22,7 +23,7 @@ _OTHER_TIME = "time, with day and month exchanged"
 
 def first_filled(columns: list[pl.Series]) -> pl.Series:
     cells = [as_text(column) for column in columns]
-    return pl.select(pl.coalesce(each.set(each == ".", None) for each in cells)).to_series()
+    return pl.select(pl.coalesce(without(each, each == ".") for each in cells)).to_series()
 
 
 def on_date(time: pl.Series, date: pl.Series) -> pl.Series:
@@ -43,13 +44,31 @@ def attach(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> Non
         if role == "seconds":
             if re.search(r"(?i:^ms|millis|[\W_]ms\b)|[a-z]Ms\b", name):
                 values = pl.Series(values.to_numpy() / 1000, nan_to_null=True)
-            values = values.set(values < 0, None)
+            values = without(values, values < 0)
         elif role == "time" and way in NUMBERS:
             values, unit = _in_seconds(values, "date" in header_key(name))
-            rows.notes += [f"Times are read as {unit}"] if unit else []
+            rows.notes.append(f"Times are read as {unit}")
+            if header_key(name) == "time" and role not in columns.chosen:
+                _refuse_durations(rows, values, name)
         rows[role] = values
         for _, exchanged in others:
             rows[_OTHER_TIME] = exchanged
+
+
+def _refuse_durations(rows: Rows, values: pl.Series, name: str) -> None:
+    """Sorting by the time that answers took would scramble a log that was in order."""
+    time = values.to_numpy()
+    if np.nanmax(time) > 10 * _DAY:
+        return
+    steps = np.diff(time)[rows.same_student()]
+    students = len(rows) - len(steps)
+    grouped = students == len(labels(rows["student"])) > 2
+    if grouped and len(steps) >= 20 and min((steps > 0).mean(), (steps < 0).mean()) > 0.3:
+        raise InputError(
+            f"{rows.source}: {name} goes up and down within a student's rows. Give --column "
+            f"seconds={name} if it is how long answers took, or --column time={name} if it is when "
+            "they were given"
+        )
 
 
 def _in_seconds(numbers: pl.Series, dated: bool) -> tuple[pl.Series, str]:
@@ -57,15 +76,19 @@ def _in_seconds(numbers: pl.Series, dated: bool) -> tuple[pl.Series, str]:
     low, high = np.nanmin(values), np.nanmax(values)
     if low >= _SERIALS[0] and high <= _SERIALS[1] and (dated or (numbers % 1 != 0).any()):
         seconds, unit = ((values - _SERIAL_EPOCH) * _DAY).round(), "a spreadsheet's day numbers"
-    elif dated and low >= 1900_01_01 and high <= 2100_01_01:
-        days = numbers.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+    elif dated and (days := _compact_dates(numbers)).null_count() == numbers.null_count():
         seconds, unit = days.dt.epoch("s").to_numpy().astype(float), "year, month and day"
     elif high >= _LATEST:
         power = min(3, 1 + int(np.log10(high / _LATEST) // 3))
         seconds, unit = values / 1000**power, f"{('milli', 'micro', 'nano')[power - 1]}seconds"
     else:
-        return numbers, ""
+        return numbers, "seconds"
     return pl.Series(seconds, nan_to_null=True), unit
+
+
+def _compact_dates(numbers: pl.Series) -> pl.Series:
+    digits = without(numbers, ~numbers.is_between(1900_01_01, 2100_01_01)).cast(pl.Int64)
+    return digits.cast(pl.String).str.to_date("%Y%m%d", strict=False)
 
 
 def put_in_order(rows: Rows, quantities: dict[str, Quantity], alone: bool) -> None:
@@ -89,11 +112,19 @@ def put_in_order(rows: Rows, quantities: dict[str, Quantity], alone: bool) -> No
                 f"{quantities['time'].doubt} could have the day or the month first. "
                 "Give --dates day-first or --dates month-first"
             )
-    if time.max() <= len(time) and not (time % 1).any():
-        steps = np.diff(time)[same_student]
-        if (steps <= 1).all() or len(np.unique(time)) == len(time):
-            rows.notes.append("The time is a constant or a count, so only the order is kept")
-            del rows.columns["time"]
+    if _is_count(time, same_student, len(rows) + rows.left_out.total()):
+        rows.notes.append("The time is a constant or a count, so only the order is kept")
+        del rows.columns["time"]
+
+
+def _is_count(time: Floats, same_student: Bools, rows: int) -> bool:
+    """Whether whole numbers count each student's responses, or else the file's rows."""
+    if time.max() > MOST_ROWS or (time % 1).any():
+        return False
+    steps = np.diff(time)[same_student]
+    if steps.max(initial=0) == 1 or not time.any():
+        return True
+    return bool(0 < np.ptp(time) < rows and len(np.unique(time)) == len(time))
 
 
 def _fill(rows: Rows, role: str) -> None:
