@@ -81,7 +81,7 @@ class Novelty:
             "items": uses[[item not in items for item in curriculum.items]].sum(),
             "skills": uses[new_skill[curriculum.skill_table].any(axis=1)].sum(),
         }
-        return cls(familiar, {name: int(count) for name, count in rows.items()})
+        return cls(np.asarray(familiar), {name: int(count) for name, count in rows.items()})
 
 
 @dataclass(frozen=True)
