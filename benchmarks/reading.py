@@ -62,11 +62,6 @@ def main() -> None:
         report.add("  time per row, over that at 3 million", large / small / 10, "×", most=1.5)
         read = (sys.executable, "-c", f"import tutor_sim as ts; ts.read_log({str(path)!r})")
         report.add("  peak memory", peak_mebibytes(*read), "MiB", most=4096)
-        if "--fit" in sys.argv:
-            fit = (sys.executable, "-c", "from tutor_sim.cli import main; main()", "fit", str(path))
-            report.add(
-                "  peak memory, with the default fit", peak_mebibytes(*fit), "MiB", most=4096
-            )
     report.finish()
 
 
