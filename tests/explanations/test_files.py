@@ -99,3 +99,27 @@ def test_a_bad_answer_names_its_row(cli, row, fault):
     printed = cli("explain", "evaluate", "circuits", "--answers", "a.csv")
     assert printed.code == 2
     assert f"a.csv: {fault}" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("row", "fault"),
+    [
+        ("Hall,Why?,two,It is open", "problem 'Hall' is spelled 'hall' on an earlier row"),
+        ("hall,How?,two,It is open", "problem 'hall' has another question"),
+        ("hall,Why?,one,It is open", "class 'one' already has another reference"),
+    ],
+)
+def test_a_bad_problem_names_its_row(cli, row, fault):
+    Path("p.csv").write_text(f"problem,question,class,reference\nhall,Why?,one,D is dead\n{row}\n")
+    printed = cli("explain", "problems", "circuits", "--problems", "p.csv")
+    assert printed.code == 2
+    assert f"p.csv: row 3: {fault}" in printed.err
+
+
+def test_the_manuals_domain_works(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/explanations.md").read_text("utf-8")
+    (tmp_path / "pond.toml").write_text(page.partition("## Domain files")[2].split("```")[1][4:])
+    explainer = ts.load_explainer(tmp_path / "pond.toml")
+    found = explainer.classify("pond", "The trunk stays afloat because it is less dense")
+    assert set(found.stated) == {"outcome", "reason"}
+    assert explainer.evidence("pond", "It goes under").misconceptions == ("heavy-sinks",)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
         ("6, 7 and 8 link to minus", [f"connected(negative, t{n})" for n in (6, 7, 8)]),
         ("7 and 8 are joined and at equal potential", ["connected(t7, t8)", "same(state, t7, t8)"]),
         ("A and D sit inthe same loop", ["same(path, bulb_a, bulb_d)"]),
+        ("<p><b>E</b>&nbsp;isn&#39;t lit</p>", ["not lit(bulb_e)"]),
         ("a lamp is dead", ["damaged(bulb)"]),
         ("D is lit but E is not", ["lit(bulb_d)", "not lit(bulb_e)"]),
         ("neither D nor E glows", ["not lit(bulb_d)", "not lit(bulb_e)"]),

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from tutor_sim.core.errors import InputError
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.features import Floats, describe
 from tutor_sim.explanations.memory import MOST_ANSWERS, Memory
@@ -47,7 +46,7 @@ class Trees:
         self._count = max(kinds) + 1
         wholes = np.array([each.whole for each in inputs])
         self._kind = _boost(wholes, kinds, objective="multiclass", num_class=max(self._count, 2))
-        some = [at for at, row in enumerate(stated) if row.any()]
+        some = [at for at, row in enumerate(stated) if row.any()] or [0]
         rows = np.vstack([inputs[at].by_class for at in some])
         self._which = _boost(rows, np.hstack([stated[at] for at in some]), objective="binary")
 
@@ -73,8 +72,6 @@ class Combined(Classifier):
     needs_answers = True
 
     def fit(self, answers: Sequence[Answer]) -> Self:
-        if not any(answer.classes for answer in answers):
-            raise InputError("combined needs some training answers that state a class")
         kinds = [answer.label or bool(answer.classes) for answer in answers]
         counts = Counter(kinds)
         self._kinds = sorted(counts, key=str)

@@ -36,9 +36,15 @@ _OPTIONAL = "label"
 def read_problems(path: str | Path, domain: Domain, encoding: str = "utf-8") -> dict[str, Problem]:
     """A row for each class. A problem's question need only be on one of its rows."""
     questions: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     classes: dict[str, dict[str, Statement]] = {}
     for where, row in _rows(Path(path), _PROBLEMS, encoding, ("problem", "class", "reference")):
         name, statement = row["problem"], Statement(row["reference"])
+        first = spellings.setdefault(
+            unicodedata.normalize("NFKC", name).casefold().rstrip("."), name
+        )
+        if first != name:
+            raise InputError(f"{where}: problem {name!r} is spelled {first!r} on an earlier row")
         if row["question"] and questions.setdefault(name, row["question"]) != row["question"]:
             raise InputError(f"{where}: problem {name!r} has another question on an earlier row")
         if classes.setdefault(name, {}).setdefault(row["class"], statement) != statement:
@@ -88,7 +94,7 @@ def _rows(
     columns = {role: positions[0] for role, positions in found.items() if positions}
     count = 0
     for batch in table.batches(list(columns.values())):
-        if batch["row"].last() is not None and batch["row"][-1] > MOST_ROWS:
+        if (batch["row"] > MOST_ROWS).any():
             raise InputError(f"{table.name}: has more than the limit of {MOST_ROWS:,} rows")
         texts = (pl.col(str(at)).cast(pl.String).fill_null("") for at in columns.values())
         for number, *cells in batch.select("row", *texts).iter_rows():

@@ -1,5 +1,6 @@
 """English words: splitting text into them, stemming, and repairing their spelling."""
 
+import html
 import re
 import unicodedata
 from collections import defaultdict
@@ -9,6 +10,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _TOKEN = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+|[.,;:!?+]")
+# Web forms leave tags behind, and <b> would be read as a name.
+_MARKUP = re.compile(r"</?[a-zA-Z]\w*(?:\s+[\w-]+=[^<>]*)?\s*/?>|\x1b\[[\d;]*m")
 # Keyboards and exports give an apostrophe in many shapes.
 _APOSTROPHE = "['\"`^\u2018\u2019\u00b4]"
 _CONTRACTIONS = [
@@ -81,6 +84,7 @@ class Word(NamedTuple):
 
 
 def tokens(text: str) -> list[str]:
+    text = html.unescape(_MARKUP.sub(" ", text))
     text = unicodedata.normalize("NFKC", text.replace("\u00b4", "'")).casefold()
     for pattern, words in _CONTRACTIONS:
         text = pattern.sub(words, text)
