@@ -53,6 +53,11 @@ def test_diagnosis(explainer, text, names):
     assert [each.name for each in explainer.classify("pumpkin", text).misconceptions] == names
 
 
+def test_the_shortest_chain_names_the_misconception():
+    found = ts.load_explainer("circuits").classify("torch", "an open switch lets current flow")
+    assert [each.name for each in found.misconceptions] == ["open-means-on"]
+
+
 @pytest.mark.parametrize("kind", ["bn-untrained", "bn-shared", "combined"])
 def test_text_that_is_not_understood_is_no_evidence(kind, answers_file):
     explainer = ts.load_explainer("circuits", answers=answers_file, classifier=kind)

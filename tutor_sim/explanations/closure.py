@@ -48,6 +48,7 @@ class Closure:
         """The step that first gave a fact. These form no cycle, unlike `steps`."""
         self.steps: dict[tuple[Rule, frozenset[Fact], frozenset[Fact]], Step] = {}
         self._alike: dict[tuple[str, bool], list[Fact]] = defaultdict(list)
+        self._depth: dict[Fact, int] = {}
         self._tries: Counter[str] = Counter()
         self._tries_left = MOST_TRIES
         for fact in givens:
@@ -94,6 +95,8 @@ class Closure:
         while fresh is None or fresh:
             found = [step for rule in rules for step in self._apply(rule, fresh)]
             fresh = set()
+            # Where two steps give one fact, the shorter chain explains it.
+            found.sort(key=lambda step: self._depth_after(step.premises))
             for step in found:
                 key = step.rule, frozenset(step.premises), frozenset(step.conclusions)
                 self.steps.setdefault(key, step)
@@ -102,10 +105,14 @@ class Closure:
                     if fact not in self.facts:
                         self._add(fact, own.union(*(self.facts[f] for f in step.premises)))
                         self.reason[fact] = step
+                        self._depth[fact] = self._depth_after(step.premises)
                         fresh.add(fact)
                 if len(self.reason) > MOST_FACTS:
                     blame = Counter(step.rule.name for step in self.reason.values())
                     raise _explosion(blame, f"{MOST_FACTS:,} facts")
+
+    def _depth_after(self, premises: Sequence[Fact]) -> int:
+        return 1 + max((self._depth.get(fact, 0) for fact in premises), default=0)
 
     def _apply(self, rule: Rule, fresh: set[Fact] | None) -> Iterator[Step]:
         for premises, binding in self._join(rule.name, rule.premises, fresh):

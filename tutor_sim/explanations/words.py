@@ -76,6 +76,7 @@ _FOREIGN = _set(
     """el la las los le les il un una une es est sont son de del des du et en que porque parce pas
     por con avec der das den ein eine ist sind und nicht weil mit het een niet zijn che não"""
 )
+_IRREGULAR = {"goes": "go", "going": "go", "went": "go", "used": "use", "using": "use"}
 
 
 class Word(NamedTuple):
@@ -93,6 +94,7 @@ def tokens(text: str) -> list[str]:
 
 
 def stem(token: str) -> str:
+    token = _IRREGULAR.get(token, token)
     if token in GRAMMAR or len(token) <= 3:
         return token
     root = re.sub(r"(?<=..)ie[sd]$", "y", token)
