@@ -6,6 +6,7 @@ from typing import Any
 
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.settings import with_changes
+from tutor_sim.core.workers import Workers
 from tutor_sim.experiments import library
 from tutor_sim.experiments.result import RunResult
 from tutor_sim.experiments.runner import Watcher, run_scenario
@@ -45,12 +46,17 @@ def run(
     students: int | None = None,
     seed: int | None = None,
     record: int | str = "all",
+    workers: int | None = 1,
+    scheduler: str | None = None,
+    resume: bool = False,
     watcher: Watcher | None = None,
 ) -> RunResult:
     """Simulate every arm, and add the run to `db` if one is given.
 
     `record` says whose events are stored: "all", "none", or the first N students of each arm.
-    Everyone's outcomes are stored. `watcher` is called with each finished chunk of students.
+    Everyone's outcomes are stored. `workers=None` uses every core if the run proves to be long.
+    `resume` carries on the scenario's interrupted run in `db`.
+    `watcher` is called with each finished chunk of students.
     """
     given = {"students": students, "seed": seed}
     loaded = load_scenario(
@@ -59,7 +65,14 @@ def run(
     count = str({"all": loaded.students, "none": 0}.get(str(record), record))
     if not count.isdecimal():
         raise InputError(f"record must be all, none or a number of students, not {record!r}")
-    return run_scenario(loaded, None if db is None else Path(db), int(count), watcher)
+    return run_scenario(
+        loaded,
+        None if db is None else Path(db),
+        int(count),
+        Workers(workers, scheduler),
+        resume,
+        watcher,
+    )
 
 
 def load_run(db: str | Path, run: int | None = None) -> RunResult:

@@ -6,6 +6,7 @@ import warnings
 from tutor_sim.cli.app import app
 from tutor_sim.core.discovery import import_modules
 from tutor_sim.core.errors import InputError, InputWarning
+from tutor_sim.core.plugins import naming_plug_ins
 
 import_modules(__name__)
 
@@ -21,7 +22,8 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("default", InputWarning)
         warnings.showwarning = lambda message, *_, **__: _complain("Warning", message, "yellow")
         try:
-            app(arguments, prog_name="tutor-sim")
+            with naming_plug_ins():
+                app(arguments, prog_name="tutor-sim")
         except InputError as error:
             _complain("Error", error, "red")
             sys.exit(2)

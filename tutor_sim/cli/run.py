@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from tutor_sim.cli.app import EXPERIMENTS, app
-from tutor_sim.cli.options import DEFAULT_DB, Assignments, Json, RunNumber
+from tutor_sim.cli.options import DEFAULT_DB, Assignments, Json, RunNumber, Scheduler, WorkerCount
 
 
 @app.command(rich_help_panel=EXPERIMENTS)
@@ -19,6 +19,9 @@ def run(
     record: Annotated[
         str, typer.Option(metavar="all|none|N", help="Whose events to store, in each arm.")
     ] = "all",
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Carry on an interrupted run.")] = False,
     run: RunNumber = None,
     json: Json = False,
 ) -> None:
@@ -37,7 +40,13 @@ def run(
     total = loaded.students * len(loaded.populations) * len(loaded.tutors)
     with progress_bar("Simulating", total) as advance:
         result = api.run(
-            loaded, db, record=record, watcher=lambda _, chunk: advance(len(chunk.students))
+            loaded,
+            db,
+            record=record,
+            workers=workers,
+            scheduler=scheduler,
+            resume=resume,
+            watcher=lambda _, chunk: advance(len(chunk.students)),
         )
     if json:
         show_json(result.to_dict())

@@ -1,7 +1,5 @@
 """The base of every population, tracer, mastery rule and sequencer."""
 
-import pkgutil
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -18,6 +16,7 @@ from tutor_sim.core import draws
 from tutor_sim.core.arrays import Array, Floats, Ints
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, unknown
+from tutor_sim.core.plugins import import_plug_in
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Reading, Settings, as_input_error, invalid
 
@@ -152,7 +151,7 @@ class Part(Stateful):
         if part is None and ":" not in kind:
             raise InputError(unknown(cls.role, kind, cls.kinds()))
         if part is None:
-            part = _import_plug_in(kind, folder)
+            part = import_plug_in(kind, folder)
         if not (isinstance(part, type) and issubclass(part, cls)):
             raise InputError(f"{kind} must be a subclass of tutor_sim.{cls.__name__}")
         return part
@@ -186,18 +185,3 @@ class Part(Stateful):
     @model_serializer(mode="wrap")
     def _with_kind(self, handler: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {"kind": self.kind, **handler(self)}
-
-
-def _import_plug_in(kind: str, folder: Path | None) -> object:
-    if folder is None:
-        raise InputError(
-            f"{kind} is a plug-in, and stored data never imports code. "
-            "Import it yourself, and open the data from Python"
-        )
-    sys.path.insert(0, str(folder.resolve()))
-    try:
-        return pkgutil.resolve_name(kind)
-    except Exception as error:  # A user's module can fail in any way.
-        raise InputError(f"cannot load {kind}: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(str(folder.resolve()))

@@ -15,7 +15,8 @@ from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, some_of, unknown
 from tutor_sim.core.events import TEST_PREFIX
 from tutor_sim.core.settings import Reading
-from tutor_sim.store.database import reading
+from tutor_sim.store.database import is_blank, reading
+from tutor_sim.store.locks import is_running
 
 _DTYPES: dict[type, type[pl.DataType]] = {int: pl.Int64, float: pl.Float64, str: pl.String}
 
@@ -36,7 +37,7 @@ class StoredArm:
 
 
 class StoredRun:
-    """A finished run: the latest, unless one is asked for."""
+    """The latest run, unless one is asked for."""
 
     def __init__(self, connection: sa.Connection, path: Path, run: int | None) -> None:
         self._connection, self.path = connection, path
@@ -45,8 +46,10 @@ class StoredRun:
             raise InputError(f"{path}: has no run {run or 1}. Its runs: {some_of(runs) or 'none'}")
         self.run = int(runs[-1]) if run is None else run
         self.details = self.table("runs", run=self.run).row(0, named=True)
-        if self.details["finished_at"] is None:
-            raise InputError(f"{self} is incomplete. `tutor-sim runs` lists the others")
+
+    @property
+    def status(self) -> str:
+        return _status(self.path, self.run, self.details["finished_at"])
 
     def __str__(self) -> str:
         return f"{self.path}: run {self.run}"
@@ -105,16 +108,40 @@ def _fetch(
 
 
 @contextmanager
-def open_run(path: str | Path, run: int | None = None) -> Iterator[StoredRun]:
+def open_run(
+    path: str | Path, run: int | None = None, finished: bool = True
+) -> Iterator[StoredRun]:
+    """A partial run is refused unless `finished` is false, so that none passes for a whole one."""
     with reading(Path(path)) as connection:
-        yield StoredRun(connection, Path(path), run)
+        stored = StoredRun(connection, Path(path), run)
+        if finished and stored.status == "running":
+            raise InputError(f"{stored} is still running")
+        if finished and stored.status == "interrupted":
+            advice = (
+                "Finish it with `tutor-sim run SCENARIO --resume`, or choose another with --run"
+            )
+            raise InputError(f"{stored} was interrupted. {advice}")
+        yield stored
+
+
+def run_details(path: Path) -> list[dict[str, Any]]:
+    """Every row of `runs`. There are none if the database was never completely created."""
+    if is_blank(path):
+        return []
+    with reading(path) as connection:
+        return [dict(row) for row in connection.execute(sa.text("SELECT * FROM runs")).mappings()]
+
+
+def _status(path: Path, run: int, finished_at: str | None) -> str:
+    if finished_at is not None:
+        return "complete"
+    return "running" if is_running(path, run) else "interrupted"
 
 
 def list_runs(path: str | Path) -> pl.DataFrame:
     """A row for each run in a database, oldest first."""
     query = sa.text(
-        """SELECT run, name, started_at,
-            CASE WHEN finished_at IS NULL THEN 'incomplete' ELSE 'complete' END,
+        """SELECT run, name, started_at, finished_at,
             (SELECT count(*) FROM arms WHERE arms.run = runs.run), students,
             (SELECT coalesce(sum(responses), 0) FROM chunks JOIN arms USING (arm)
                 WHERE arms.run = runs.run),
@@ -124,4 +151,6 @@ def list_runs(path: str | Path) -> pl.DataFrame:
     schema = {"run": int, "name": str, "started_at": str, "status": str}
     schema |= dict.fromkeys(("arms", "students", "responses", "seed"), int)
     with reading(Path(path)) as connection:
-        return _fetch(connection, query, schema)
+        runs = _fetch(connection, query, schema)
+    statuses = [_status(Path(path), *row) for row in runs["run", "status"].rows()]
+    return runs.with_columns(status=pl.Series(statuses, dtype=pl.String))

@@ -1,7 +1,10 @@
 """Writing one run, a chunk at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,32 +14,40 @@ import sqlalchemy as sa
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.events import TEST_PREFIX, Chunk
 from tutor_sim.core.version import __version__
+from tutor_sim.store import locks
+from tutor_sim.store.database import writing
 
 _ROWS_PER_STATEMENT = 64
 _ROWS_PER_BATCH = 64 * _ROWS_PER_STATEMENT
 
 
+class NewArm(NamedTuple):
+    population: str
+    tutor: str
+    settings: str
+    faults: str
+    reasons: Sequence[str]
+
+
 class RunWriter:
-    """Adds a run to a database. It counts as incomplete until `finish`."""
+    """Arms are known here by their place in the run, from 0."""
 
-    def __init__(
-        self, connection: sa.Connection, curriculum: Curriculum, **details: str | int
-    ) -> None:
-        self._connection = connection
-        with connection.begin():
-            self.run = self._add("runs", started_at=_now(), version=__version__, **details)
-            self._add_names("skill", curriculum.skills, run=self.run)
-            self._add_names("item", curriculum.items, run=self.run)
+    def __init__(self, connection: sa.Connection, run: int) -> None:
+        self._connection, self.run = connection, run
+        self._arms = [
+            arm for (arm,) in self._execute("SELECT arm FROM arms WHERE run = :run ORDER BY arm")
+        ]
 
-    def add_arm(self, reasons: Sequence[str], **details: str) -> int:
-        with self._connection.begin():
-            arm = self._add("arms", run=self.run, **details)
-            self._add_names("reason", reasons, arm=arm)
-        return arm
+    def done(self) -> set[tuple[int, int]]:
+        """The arm and first student of each chunk that is stored."""
+        rows = self._execute(
+            "SELECT arm, first_student FROM chunks JOIN arms USING (arm) WHERE run = :run"
+        )
+        return {(self._arms.index(arm), first) for arm, first in rows}
 
-    def add_chunk(self, arm: int, chunk: Chunk) -> None:
+    def add_chunk(self, place: int, chunk: Chunk) -> None:
         """A chunk commits together with the mark that it is done."""
-        tests = cs.starts_with(TEST_PREFIX)
+        tests, arm = cs.starts_with(TEST_PREFIX), self._arms[place]
         tables = {"outcomes": chunk.outcomes.drop(tests), **chunk.events}
         if cs.expand_selector(chunk.outcomes, tests):
             scores = chunk.outcomes.unpivot(
@@ -46,26 +57,60 @@ class RunWriter:
         with self._connection.begin():
             for table, frame in tables.items():
                 insert_frame(self._connection, table, frame, arm=arm)
-            self._add(
-                "chunks",
-                arm=arm,
-                first_student=chunk.students.start,
-                students=len(chunk.students),
-                responses=int(chunk.outcomes["attempts"].sum()),
-            )
+            _add(
+                self._connection, "chunks", arm=arm, first_student=chunk.students.start,
+                students=len(chunk.students), responses=int(chunk.outcomes["attempts"].sum()),
+            )  # fmt: skip
 
     def finish(self) -> None:
+        self._execute("UPDATE runs SET finished_at = :now WHERE run = :run AND finished_at IS NULL")
+
+    def _execute(self, statement: str) -> Sequence[Any]:
         with self._connection.begin():
-            finished = sa.text("UPDATE runs SET finished_at = :now WHERE run = :run")
-            self._connection.execute(finished, {"now": _now(), "run": self.run})
+            result = self._connection.execute(sa.text(statement), {"run": self.run, "now": _now()})
+            return result.all() if result.returns_rows else []
 
-    def _add(self, table: str, **row: str | int) -> int:
-        insert = sa.table(table, *map(sa.column, row)).insert()
-        return self._connection.execute(insert, row).lastrowid
 
-    def _add_names(self, thing: str, names: Sequence[str], **owner: int) -> None:
-        frame = pl.DataFrame({thing: range(len(names)), "name": names})
-        insert_frame(self._connection, f"{thing}s", frame, **owner)
+@contextmanager
+def new_run(
+    db: Path, curriculum: Curriculum, arms: Sequence[NewArm], **details: str | int
+) -> Iterator[RunWriter]:
+    """Add a run to a database. It is marked finished only if the block ends normally."""
+    with writing(db) as connection:
+        with connection.begin():
+            run = _add(connection, "runs", started_at=_now(), version=__version__, **details)
+            _add_names(connection, "skill", curriculum.skills, run=run)
+            _add_names(connection, "item", curriculum.items, run=run)
+            for arm in arms:
+                row = arm._asdict()
+                reasons = row.pop("reasons")
+                _add_names(
+                    connection, "reason", reasons, arm=_add(connection, "arms", run=run, **row)
+                )
+        yield from _until_finished(connection, db, run)
+
+
+@contextmanager
+def resumed_run(db: Path, run: int) -> Iterator[RunWriter]:
+    with writing(db) as connection:
+        yield from _until_finished(connection, db, run)
+
+
+def _until_finished(connection: sa.Connection, db: Path, run: int) -> Iterator[RunWriter]:
+    with locks.holding(db, run):
+        writer = RunWriter(connection, run)
+        yield writer
+        writer.finish()
+    locks.forget(db, run)
+
+
+def _add(connection: sa.Connection, table: str, **row: str | int) -> int:
+    return connection.execute(sa.table(table, *map(sa.column, row)).insert(), row).lastrowid
+
+
+def _add_names(connection: sa.Connection, thing: str, names: Sequence[str], **owner: int) -> None:
+    frame = pl.DataFrame({thing: range(len(names)), "name": names})
+    insert_frame(connection, f"{thing}s", frame, **owner)
 
 
 def insert_frame(connection: sa.Connection, table: str, frame: pl.DataFrame, **fixed: int) -> None:
