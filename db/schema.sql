@@ -15,6 +15,7 @@ CREATE TABLE runs (
     students INTEGER,
     recorded INTEGER,
     scenario TEXT,
+    live INTEGER,
     PRIMARY KEY (run)
 );
 
@@ -61,6 +62,7 @@ CREATE TABLE chunks (
     first_student INTEGER NOT NULL,
     students INTEGER,
     responses INTEGER,
+    summary TEXT,
     PRIMARY KEY (arm, first_student),
     FOREIGN KEY(arm) REFERENCES arms (arm)
 )
@@ -171,6 +173,29 @@ CREATE TABLE refits (
 )
  WITHOUT ROWID;
 
+CREATE TABLE students (
+    arm INTEGER NOT NULL,
+    student INTEGER NOT NULL,
+    name TEXT,
+    subgroup TEXT,
+    state BLOB,
+    PRIMARY KEY (arm, student),
+    FOREIGN KEY(arm) REFERENCES arms (arm)
+)
+ WITHOUT ROWID;
+
+CREATE UNIQUE INDEX students_by_name ON students (arm, name);
+
+CREATE TABLE response_ids (
+    arm INTEGER NOT NULL,
+    student INTEGER NOT NULL,
+    response_id TEXT NOT NULL,
+    step INTEGER,
+    PRIMARY KEY (arm, student, response_id),
+    FOREIGN KEY(arm) REFERENCES arms (arm)
+)
+ WITHOUT ROWID;
+
 CREATE VIEW named_responses AS
 SELECT a.run, r.arm, a.population, a.tutor, r.student, r.step, r.time, s.name AS skill,
     i.name AS item, r.correct, r.seconds, r.p_correct, r.belief, r.true_p_correct, r.known,
@@ -194,6 +219,13 @@ SELECT a.run, d.arm, a.population, a.tutor, d.student, d.number, d.step, d.time,
 FROM decisions AS d
 JOIN arms AS a ON a.arm = d.arm
 JOIN skills AS s ON s.run = a.run AND s.skill = d.skill;
+
+CREATE VIEW named_visits AS
+SELECT a.run, v.arm, a.population, a.tutor, v.student, v.number, v.step, v.time, s.name AS skill,
+    v.waited, v.seconds
+FROM visits AS v
+JOIN arms AS a ON a.arm = v.arm
+JOIN skills AS s ON s.run = a.run AND s.skill = v.skill;
 
 CREATE VIEW named_outcomes AS
 SELECT a.run, a.population, a.tutor, o.*

@@ -5,6 +5,8 @@ from enum import IntEnum
 
 import polars as pl
 
+from tutor_sim.core.summary import Summary
+
 TEST_PREFIX = "test:"
 """Marks the outcomes that are scores on a scenario's own named tests."""
 
@@ -37,3 +39,4 @@ class Chunk:
     outcomes: pl.DataFrame
     events: dict[str, pl.DataFrame]
     """By table name, each ordered by student and then by time."""
+    summary: Summary

@@ -7,6 +7,7 @@ from tutor_sim.core.events import Action
 from tutor_sim.core.roster import Roster
 from tutor_sim.engine.outcomes import Tally
 from tutor_sim.engine.recorder import Recorder
+from tutor_sim.engine.sample import Sample
 from tutor_sim.engine.world import World
 from tutor_sim.tutors.view import Choices
 
@@ -14,14 +15,16 @@ from tutor_sim.tutors.view import Choices
 class Lesson:
     """Students with their tutor, each on their own clock."""
 
-    def __init__(self, world: World, roster: Roster, recorder: Recorder) -> None:
+    def __init__(
+        self, world: World, roster: Roster, recorder: Recorder, sample: Sample | None = None
+    ) -> None:
         self.roster = world.population.with_groups(roster)
         self.population = world.population.start(world.curriculum, self.roster)
         self.tutor = world.tutor.start(world.curriculum, self.roster)
         self.clock = np.zeros(len(roster))
         self.dropped_out = np.zeros(len(roster), np.bool_)
         self.tally = Tally(len(roster), len(world.curriculum.skills))
-        self.recorder = recorder
+        self.recorder, self.sample = recorder, sample
         self.history = Recorder(0, len(roster) if world.tutor.refit else 0)
         """The answers that a refit may use."""
 
@@ -60,6 +63,8 @@ class Lesson:
         forecast = self._forecast(who, choices, now) if self.recorder.wants(who) else None
         if is_practice:
             correct, seconds = self.population.respond(who, item, now)
+            if self.sample:
+                self.sample.add(self.tutor, who, choices, correct, now)
         else:
             correct, seconds = self.population.assess("placement", who, item, steps[who], now)
         if forecast is not None:

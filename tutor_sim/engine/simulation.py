@@ -11,6 +11,7 @@ from tutor_sim.engine.calendar import Calendar
 from tutor_sim.engine.exams import sit
 from tutor_sim.engine.lesson import Lesson
 from tutor_sim.engine.recorder import Recorder
+from tutor_sim.engine.sample import Sample
 from tutor_sim.engine.world import World
 
 
@@ -22,7 +23,8 @@ def simulate(
     A cohort's result is the same whatever `wave_width` is, and whoever else is there.
     """
     recorder = Recorder(students.start, record - students.start)
-    lesson = Lesson(world, Roster.numbered(students, world.seed, prefix), recorder)
+    sample = Sample(len(students))
+    lesson = Lesson(world, Roster.numbered(students, world.seed, prefix), recorder, sample)
     classroom = np.arange(students.start, students.stop) // world.classes.size
     calendar = Calendar(world, lesson, classroom)
     start_score = sit(lesson.population, "start", None, lesson.clock)
@@ -49,7 +51,7 @@ def simulate(
     events = recorder.tables()
     if calendar.refits:
         events["refits"] = pl.DataFrame(calendar.refits).with_columns(first_student=students.start)
-    return Chunk(students, outcomes, events)
+    return Chunk(students, outcomes, events, sample.summary(lesson.tutor, lesson.clock, outcomes))
 
 
 def _wave(lesson: Lesson, calendar: Calendar, who: Ints) -> None:

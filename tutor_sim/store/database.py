@@ -1,6 +1,7 @@
 """Opening a run database, without ever changing a file that is not one."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -47,8 +48,11 @@ def reading(path: Path) -> Iterator[sa.Connection]:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[sa.Connection]:
-    """Create the database, or bring it up to date. The caller begins its own transactions."""
+def writing(path: Path, durable: bool = False) -> Iterator[sa.Connection]:
+    """Create the database, or bring it up to date. The caller begins its own transactions.
+
+    Any commit outlives a crash. A `durable` one waits for the disk, and so outlives a power cut.
+    """
     if is_blank(path):
         with naming_file(path):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -56,17 +60,24 @@ def writing(path: Path) -> Iterator[sa.Connection]:
         with connection.begin():
             if _version(connection, path) != SCHEMA_VERSION:
                 _migrate(connection)
-        _try_pragmas(connection, "journal_mode = WAL", "synchronous = NORMAL")
+        _try_pragmas(
+            connection, "journal_mode = WAL", f"synchronous = {'FULL' if durable else 'NORMAL'}"
+        )
         yield connection
         # Unless someone else has it open, leave one plain file that can be copied or mailed.
-        _try_pragmas(connection, "busy_timeout = 0", "journal_mode = DELETE")
+        for _ in range(20):  # Long enough for `watch` to finish a look.
+            if _try_pragmas(connection, "busy_timeout = 0", "journal_mode = DELETE"):
+                break
+            time.sleep(0.01)
 
 
-def _try_pragmas(connection: sa.Connection, *pragmas: str) -> None:
+def _try_pragmas(connection: sa.Connection, *pragmas: str) -> bool:
     """Outside a transaction, which SQLAlchemy would begin. Writing is safe without any of them."""
     with suppress(sqlite3.OperationalError), closing(connection.connection.cursor()) as cursor:
         for pragma in pragmas:
             cursor.execute(f"PRAGMA {pragma}")
+        return True
+    return False
 
 
 def schema_sql() -> str:
@@ -100,7 +111,9 @@ def _application_id(path: Path) -> int | None:
 def _connect(path: Path, mode: str, begin: str) -> Iterator[sa.Connection]:
     def create() -> sqlite3.Connection:
         uri = f"{path.resolve().as_uri()}?mode={mode}"
-        return sqlite3.connect(uri, uri=True, timeout=_WAIT_SECONDS, isolation_level=None)
+        return sqlite3.connect(
+            uri, uri=True, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
 
     engine = sa.create_engine("sqlite://", creator=create, poolclass=sa.NullPool)
     sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))

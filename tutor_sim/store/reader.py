@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, some_of, unknown
 from tutor_sim.core.events import TEST_PREFIX
 from tutor_sim.core.settings import Reading
+from tutor_sim.core.summary import Summary
 from tutor_sim.store.database import is_blank, reading
 from tutor_sim.store.locks import is_running
 
@@ -49,7 +51,14 @@ class StoredRun:
 
     @property
     def status(self) -> str:
-        return _status(self.path, self.run, self.details["finished_at"])
+        return _status(self.path, self.run, self.details["finished_at"], self.details["live"])
+
+    def refuse_live(self) -> None:
+        if self.details["live"]:
+            raise InputError(
+                f"{self} is a live tutor's log, which has no simulated outcomes. "
+                "`replay`, `evaluate`, `fit` and `export` read it"
+            )
 
     def __str__(self) -> str:
         return f"{self.path}: run {self.run}"
@@ -77,13 +86,22 @@ class StoredRun:
 
     def outcomes(self, arm: StoredArm) -> pl.DataFrame:
         """A row per student, with a column for each named test."""
+        self.refuse_live()
         tests = self.table("tests", "test", "score", arm=arm.arm).group_by(
             "test", maintain_order=True
         )
         scores = [rows["score"].alias(TEST_PREFIX + name) for (name,), rows in tests]
         return self.table("outcomes", arm=arm.arm).drop("arm").hstack(scores)
 
-    def table(self, name: str, *columns: str, **where: int) -> pl.DataFrame:
+    def summary(self, arm: int, first_student: int = 0) -> Summary | None:
+        """The sum of an arm's stored chunks, from some student on."""
+        query = (
+            "SELECT summary FROM chunks WHERE arm = ? AND first_student >= ? ORDER BY first_student"
+        )
+        texts = self._connection.exec_driver_sql(query, (arm, first_student)).scalars().all()
+        return reduce(add, map(Summary.from_json, texts)) if texts else None
+
+    def table(self, name: str, /, *columns: str, **where: int | str) -> pl.DataFrame:
         """Some columns of a table or view, or all of them, in the order of its key."""
         table = sa.Table(name, sa.MetaData(), autoload_with=self._connection, resolve_fks=False)
         chosen = [table.c[column] for column in columns] or list(table.c)
@@ -125,14 +143,21 @@ def open_run(
 
 
 def run_details(path: Path) -> list[dict[str, Any]]:
-    """Every row of `runs`. There are none if the database was never completely created."""
+    """Every simulation in `runs`. There are none if the database was never completely created."""
     if is_blank(path):
         return []
     with reading(path) as connection:
-        return [dict(row) for row in connection.execute(sa.text("SELECT * FROM runs")).mappings()]
+        return [
+            dict(row)
+            for row in connection.execute(
+                sa.text("SELECT * FROM runs WHERE live IS NULL")
+            ).mappings()
+        ]
 
 
-def _status(path: Path, run: int, finished_at: str | None) -> str:
+def _status(path: Path, run: int, finished_at: str | None, live: int | None) -> str:
+    if live:
+        return "live"
     if finished_at is not None:
         return "complete"
     return "running" if is_running(path, run) else "interrupted"
@@ -142,15 +167,19 @@ def list_runs(path: str | Path) -> pl.DataFrame:
     """A row for each run in a database, oldest first."""
     query = sa.text(
         """SELECT run, name, started_at, finished_at,
-            (SELECT count(*) FROM arms WHERE arms.run = runs.run), students,
-            (SELECT coalesce(sum(responses), 0) FROM chunks JOIN arms USING (arm)
-                WHERE arms.run = runs.run),
-            seed
+            (SELECT count(*) FROM arms WHERE arms.run = runs.run),
+            coalesce(runs.students, (SELECT count(*) FROM students JOIN arms USING (arm)
+                WHERE arms.run = runs.run)),
+            CASE WHEN live THEN (SELECT count(*) FROM responses JOIN arms USING (arm)
+                WHERE arms.run = runs.run)
+            ELSE (SELECT coalesce(sum(responses), 0) FROM chunks JOIN arms USING (arm)
+                WHERE arms.run = runs.run) END,
+            seed, live
         FROM runs ORDER BY run"""
     )
     schema = {"run": int, "name": str, "started_at": str, "status": str}
-    schema |= dict.fromkeys(("arms", "students", "responses", "seed"), int)
+    schema |= dict.fromkeys(("arms", "students", "responses", "seed", "live"), int)
     with reading(Path(path)) as connection:
         runs = _fetch(connection, query, schema)
-    statuses = [_status(Path(path), *row) for row in runs["run", "status"].rows()]
-    return runs.with_columns(status=pl.Series(statuses, dtype=pl.String))
+    statuses = [_status(Path(path), *row) for row in runs["run", "status", "live"].rows()]
+    return runs.drop("live").with_columns(status=pl.Series(statuses, dtype=pl.String))

@@ -59,7 +59,8 @@ class RunWriter:
                 insert_frame(self._connection, table, frame, arm=arm)
             _add(
                 self._connection, "chunks", arm=arm, first_student=chunk.students.start,
-                students=len(chunk.students), responses=int(chunk.outcomes["attempts"].sum()),
+                students=len(chunk.students), responses=chunk.summary.responses,
+                summary=chunk.summary.to_json(),
             )  # fmt: skip
 
     def finish(self) -> None:
@@ -78,15 +79,7 @@ def new_run(
     """Add a run to a database. It is marked finished only if the block ends normally."""
     with writing(db) as connection:
         with connection.begin():
-            run = _add(connection, "runs", started_at=_now(), version=__version__, **details)
-            _add_names(connection, "skill", curriculum.skills, run=run)
-            _add_names(connection, "item", curriculum.items, run=run)
-            for arm in arms:
-                row = arm._asdict()
-                reasons = row.pop("reasons")
-                _add_names(
-                    connection, "reason", reasons, arm=_add(connection, "arms", run=run, **row)
-                )
+            run = add_run(connection, curriculum, arms, **details)
         yield from _until_finished(connection, db, run)
 
 
@@ -94,6 +87,19 @@ def new_run(
 def resumed_run(db: Path, run: int) -> Iterator[RunWriter]:
     with writing(db) as connection:
         yield from _until_finished(connection, db, run)
+
+
+def add_run(
+    connection: sa.Connection, curriculum: Curriculum, arms: Sequence[NewArm], **details: str | int
+) -> int:
+    run = _add(connection, "runs", started_at=_now(), version=__version__, **details)
+    _add_names(connection, "skill", curriculum.skills, run=run)
+    _add_names(connection, "item", curriculum.items, run=run)
+    for arm in arms:
+        row = arm._asdict()
+        reasons = row.pop("reasons")
+        _add_names(connection, "reason", reasons, arm=_add(connection, "arms", run=run, **row))
+    return run
 
 
 def _until_finished(connection: sa.Connection, db: Path, run: int) -> Iterator[RunWriter]:

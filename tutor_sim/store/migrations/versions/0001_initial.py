@@ -8,7 +8,7 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
-_TYPES: dict[type, Any] = {int: sa.Integer, float: sa.REAL, str: sa.Text}
+_TYPES: dict[type, Any] = {int: sa.Integer, float: sa.REAL, str: sa.Text, bytes: sa.BLOB}
 _PARENTS = {"run": "runs.run", "arm": "arms.arm"}
 
 
@@ -28,13 +28,13 @@ def _table(name: str, key: dict[str, type], /, **columns: type) -> None:
 def upgrade() -> None:
     _table(
         "runs", {"run": int}, name=str, started_at=str, finished_at=str, version=str, seed=int,
-        students=int, recorded=int, scenario=str,
+        students=int, recorded=int, scenario=str, live=int,
     )  # fmt: skip
     _table("skills", {"run": int, "skill": int}, name=str)
     _table("items", {"run": int, "item": int}, name=str)
     _table("arms", {"arm": int}, run=int, population=str, tutor=str, settings=str, faults=str)
     _table("reasons", {"arm": int, "reason": int}, name=str)
-    _table("chunks", {"arm": int, "first_student": int}, students=int, responses=int)
+    _table("chunks", {"arm": int, "first_student": int}, students=int, responses=int, summary=str)
     _table(
         "outcomes", {"arm": int, "student": int}, attempts=int, minutes=float, known=float,
         test_score=float, declared=int, falsely_declared=int, over_practice=int, skipped=float,
@@ -57,6 +57,9 @@ def upgrade() -> None:
     )  # fmt: skip
     _table("tests", {"arm": int, "student": int, "test": str}, score=float)
     _table("refits", {"arm": int, "first_student": int, "time": float}, responses=int, tracer=str)
+    _table("students", {"arm": int, "student": int}, name=str, subgroup=str, state=bytes)
+    op.create_index("students_by_name", "students", ["arm", "name"], unique=True)
+    _table("response_ids", {"arm": int, "student": int, "response_id": str}, step=int)
     op.execute(
         """CREATE VIEW named_responses AS
 SELECT a.run, r.arm, a.population, a.tutor, r.student, r.step, r.time, s.name AS skill,
@@ -82,6 +85,14 @@ SELECT a.run, d.arm, a.population, a.tutor, d.student, d.number, d.step, d.time,
 FROM decisions AS d
 JOIN arms AS a ON a.arm = d.arm
 JOIN skills AS s ON s.run = a.run AND s.skill = d.skill"""
+    )
+    op.execute(
+        """CREATE VIEW named_visits AS
+SELECT a.run, v.arm, a.population, a.tutor, v.student, v.number, v.step, v.time, s.name AS skill,
+    v.waited, v.seconds
+FROM visits AS v
+JOIN arms AS a ON a.arm = v.arm
+JOIN skills AS s ON s.run = a.run AND s.skill = v.skill"""
     )
     op.execute(
         """CREATE VIEW named_outcomes AS
