@@ -2,6 +2,7 @@
 
 from tutor_sim.api.experiments import *
 from tutor_sim.api.explanations import *
+from tutor_sim.api.live import *
 from tutor_sim.api.logs import *
 from tutor_sim.api.models import *
 from tutor_sim.api.parts import *

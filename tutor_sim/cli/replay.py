@@ -9,20 +9,32 @@ from tutor_sim.cli.options import DEFAULT_DB, Database, Json, RunNumber
 @app.command(rich_help_panel=RESULTS)
 def replay(
     db: Database = DEFAULT_DB,
-    student: Annotated[str, typer.Option(metavar="ID", help="Numbered from 0.")] = "0",
+    student: Annotated[
+        str, typer.Option(metavar="ID", help="A number from 0, or a live student's id.")
+    ] = "0",
     population: Annotated[str | None, typer.Option(help="Only this population.")] = None,
-    tutor: Annotated[str | None, typer.Option(help="Only this tutor.")] = None,
+    tutors: Annotated[
+        list[str] | None,
+        typer.Option("--tutor", help="Only this tutor. Name two to see them side by side."),
+    ] = None,
     run: RunNumber = None,
     json: Json = False,
 ) -> None:
-    """Show one student's answers, with the tutor's beliefs beside the truth."""
+    """Show one student's answers, with the tutor's beliefs and reasons beside the truth."""
     from tutor_sim import api
-    from tutor_sim.views.story import show_story
+    from tutor_sim.views.story import show_side_by_side, show_story
     from tutor_sim.views.terminal import show_json
 
-    stories = api.replay(db, student, run=run, population=population, tutor=tutor)
+    by_tutor = [
+        api.replay(db, student, run=run, population=population, tutor=tutor)
+        for tutor in tutors or [None]  # type: ignore[list-item]
+    ]
     if json:
-        show_json({"student": student, "arms": [story.to_dict() for story in stories]})
-    else:
-        for story in stories:
+        arms = [story.to_dict() for stories in by_tutor for story in stories]
+        show_json({"student": student, "arms": arms})
+    elif len(by_tutor) == 1:
+        for story in by_tutor[0]:
             show_story(story)
+    else:
+        for stories in zip(*by_tutor, strict=True):
+            show_side_by_side(stories)

@@ -1,0 +1,1 @@
+"""A tutor in an app, with real students."""

@@ -1,0 +1,329 @@
+"""The engine's tutor, asked about one student at a time."""
+
+import base64
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache, partial
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from tutor_sim.core.arrays import Floats, Ints
+from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.errors import InputError, unknown, warn
+from tutor_sim.core.events import Action, Status
+from tutor_sim.core.roster import Roster
+from tutor_sim.core.settings import Reading
+from tutor_sim.live.blueprint import Blueprint, SavedStudent
+from tutor_sim.live.students import NOTHING, Offer, Student
+from tutor_sim.store.logbook import Logbook
+from tutor_sim.store.reader import open_run
+from tutor_sim.tutors.view import BREAK, Choices
+
+Id = str | int
+Time = float | datetime | None
+"""Seconds on any one clock, or a datetime. None is the present."""
+
+_ANSWERED = (Action.PRACTISE, Action.ASSESS)
+_NO_REASON = -1
+_ANSWERS = {answer: np.array([answer]) for answer in (False, True)}
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """What a student should do next."""
+
+    action: str
+    """One of practise, assess, help, wait and done. The last two have no other fields."""
+    item: str | None = None
+    skill: str | None = None
+    reason: str | None = None
+    probability: float | None = None
+    """The chance that this item had of being chosen."""
+    p_correct: float | None = None
+    """The tracer's prediction, if the tutor has one."""
+
+
+class Tutor:
+    """A tutor for an app. It takes new students at any time, and is safe across threads.
+
+    With a `log` database, each call is one transaction that reads and writes the student's state
+    there, so the tutor survives a restart and several processes can share it.
+    """
+
+    def __init__(self, blueprint: Blueprint, log: str | Path | None = None) -> None:
+        self._blueprint, self.name = blueprint, blueprint.name
+        self.curriculum = curriculum = blueprint.curriculum
+        self._tutor = blueprint.tutor.start(curriculum, Roster([""]))  # A part needs a first row.
+        self._reasons = blueprint.tutor.sequencer.reasons
+        self._practice = cache(partial(_practice, curriculum))
+        # Where a name has several taggings, the first stands for it.
+        self._items = {name: item for item, name in reversed(list(enumerate(curriculum.items)))}
+        self._students: dict[str, Student] = {}
+        self._lock = threading.Lock()
+        if blueprint.tutor.refit:
+            warn(f"{self.name} refits in a simulation, but live it keeps its first tracer")
+        if log is not None and blueprint.students:
+            raise InputError(f"{self.name} was saved with students, whose answers no log holds")
+        self._log = None if log is None else _open_log(Path(log), blueprint)
+        for name, saved in blueprint.students.items():
+            student = self._seat(name)
+            student.unpack(self._tutor, saved.state)
+            student.response_ids.update(saved.response_ids)
+
+    @classmethod
+    def from_run(
+        cls,
+        db: str | Path,
+        name: str,
+        *,
+        population: str | None = None,
+        run: int | None = None,
+        log: str | Path | None = None,
+    ) -> Self:
+        """A tutor of a stored run, with the parameters and the seed that it had there."""
+        with open_run(db, run) as stored:
+            blueprint = Blueprint.of_run(stored, name, population)
+        return cls(blueprint, log)
+
+    @classmethod
+    def load(cls, file: str | Path, *, log: str | Path | None = None) -> Self:
+        """A saved tutor, or a model file with the default mastery rule and sequencer."""
+        return cls(Blueprint.load(Path(file)), log)
+
+    def save(self, file: str | Path) -> None:
+        """Write the tutor as JSON, with its students unless they are in a log."""
+        with self._lock:
+            students = {
+                name: SavedStudent(
+                    state=base64.b64encode(student.pack(self._tutor)),
+                    response_ids=sorted(student.response_ids),
+                )
+                for name, student in ({} if self._log else self._students).items()
+            }
+        self._blueprint.model_copy(update={"students": students}).save(Path(file))
+
+    def enrol(self, student: Id, group: str | None = None) -> None:
+        """Needed only to give a new student a group. One who is enrolled is left as they are."""
+        with self._lock, self._student(student, group):
+            pass
+
+    def plan(
+        self, student: Id, session_end: Time, later_seconds: float = 0.0, test_time: Time = None
+    ) -> None:
+        """At the start of a session, tell a sequencer that plans ahead how much time is left."""
+        end = math.inf if session_end is None else _seconds(session_end)
+        test = math.nan if test_time is None else _seconds(test_time)
+        with self._lock, self._student(student) as own:
+            self._tutor.plan(own.who, end, later_seconds, test)
+
+    def next(self, student: Id, now: Time = None) -> Choice:
+        """What to do next. Asking again at the same time gives the same choice."""
+        with self._lock, self._student(student) as own:
+            at = np.array([self._clock(own, now)])
+            choices = Offer.of_one(self._tutor.choose(own.who, at))
+            own.offer, own.offered_at, action = choices, at.item(), choices.kind
+            self._note_decisions(own.offered_at)
+            if action <= Action.WAIT:
+                return Choice(action.name.lower())
+            return Choice(
+                action.name.lower(),
+                self.curriculum.items[choices.item[0]],
+                self.curriculum.skills[choices.skill[0]],
+                self._reasons[choices.reason[0]],
+                float(choices.probability[0]),
+                self._predict(own, choices, at),
+            )
+
+    def observe(
+        self,
+        student: Id,
+        item: Id,
+        correct: bool,
+        now: Time = None,
+        *,
+        response_id: Id | None = None,
+    ) -> bool:
+        """Take in an answer, to any item. False if this student's `response_id` came before."""
+        name = _name(item, "item")
+        if name not in self._items:
+            raise InputError(unknown("item", name, self._items))
+        if correct not in (False, True):
+            raise InputError(f"correct must be True or False, not {correct!r}")
+        with self._lock, self._student(student) as own:
+            ended = self._clock(own, now)
+            if response_id is not None and not self._is_new(own, _name(response_id, "response_id")):
+                return False
+            choices, began = self._as_offered(own, name, ended)
+            at = np.array([began])
+            if self._log:
+                self._log.add(
+                    "responses", step=self._tutor.view.steps[own.row], time=began,
+                    skill=choices.skill[0], item=choices.item[0], correct=bool(correct),
+                    seconds=ended - began or None, p_correct=self._predict(own, choices, at),
+                    belief=self._belief(own.who, choices.skill, began), reason=choices.reason[0],
+                    probability=choices.probability[0],
+                )  # fmt: skip
+            self._tutor.observe(own.who, choices, _ANSWERS[bool(correct)], at)
+            own.offer = NOTHING
+            self._note_decisions(ended)
+            return True
+
+    def helped(self, student: Id, now: Time = None) -> None:
+        """A teacher has given the help that `next` asked for. Otherwise nothing changes."""
+        with self._lock, self._student(student) as own:
+            began, ended = own.offered_at, self._clock(own, now)
+            if own.offer.kind != Action.HELP:
+                return
+            if self._log:
+                self._log.add_numbered(
+                    "visits", step=self._tutor.view.steps[own.row], time=began,
+                    skill=own.offer.skill[0], seconds=max(ended - began, 0),
+                )  # fmt: skip
+            self._tutor.observe_help(own.who)
+            own.offer = NOTHING
+
+    def progress(self, student: Id, now: Time = None) -> pl.DataFrame:
+        """A row for each skill, with its status, the attempts at it and the tracer's belief."""
+        with self._lock, self._student(student) as own:
+            view, tracer = self._tutor.view, self._tutor.tracer
+            at = np.array([self._clock(own, now)])
+            statuses = [
+                Status(each).name.lower().replace("_", " ") for each in view.status[own.row]
+            ]
+            columns = {
+                "skill": self.curriculum.skills,
+                "status": statuses,
+                "attempts": view.attempts[own.row].copy(),
+                "belief": tracer.beliefs(own.who, at)[0] if tracer else None,
+            }
+            return pl.DataFrame(columns)
+
+    def close(self) -> None:
+        """Close the log. Nothing is lost if this is never called."""
+        with self._lock:
+            if self._log:
+                self._log.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<live tutor {self.name}: {len(self.curriculum.skills):,} skills>"
+
+    def _student(self, student: Id, group: str | None = None) -> AbstractContextManager[Student]:
+        name = _name(student, "student")
+        if self._log:
+            return self._logged(self._log, name, group)
+        return nullcontext(self._students.get(name) or self._seat(name, group))
+
+    def _seat(self, name: str, group: str | None = None) -> Student:
+        row = len(self._tutor.state["key"])
+        self._tutor.enrol(Roster([name], None if group is None else [group], self._blueprint.seed))
+        self._students[name] = Student(name, row, np.array([row]))
+        return self._students[name]
+
+    @contextmanager
+    def _logged(self, log: Logbook, name: str, group: str | None) -> Iterator[Student]:
+        """The log's copy of the state is the true one, so a call that fails changes nothing."""
+        state = None
+        try:
+            with log.turn(name, group) as state:
+                own = self._students.get(name) or self._seat(name, group)
+                if state:
+                    own.unpack(self._tutor, state)
+                yield own
+                if (changed := own.pack(self._tutor)) != state:
+                    log.keep(changed)
+        except BaseException:
+            if state is None:  # There is no copy to go back to, so start afresh.
+                self._students.pop(name, None)
+            self._tutor.take_decisions()
+            raise
+
+    def _clock(self, student: Student, now: Time) -> float:
+        """Servers' clocks differ, so time is never let run back past the latest answer."""
+        return max(_seconds(now), self._tutor.state["answered_at"].item(student.row))
+
+    def _is_new(self, student: Student, response_id: str) -> bool:
+        if self._log:
+            return self._log.claim(response_id, self._tutor.view.steps.item(student.row))
+        is_new = response_id not in student.response_ids
+        student.response_ids.add(response_id)
+        return is_new
+
+    def _as_offered(self, student: Student, item: str, now: float) -> tuple[Choices, float]:
+        """How an answered item came to be chosen, and when it was shown."""
+        offer, shown = student.offer, student.offered_at
+        if offer.kind not in _ANSWERED or self.curriculum.items[offer.item.item()] != item:
+            return self._practice(self._items[item]), now
+        return offer, shown if 0 <= now - shown <= BREAK else now
+
+    def _predict(self, student: Student, choices: Choices, now: Floats) -> float | None:
+        tracer = self._tutor.tracer
+        return float(tracer.predict(student.who, choices.item, now)[0]) if tracer else None
+
+    def _belief(self, who: Ints, skill: Ints, now: float) -> float | None:
+        tracer = self._tutor.tracer
+        return float(tracer.belief(who, skill, np.array([now]))[0]) if tracer else None
+
+    def _note_decisions(self, now: float) -> None:
+        for who, skill, status in self._tutor.take_decisions():
+            if self._log:
+                view = self._tutor.view
+                self._log.add_numbered(
+                    "decisions", step=view.steps[who[0]], time=now, skill=skill[0],
+                    status=status[0], attempts=view.attempts[who[0], skill[0]],
+                    belief=self._belief(who, skill, now),
+                )  # fmt: skip
+
+
+def _practice(curriculum: Curriculum, item: int) -> Offer:
+    """An item that the app chose for itself, and that no sequencer takes for its own."""
+    items = np.array([item])
+    return Offer.of(Action.PRACTISE, curriculum.first_skill[items], items, np.nan, _NO_REASON)
+
+
+def _open_log(path: Path, blueprint: Blueprint) -> Logbook:
+    def described(each: Blueprint) -> dict[str, Any]:
+        return each.model_dump(mode="json", exclude_none=True)
+
+    reasons = blueprint.tutor.sequencer.reasons
+    log = Logbook(path, described(blueprint), blueprint.curriculum, reasons)
+    try:
+        if described(Blueprint.read(log.blueprint, path, Reading(None))) != described(blueprint):
+            raise InputError(
+                f"{path}: holds the students of a different tutor named {blueprint.name}, with "
+                "another curriculum, seed or settings. Give this one a log of its own"
+            )
+    except InputError:
+        log.close()
+        raise
+    return log
+
+
+def _name(value: object, what: str) -> str:
+    if (isinstance(value, str) and value) or isinstance(value, Integral):
+        return str(value)
+    raise InputError(f"{what} must be some text or a whole number, not {value!r}")
+
+
+def _seconds(now: Time) -> float:
+    if isinstance(now, (float, Real)) and math.isfinite(now):
+        return float(now)
+    if now is None:
+        return time.time()
+    if isinstance(now, datetime):
+        return now.timestamp()
+    raise InputError(f"a time must be a number of seconds or a datetime, not {now!r}")
