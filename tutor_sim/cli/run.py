@@ -28,8 +28,9 @@ def run(
     """Simulate every population with every tutor, and compare the tutors."""
     from tutor_sim import api
     from tutor_sim.core.settings import parse_assignments
+    from tutor_sim.views.dashboard import following
     from tutor_sim.views.runs import show_run
-    from tutor_sim.views.terminal import progress_bar, show, show_json
+    from tutor_sim.views.terminal import show, show_json
 
     given = {
         key: value
@@ -37,8 +38,7 @@ def run(
         if value is not None
     }
     loaded = api.load_scenario(scenario, parse_assignments(assignments or []) | given, run=run)
-    total = loaded.students * len(loaded.populations) * len(loaded.tutors)
-    with progress_bar("Simulating", total) as advance:
+    with following(loaded, db if resume else None) as watcher:
         result = api.run(
             loaded,
             db,
@@ -46,7 +46,7 @@ def run(
             workers=workers,
             scheduler=scheduler,
             resume=resume,
-            watcher=lambda _, chunk: advance(len(chunk.students)),
+            watcher=watcher,
         )
     if json:
         show_json(result.to_dict())
