@@ -6,3 +6,4 @@ from tutor_sim.api.live import *
 from tutor_sim.api.logs import *
 from tutor_sim.api.models import *
 from tutor_sim.api.parts import *
+from tutor_sim.api.reports import *

@@ -1,0 +1,59 @@
+"""HTML reports, and the same in a notebook. The drawing libraries load on first use."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tutor_sim.core.errors import InputError
+from tutor_sim.evaluation.result import Evaluation
+from tutor_sim.experiments.result import RunResult
+from tutor_sim.store.database import is_database
+from tutor_sim.store.reader import open_run
+
+if TYPE_CHECKING:
+    from tutor_sim.views.charts import Figure
+    from tutor_sim.views.report import Report
+
+__all__ = ["charts", "report"]
+
+Subject = str | Path | RunResult | Evaluation
+
+
+def report(subject: Subject, output: str | Path, *, run: int | None = None) -> None:
+    """Write one offline HTML file about a run database, or about a result."""
+    output = Path(output).expanduser()
+    check_output(output)
+    _report(subject, run).save(output)
+
+
+def charts(subject: Subject, *, run: int | None = None) -> dict[str, "Figure"]:
+    """The figures of a report, by name. Each displays in a notebook."""
+    return _report(subject, run).figures
+
+
+def check_output(output: Path) -> None:
+    """A slip of the keyboard must not put a report in place of a log or a database."""
+    if output.suffix.lower() not in (".html", ".htm") or (output.is_file() and is_database(output)):
+        raise InputError(f"{output}: a report must be written to an .html file")
+
+
+def _report(subject: Subject, run: int | None = None) -> "Report":
+    from tutor_sim.views.report_models import evaluation_report
+    from tutor_sim.views.report_runs import run_report
+
+    if isinstance(subject, Evaluation):
+        return evaluation_report(subject)
+    if isinstance(subject, RunResult):
+        return run_report(subject)
+    if not isinstance(subject, str | Path):
+        raise InputError(f"there is no report of a {type(subject).__name__}")
+    with open_run(subject, run) as stored:
+        return run_report(RunResult.load(stored), stored)
+
+
+def _as_html(result: Subject) -> str:
+    return _report(result).for_notebook()
+
+
+# Results lie below the views, and so cannot draw themselves.
+for _result in (RunResult, Evaluation):
+    _result._repr_html_ = _as_html  # type: ignore[union-attr]
