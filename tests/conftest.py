@@ -1,12 +1,19 @@
 import json
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
 
+import tutor_sim as ts
 from tutor_sim.cli import main
+from tutor_sim.core.roster import Roster
+from tutor_sim.core.settings import Reading
+from tutor_sim.engine.simulation import simulate
+from tutor_sim.experiments.arms import arms
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -42,3 +49,39 @@ def cli(capsys, tmp_path, monkeypatch):
         return Printed(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def query():
+    def rows(db, statement, parameters=()):
+        with closing(sqlite3.connect(db)) as connection:
+            return connection.execute(statement, parameters).fetchall()
+
+    return rows
+
+
+@pytest.fixture
+def start():
+    """Starts a part on two skills, with an item for each and one that needs both."""
+
+    def started(role, settings, students=1, **course):
+        curriculum = ts.Curriculum(
+            skills=("a", "b"), items=("a", "b", "ab"), item_skills=((0,), (1,), (0, 1)), **course
+        )
+        part = role.read_any(settings, "the test", Reading(None))
+        return part.start(curriculum, Roster.numbered(range(students)))
+
+    return started
+
+
+@pytest.fixture
+def play():
+    """Simulates one arm, by default of one student on one skill, and keeps every event."""
+
+    def chunk(population, tutor, **settings):
+        arm = {"populations": {"p": population}, "tutors": {"t": tutor}}
+        scenario = ts.load_scenario({"students": 1, "curriculum": {"skills": 1}} | arm | settings)
+        world = next(arms(scenario)).world
+        return simulate(world, range(scenario.students), record=scenario.students)
+
+    return chunk

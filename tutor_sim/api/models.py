@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from tutor_sim.core.errors import InputError
+from tutor_sim.core.workers import Workers
 from tutor_sim.evaluation import evaluate as evaluation
 from tutor_sim.evaluation.evaluate import Progress
 from tutor_sim.evaluation.result import Evaluation
+from tutor_sim.evaluation.runs import evaluate_run
 from tutor_sim.logs.reader import lone_database, read_log
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.model import Model
@@ -42,6 +44,8 @@ def evaluate(
     run: int | None = None,
     population: str | None = None,
     tutor: str | None = None,
+    workers: int | None = 1,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Score models on held-out students: those of `test`, or else five folds unless told.
@@ -52,8 +56,10 @@ def evaluate(
     unsplit = test is None and folds is None and monte_carlo is None
     if unsplit and not (models or settings) and (database := lone_database(log)):
         with open_run(database, run) as stored:
-            return evaluation.evaluate_run(stored, stored.arms(population, tutor), progress)
+            return evaluate_run(stored, stored.arms(population, tutor), progress)
     named = resolve_all(models or LEADERBOARD, settings or {})
     train = read_log(log, run=run, population=population, tutor=tutor)
     held_out = None if test is None else read_log(test)
-    return evaluation.evaluate(train, named, held_out, folds, monte_carlo, seed, progress)
+    return evaluation.evaluate(
+        train, named, Workers(workers, scheduler), held_out, folds, monte_carlo, seed, progress
+    )

@@ -1,6 +1,5 @@
 """Times that SimPy can add and subtract without rounding."""
 
-import math
 from typing import TypeVar
 
 import numpy as np
@@ -22,4 +21,4 @@ def on_tick(time: Time) -> Time:
 
 
 def until(env: simpy.Environment, time: float) -> simpy.Event:
-    return env.timeout(time - env.now) if math.isfinite(time) else env.event()
+    return env.timeout(time - env.now)

@@ -1,16 +1,17 @@
 """Each class's teachers, and the queue for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import simpy
 from scipy import special
-from simpy.events import ProcessGenerator
 
 from tutor_sim.core.arrays import Floats, Ints
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.units import MINUTE
-from tutor_sim.engine.clock import TICK, on_tick, until
+from tutor_sim.engine.clock import TICK, on_tick
 from tutor_sim.engine.lesson import Lesson
 from tutor_sim.engine.world import World
 from tutor_sim.tutors.view import Choices
@@ -20,19 +21,22 @@ _SEAT = TICK / 1024
 
 
 class Teachers:
-    """First come, first served. `returns` is told when a student will be back, once it is known."""
+    """First come, first served. `returns` is told when a student will be back, once it is known.
+
+    `envs` has the environment of each class.
+    """
 
     def __init__(
         self,
-        env: simpy.Environment,
+        envs: Sequence[simpy.Environment],
         world: World,
         lesson: Lesson,
         returns: Callable[[int, float], None],
     ) -> None:
-        self._env, self._lesson, self._returns, self._classes = env, lesson, returns, world.classes
-        students, size = len(lesson.clock), world.classes.size
-        staffed = range(0, students, size) if world.tutor.sequencer.needs_teacher else ()
-        self._desks = [simpy.Resource(env, world.tutor.teachers) for _ in staffed]
+        self._envs, self._lesson, self._returns = envs, lesson, returns
+        self._classes, students = world.classes, len(lesson.clock)
+        staffed = envs if world.tutor.sequencer.needs_teacher else ()
+        self._desks = [simpy.Resource(env, world.tutor.teachers) for env in staffed]
         self._asked = Choices.idle(students)
         self._queuing = np.zeros(students, np.bool_)
         self._granted: list[tuple[int, float, float]] = []
@@ -52,10 +56,11 @@ class Teachers:
         slowness = np.exp(self._classes.help_spread * special.ndtri(luck))
         seconds = on_tick(self._classes.help_minutes * MINUTE * slowness)
         in_time = arrival < session_end
-        for visit in zip(
+        for student, time, length in zip(
             *(each[in_time].tolist() for each in (who, arrival, seconds)), strict=True
         ):
-            self._env.process(self._visit(*visit))
+            env = self._envs[student // self._classes.size]
+            env.timeout(time - env.now).callbacks.append(partial(self._join_queue, student, length))
 
     def settle(self) -> None:
         """Let the help that has been granted take effect, all in one batch."""
@@ -76,12 +81,14 @@ class Teachers:
         self._queuing[who] = False
         self._lesson.visit(who, self._asked[who], time, seconds)
 
-    def _visit(self, student: int, arrival: float, seconds: float) -> ProcessGenerator:
-        env, desk = self._env, self._desks[student // self._classes.size]
-        yield until(env, arrival)
-        turn = desk.request()
-        yield turn
-        self._granted.append((student, env.now, seconds))
-        self._returns(student, env.now + seconds)
-        yield env.timeout(seconds)
-        desk.release(turn)
+    # A visit is three callbacks, which cost SimPy about half as much as a process would.
+
+    def _join_queue(self, student: int, seconds: float, _: simpy.Event) -> None:
+        turn = self._desks[student // self._classes.size].request()
+        turn.callbacks.append(partial(self._be_helped, student, seconds))
+
+    def _be_helped(self, student: int, seconds: float, turn: Any) -> None:
+        now = turn.env.now
+        self._granted.append((student, now, seconds))
+        self._returns(student, now + seconds)
+        turn.env.timeout(seconds).callbacks.append(lambda _: turn.resource.release(turn))

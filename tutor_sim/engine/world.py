@@ -50,7 +50,7 @@ class Classes(Settings):
     """The median length of a teacher's help."""
     help_spread: Annotated[float, Field(ge=0, le=3)] = 0.5
     """The standard deviation of its logarithm."""
-    timetables: list[Schedule] = []
+    timetables: list[Schedule] = Field(default=[], max_length=1000)
     """Classes take these in turn. Without any, all follow the scenario's schedule."""
 
 

@@ -100,13 +100,14 @@ def assess(model: Tracer | Model, split: Split) -> Assessment:
     if isinstance(model, Model):
         every_item = np.arange(len(model.curriculum.items))
         novelty = Novelty.of(split.test, model.curriculum, every_item, model.training_keys)
-        return assess_fitted(model.tracer, split, novelty)
-    return assess_fitted(model.fit(split.train), split, split.novelty)
+        return assess_predictions(*forecast(model.tracer, split.test), split, novelty)
+    return assess_predictions(*forecast(model.fit(split.train), split.test), split, split.novelty)
 
 
-def assess_fitted(tracer: Tracer, split: Split, novelty: Novelty) -> Assessment:
+def assess_predictions(
+    p_correct: Floats, belief: Floats, split: Split, novelty: Novelty
+) -> Assessment:
     test = split.test
-    p_correct, belief = _replay(tracer, test)
     scored = Scored(test.correct, p_correct)
     tallies, sequence_scores = _by_sequence(scored, split.sequences)
     tallies["bin"] = scored.calibration()
@@ -122,7 +123,7 @@ def assess_fitted(tracer: Tracer, split: Split, novelty: Novelty) -> Assessment:
     )
 
 
-def _replay(tracer: Tracer, log: ResponseLog) -> tuple[Floats, Floats]:
+def forecast(tracer: Tracer, log: ResponseLog) -> tuple[Floats, Floats]:
     """Predictions, and for a simulated log the beliefs that can be held against its truth."""
     p_correct, belief = np.empty(len(log)), np.empty(len(log))
     for started, rows, who, item, now in replay(tracer, log):

@@ -1,18 +1,19 @@
 """Replaying held-out students to each model."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import chain, product
 
 import numpy as np
 
+from tutor_sim.core.arrays import Bools
 from tutor_sim.core.errors import InputError, warn
 from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.settings import Reading
-from tutor_sim.evaluation.assess import Novelty, Split, assess, assess_fitted
+from tutor_sim.core.workers import Workers
+from tutor_sim.evaluation.assess import Assessment, Split, assess
 from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.evaluation.splits import k_folds, random_splits
 from tutor_sim.evaluation.totals import Totals
-from tutor_sim.logs.runs import run_log
-from tutor_sim.store.reader import StoredArm, StoredRun
 from tutor_sim.tracers.model import Model
 from tutor_sim.tracers.tracer import Tracer
 
@@ -23,6 +24,7 @@ Progress = Callable[[float], None]
 def evaluate(
     log: ResponseLog,
     models: Mapping[str, Tracer | Model],
+    workers: Workers,
     test: ResponseLog | None = None,
     folds: int | None = None,
     monte_carlo: int | None = None,
@@ -45,12 +47,15 @@ def evaluate(
         method = f"{len(plan):,} folds of the students"
 
     totals = {name: Totals(test or log) for name in models}
-    for held_out in plan:
-        split = Split(log, held_out) if test is None else Split(test, held_out, log)
-        for name, model in models.items():
-            totals[name].add(held_out, assess(model, split))
-            if progress:
-                progress(1 / (len(plan) * len(models)))
+    if test is None:  # A split's models go together, because they share the work of making it.
+        tasks = [partial(_assess_each, list(models.values()), log, held_out) for held_out in plan]
+    else:
+        tasks = [partial(_assess_each, [model], test, plan[0], log) for model in models.values()]
+    assessments = chain.from_iterable(workers.map(tasks))
+    for (held_out, name), assessment in zip(product(plan, models), assessments, strict=True):
+        totals[name].add(held_out, assessment)
+        if progress:
+            progress(1 / (len(plan) * len(models)))
     for name, each in totals.items():
         if familiar := each.familiar.sum():
             scored = np.count_nonzero(each.times_held_out)
@@ -61,23 +66,11 @@ def evaluate(
     return Evaluation(method, next(iter(totals.values())).responses, totals)
 
 
-def evaluate_run(
-    run: StoredRun, arms: list[StoredArm], progress: Progress | None = None
-) -> Evaluation:
-    """Replay each arm's responses to the tracer that its own tutor used."""
-    traced = [arm for arm in arms if arm.settings.get("tracer")]
-    if not traced:
-        raise InputError(f"{run}: no tutor had a tracer. Name a model with --model")
-    totals = {}
-    for arm in traced:
-        tracer = Tracer.read_any(arm.settings["tracer"], run, Reading(folder=None))
-        log = run_log(run, [arm])
-        everyone = np.ones(len(log.roster), np.bool_)
-        # The tracer was made for this curriculum, before any of these students answered.
-        novelty = Novelty(~everyone, {"students": len(log), "items": 0, "skills": 0})
-        totals[arm.name] = Totals(log)
-        totals[arm.name].add(everyone, assess_fitted(tracer, Split(log, everyone), novelty))
-        if progress:
-            progress(1 / len(traced))
-    responses = sum(each.responses for each in totals.values())
-    return Evaluation("each arm replayed to its own tracer", responses, totals)
+def _assess_each(
+    models: list[Tracer | Model],
+    log: ResponseLog,
+    held_out: Bools,
+    training_log: ResponseLog | None = None,
+) -> list[Assessment]:
+    split = Split(log, held_out, training_log)
+    return [assess(model, split) for model in models]

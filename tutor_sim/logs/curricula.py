@@ -60,9 +60,17 @@ def read_curriculum(
         raise InputError(f"{table.name}: has no items")
     fields = _fields(tags, [skill for skills in tags.values() for skill in skills])
     fields |= {role: _per_item(rows, role, table) for role in _QUANTITIES if role in rows}
-    if prerequisites is not None:
-        fields["prerequisites"] = _prerequisites(Path(prerequisites), fields["skills"], encoding)
-    return Curriculum.read(fields, prerequisites or items)
+    curriculum = Curriculum.read(fields, items)
+    return (
+        with_prerequisites(curriculum, Path(prerequisites), encoding)
+        if prerequisites
+        else curriculum
+    )
+
+
+def with_prerequisites(curriculum: Curriculum, path: Path, encoding: str = "utf-8") -> Curriculum:
+    earlier = _prerequisites(path, curriculum.skills, encoding)
+    return Curriculum.read(dict(curriculum) | {"prerequisites": earlier}, path)
 
 
 def _fields(tags: Mapping[str, Sequence[str]], order: Sequence[str]) -> dict[str, Any]:
@@ -162,6 +170,7 @@ def read_oatutor(
     """A course of an OATutor content folder, or some of its lessons, by id or by name.
 
     The skills are the lessons' objectives, in order, and an item is a step tagged with any of them.
+    A step's id is its problem's, with one more character.
     """
     plans = Path(folder) / "coursePlans.json"
     courses = {each.name: each.lessons for each in _load(plans, TypeAdapter(list[_Course]))}
@@ -187,7 +196,9 @@ def read_oatutor(
         "with it, in any lesson, and there are no prerequisites, difficulties or times"
         + (f". Left out, with no steps: {some_of(empty)}" if empty else "")
     )
-    return Curriculum.read(_fields(tags, [skill for skill in objectives if skill in used]), folder)
+    tags = dict(sorted(tags.items()))
+    fields = _fields(tags, [skill for skill in objectives if skill in used])
+    return Curriculum.read(fields | {"problems": [step[:-1] for step in tags]}, folder)
 
 
 def _lesson(name: str, lessons: Sequence[_Lesson], source: str) -> _Lesson:

@@ -1,0 +1,61 @@
+"""Scoring a stored run's own tracers."""
+
+import json
+
+import numpy as np
+
+from tutor_sim.core.arrays import Floats
+from tutor_sim.core.errors import InputError
+from tutor_sim.core.log import ResponseLog
+from tutor_sim.core.settings import Reading
+from tutor_sim.evaluation.assess import Novelty, Split, assess_predictions, forecast
+from tutor_sim.evaluation.evaluate import Progress
+from tutor_sim.evaluation.result import Evaluation
+from tutor_sim.evaluation.totals import Totals
+from tutor_sim.logs.runs import run_log
+from tutor_sim.store.reader import StoredArm, StoredRun
+from tutor_sim.tracers.tracer import Tracer
+
+
+def evaluate_run(
+    run: StoredRun, arms: list[StoredArm], progress: Progress | None = None
+) -> Evaluation:
+    """Replay each arm's responses to the tracer that its own tutor used."""
+    traced = [arm for arm in arms if arm.settings.get("tracer")]
+    if not traced:
+        raise InputError(f"{run}: no tutor had a tracer. Name a model with --model")
+    totals = {}
+    for arm in traced:
+        log = run_log(run, [arm])
+        everyone = np.ones(len(log.roster), np.bool_)
+        # The tracer was made for this curriculum, before any of these students answered.
+        novelty = Novelty(~everyone, {"students": len(log), "items": 0, "skills": 0})
+        totals[arm.name] = Totals(log)
+        totals[arm.name].add(
+            everyone, assess_predictions(*_as_it_ran(run, arm, log), Split(log, everyone), novelty)
+        )
+        if progress:
+            progress(1 / len(traced))
+    responses = sum(each.responses for each in totals.values())
+    return Evaluation("each arm replayed to its own tracer", responses, totals)
+
+
+def _as_it_ran(run: StoredRun, arm: StoredArm, log: ResponseLog) -> tuple[Floats, Floats]:
+    """Predictions and beliefs, each from the tracer that was in use at the time."""
+    assert log.person is not None
+    assert log.time is not None
+    stored = Reading(folder=None)
+    p_correct, belief = forecast(Tracer.read_any(arm.settings["tracer"], run, stored), log)
+    cohorts = dict(run.table("chunks", "first_student", "students", arm=arm.arm).rows())
+    for first, time, settings in run.table(
+        "refits", "first_student", "time", "tracer", arm=arm.arm
+    ).rows():
+        members = (first <= log.person) & (log.person < first + cohorts[first])
+        if members.any():
+            refitted = forecast(
+                Tracer.read_any(json.loads(settings), run, stored), log.select(members)
+            )
+            rows = np.flatnonzero(members[log.student])
+            later = log.time[rows] >= time
+            p_correct[rows[later]], belief[rows[later]] = (each[later] for each in refitted)
+    return p_correct, belief
