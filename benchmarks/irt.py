@@ -37,8 +37,11 @@ def main(scratch: Path) -> None:
     if "TUTOR_SIM_PEER_PYTHON" not in os.environ:
         sys.exit("Set TUTOR_SIM_PEER_PYTHON to an interpreter that has mirt.")
     report = Report()
-    lsat = ts.fit(as_log(pl.read_csv(data() / "lsat/lsat6.csv").to_numpy()), "irt")
-    found = np.array([lsat.tracer.fitted.items[str(item)][:2] for item in range(5)]).T
+    lsat = ts.fit(data() / "lsat/lsat6.csv", "irt")
+    (test,) = lsat.to_dict()["parameters"].values()
+    found = np.array(
+        [[*test[f"{name}_by_item"].values()] for name in ("discrimination", "difficulty")]
+    )
     error = np.abs(found - [LTM_DISCRIMINATION, LTM_DIFFICULTY]).max()
     report.add("LSAT: largest difference from ltm's estimates", error, most=0.01)
     report.add("LSAT: difference in log-likelihood", abs(lsat.log_likelihood + 2466.653), most=0.01)

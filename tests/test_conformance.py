@@ -7,6 +7,7 @@ from tutor_sim.tracers.bkt import Bkt
 ROLES = (ts.Population, ts.Tracer, ts.MasteryRule, ts.Sequencer)
 PARTS = [part for role in ROLES for part in role.kinds().values()]
 REQUIRED = {
+    "dkt": {"epochs": 2},
     "any": {"rules": ["streak", "wheel-spinning"]},
     "all": {"rules": ["streak", "threshold"]},
     "chain": {

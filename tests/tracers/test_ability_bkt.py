@@ -7,7 +7,6 @@ from scipy import optimize, special
 
 import tutor_sim as ts
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.roster import Roster
 from tutor_sim.students.ability_bkt import AbilityBktStudents
 from tutor_sim.tracers.ability_bkt import AbilityBkt
@@ -31,18 +30,7 @@ EXACT = AbilityBkt(
 )
 
 
-def practised(population, curriculum, students, length):
-    roster, who = Roster.numbered(range(students)), np.arange(students)
-    started = population.start(curriculum, roster)
-    item = np.random.default_rng(0).integers(len(curriculum.items), size=(length, students))
-    correct = np.array([started.respond(who, each, np.zeros(students))[0] for each in item])
-    student = who.repeat(length).astype(np.int32)
-    return ResponseLog(
-        curriculum, roster, student, item.T.ravel().astype(np.int32), correct.T.ravel()
-    )
-
-
-def test_predictions_match_a_sum_over_every_ability_and_moment_of_learning():
+def test_predictions_match_a_sum_over_every_ability_and_moment_of_learning(practised):
     log = practised(TRUTH, Curriculum.uniform(["a", "b"], 6), 1, 9)
 
     def on_skill(rows, ability):
@@ -61,7 +49,7 @@ def test_predictions_match_a_sum_over_every_ability_and_moment_of_learning():
     assert np.where(log.correct, p_correct, 1 - p_correct).prod() == pytest.approx(exact, rel=1e-5)
 
 
-def test_the_gradient_is_that_of_the_likelihood_with_several_skills_per_item():
+def test_the_gradient_is_that_of_the_likelihood_with_several_skills_per_item(practised):
     log = practised(TRUTH, LINKED, 20, 12)
     posterior = Posterior(log, Rated.of(log))
     at = np.random.default_rng(0).normal(-0.5, 0.7, len(posterior.pack(0, 0, 0, 0)))
@@ -69,7 +57,7 @@ def test_the_gradient_is_that_of_the_likelihood_with_several_skills_per_item():
     assert posterior(at)[1] == pytest.approx(numerical, abs=1e-4)
 
 
-def test_the_fit_recovers_the_population():
+def test_the_fit_recovers_the_population(practised):
     fitted = AbilityBkt().fit(practised(TRUTH, COURSE, 4000, 40)).fitted
     assert fitted.loadings.model_dump() == pytest.approx(LOADINGS, abs=0.12)
     assert fitted.difficulty == pytest.approx(DIFFICULTY, abs=0.25)
@@ -77,7 +65,7 @@ def test_the_fit_recovers_the_population():
         assert chances.model_dump() == pytest.approx(CHANCES, abs=0.04)
 
 
-def test_items_that_are_alike_get_no_difficulty_to_speak_of():
+def test_items_that_are_alike_get_no_difficulty_to_speak_of(practised):
     log = practised(AbilityBktStudents(), Curriculum.uniform(list("abcd"), 100), 300, 30)
     # With 22 answers each, unshrunk estimates would spread by about 0.5.
     assert np.std(list(AbilityBkt().fit(log).fitted.difficulty.values())) < 0.15
@@ -101,7 +89,7 @@ def test_belief_and_expected_parameters_agree_with_the_hidden_truth():
     assert np.corrcoef(tracer.ability(who), students.state["ability"][:, 0])[0, 1] > 0.55
 
 
-def test_its_population_answers_as_it_predicts():
+def test_its_population_answers_as_it_predicts(practised):
     tracer = AbilityBkt().fit(practised(TRUTH, LINKED, 200, 12))
     roster, who, now = Roster.numbered(range(20_000)), np.arange(20_000), np.zeros(20_000)
     settings = tracer.as_population(LINKED)

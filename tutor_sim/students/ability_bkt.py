@@ -69,9 +69,8 @@ class AbilityBktStudents(AllOrNone, WithAbility):
     def expected_score(self, who: Ints, now: Floats) -> Floats:
         """Items with the same skills differ only in difficulty, so they are scored together."""
         curriculum = self.curriculum
-        weight = skill_sums(curriculum, 1 / curriculum.pool_sizes.clip(min=1)) / len(
-            curriculum.skills
-        )
+        sizes = curriculum.pool_sizes
+        weight = skill_sums(curriculum, 1 / sizes.clip(min=1)) / np.count_nonzero(sizes)
         alike: dict[tuple[int, ...], list[int]] = {}
         for item, skills in enumerate(curriculum.item_skills):
             alike.setdefault(skills, []).append(item)
@@ -84,12 +83,11 @@ class AbilityBktStudents(AllOrNone, WithAbility):
 
     def _logit(self, who: Ints, item: Ints, now: Floats) -> Floats:
         """Of a right answer, were the item's difficulty 0."""
-        ready, without, within = np.ones(len(who), bool), np.zeros(len(who)), np.zeros(len(who))
+        without, within = np.zeros((2, len(who)))
         for rows, skill in self.curriculum.skills_of(item):
-            ready[rows] &= self.known(who[rows], skill, now[rows])
             without[rows] += cells(self.state["logit_without"], who[rows], skill)
             within[rows] += cells(self.state["logit_with"], who[rows], skill)
-        return np.where(ready, within, without) / self.skill_counts[item]
+        return np.where(self.knows_all(who, item, now), within, without) / self.skill_counts[item]
 
 
 @kernel

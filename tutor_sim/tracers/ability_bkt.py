@@ -68,16 +68,18 @@ class AbilityBkt(Tracer):
         return self.fitted is None
 
     def fit(self, log: ResponseLog) -> Self:
+        return self.model_copy(update={"fitted": self.estimate(log)})
+
+    def estimate(self, log: ResponseLog) -> AbilityBktFit:
         rated = Rated.of(log)
         pooled, loadings, skills, difficulty = fit_ability_bkt(log, rated)
         rows = [SkillChances(**_named(special.expit(row))) for row in [pooled, *skills.T]]
-        fitted = AbilityBktFit(
+        return AbilityBktFit(
             skills=dict(zip(log.curriculum.skills, rows[1:], strict=True)),
             pooled=rows[0],
             loadings=Loadings(prior=loadings[0], learn=loadings[1], answer=loadings[2]),
             difficulty=rated.named(difficulty),
         )
-        return self.model_copy(update={"fitted": fitted})
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
         skills = self.fitted.skills if self.fitted else {}

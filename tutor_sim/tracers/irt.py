@@ -25,7 +25,8 @@ class Curve(NamedTuple):
 
 
 class IrtFit(Settings):
-    items: dict[str, Curve]
+    items: dict[str, dict[str, Curve]]
+    """By an item's first skill, and then its name."""
     skills: dict[str, Curve]
     """For items that the fit never saw."""
     pooled: Curve
@@ -61,22 +62,36 @@ class Irt(Tracer):
         counts = skill_totals(curriculum, answers)
         seen = np.flatnonzero(counts)
         skills = _readable(totals[seen] / counts[seen, None])
+        readable = _readable(curves)
+        items: dict[str, dict[str, Curve]] = {}
+        for item in np.flatnonzero(answers).tolist():
+            own = items.setdefault(curriculum.skills[curriculum.item_skills[item][0]], {})
+            own[curriculum.items[item]] = readable[rated.code[item]]
         fitted = IrtFit(
-            items=dict(zip(rated.names, _readable(curves), strict=True)),
+            items=items,
             skills={curriculum.skills[skill]: row for skill, row in zip(seen, skills, strict=True)},
             pooled=_readable(np.sum(weighted, axis=1)[None] / len(log))[0],
         )
         return self.model_copy(update={"fitted": fitted})
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
-        skills = self.fitted.skills if self.fitted else {}
-        return {skill: curve._asdict() for skill, curve in skills.items()}
+        """Each skill's average curve, and those of its items."""
+        skills, items = (self.fitted.skills, self.fitted.items) if self.fitted else ({}, {})
+        return {
+            skill: curve._asdict()
+            | {
+                f"{name}_by_item": {item: own[at] for item, own in items.get(skill, {}).items()}
+                for at, name in enumerate(Curve._fields)
+            }
+            for skill, curve in skills.items()
+        }
 
     def prepare(self) -> None:
         assert self.fitted
         curriculum = self.curriculum
         skills = _as_curves(by_name(self.fitted.skills, curriculum.skills, self.fitted.pooled))
-        items = _as_curves(by_name(self.fitted.items, curriculum.items, (np.nan,) * 3))
+        named = {item: curve for own in self.fitted.items.values() for item, curve in own.items()}
+        items = _as_curves(by_name(named, curriculum.items, (np.nan,) * 3))
         unseen = np.column_stack([skill_means(curriculum, column) for column in skills.T])
         self.curves = np.where(np.isnan(items), unseen, items)
         pools = curriculum.pool_starts, curriculum.pool_sizes, curriculum.pool_items
@@ -105,10 +120,10 @@ class Irt(Tracer):
         """The standard deviation of what each student's ability may be."""
         return np.sqrt(self._expected(who, (GRID - self.ability(who)[:, None]) ** 2))
 
-    def information(self, who: Ints, item: Ints) -> Floats:
-        """The item's Fisher information at the student's expected ability."""
-        slope, logit, guess = self.curves[item].T
-        solves = special.expit(logit + slope * self.ability(who))
+    def information(self, who: Ints, items: Ints, now: Floats) -> Floats:
+        """Each item's Fisher information at each student's expected ability."""
+        slope, logit, guess = self.curves[items].T
+        solves = special.expit(logit + slope * self.ability(who)[:, None])
         right = guess + (1 - guess) * solves
         information: Floats = (slope * solves) ** 2 * (1 - right) / right
         return information

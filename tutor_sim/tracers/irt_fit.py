@@ -63,6 +63,6 @@ def fit_curves(log: ResponseLog, rated: Rated, parameters: int) -> Floats:
         posterior,
         np.append([0, 0], start[free]),
         np.append(common, curvature[free]),
-        2e-8 * len(log),
+        3e-7 * len(log),
     )
     return unpack(found)[1]

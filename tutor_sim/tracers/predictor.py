@@ -56,8 +56,7 @@ class Predictor(Tracer):
     def prepare(self) -> None:
         curriculum, usual = self.curriculum, Anchor()
         anchors = [self.anchors.get(skill, usual) for skill in curriculum.skills]
-        self.ceiling = np.array([1 - anchor.slip for anchor in anchors])
-        self.span = (self.ceiling - [anchor.guess for anchor in anchors]).clip(min=_LEAST_SPAN)
+        self.ends = np.array([(anchor.guess, 1 - anchor.slip) for anchor in anchors])
         self.typical_item = np.zeros(len(anchors), np.int64)
         for skill in np.flatnonzero(curriculum.pool_sizes).tolist():
             pool = curriculum.pool(skill).tolist()
@@ -65,9 +64,14 @@ class Predictor(Tracer):
             self.typical_item[skill] = next(named, pool[0])
 
     def belief(self, who: Ints, skill: Ints, now: Floats) -> Floats:
-        short = self.ceiling[skill] - self.predict(who, self.typical_item[skill], now)
-        belief: Floats = (1 - short / self.span[skill]).clip(0, 1)
+        novice, expert = self.accuracies(who, skill).T
+        short = expert - self.predict(who, self.typical_item[skill], now)
+        belief: Floats = (1 - short / (expert - novice).clip(min=_LEAST_SPAN)).clip(0, 1)
         return belief
+
+    def accuracies(self, who: Ints, skill: Ints) -> Floats:
+        """A row for each student: P(correct) without the skill, and with it."""
+        return self.ends.take(skill, axis=0)
 
 
 def _typical_items(log: ResponseLog) -> list[str | None]:
