@@ -14,7 +14,7 @@ from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Probability, Settings
 from tutor_sim.core.units import DAY
-from tutor_sim.tracers.tracer import Tracer
+from tutor_sim.tracers.tracer import Outlook, Tracer
 
 HalfLife = Annotated[float, Field(ge=0.001, le=100_000)]
 Spacing = Annotated[float, Field(ge=0)]
@@ -101,6 +101,10 @@ class MemoryBkt(Tracer):
         for rows, skill in self.curriculum.skills_of(item):
             _observe(self.state["memory"], self.table, who[rows], skill, correct[rows], now[rows])
 
+    def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
+        gain, doubt = _outlook(self.state["memory"], self.table, who, skills, now, then)
+        return Outlook(gain, doubt, *self.table[:, 1:4].T.take(skills, axis=1))
+
     def _given(self, curriculum: Curriculum) -> Floats:
         """A row per skill, with NaN for what is to be fitted."""
         columns = [by_skill(getattr(self, name), curriculum.skills) for name in _NAMES]
@@ -174,6 +178,11 @@ def _retention(half_life: float, studied_at: float, now: float) -> float:
 
 
 @kernel
+def _strengthened(half_life: float, spacing: float, retention: float) -> float:
+    return half_life * (1 + spacing * (1 - retention))
+
+
+@kernel
 def _updated(
     memory: Memory, table: Floats, skill: int, correct: bool, now: float
 ) -> tuple[Memory, float]:
@@ -187,7 +196,7 @@ def _updated(
     if chance > 0:
         learnt = (learnt * if_known + unknown * if_unknown * table[skill, 1]) / chance
         lasting *= if_known / chance
-    return (lasting, learnt, half_life * (1 + table[skill, 5] * (1 - retention)), now), chance
+    return (lasting, learnt, _strengthened(half_life, table[skill, 5], retention), now), chance
 
 
 @kernel
@@ -197,6 +206,24 @@ def _belief(memory: Floats, who: Ints, skill: Ints, now: Floats) -> Floats:
         own = memory[who[row], skill[row]]
         belief[row] = min(own[0] + own[1] * _retention(own[2], own[3], now[row]), 1.0)
     return belief
+
+
+@kernel
+def _outlook(
+    memory: Floats, table: Floats, who: Ints, skills: Ints, now: Floats, then: Floats
+) -> tuple[Floats, Floats]:
+    gain, doubt = np.empty(skills.shape), np.empty(skills.shape)
+    for cell in np.ndindex(skills.shape):
+        row: int = cell[0]
+        lasting, learnt, half_life, studied_at = memory[who[row], skills[cell]]
+        _, learn, guess, slip, _, spacing = table[skills[cell]]
+        retention = _retention(half_life, studied_at, now[row])
+        doubt[cell] = max(1 - lasting - learnt * retention, 0.0)
+        kept = _retention(_strengthened(half_life, spacing, retention), now[row], then[row])
+        practised = (learnt * retention + doubt[cell] * learn) * kept
+        left_alone = learnt * _retention(half_life, studied_at, then[row])
+        gain[cell] = (practised - left_alone) * (1 - slip - guess)
+    return gain, doubt
 
 
 @kernel

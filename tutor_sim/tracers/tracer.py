@@ -3,15 +3,31 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, ClassVar, Self
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import BeforeValidator, SerializeAsAny
 
 from tutor_sim.core.arrays import Bools, Floats, Ints
-from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.curriculum import NO_SKILL, Curriculum
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.parts import Part
+from tutor_sim.core.roster import Roster
+
+_SURE = 1e-9
+
+
+class Outlook(NamedTuple):
+    """What an attempt at a skill is expected to bring, and the BKT that would expect the same."""
+
+    gain: Floats
+    """The rise in the chance of a right answer, at some later time."""
+    doubt: Floats
+    """1 − belief, before the attempt."""
+    learn: Floats
+    guess: Floats
+    slip: Floats
 
 
 class Tracer(Part):
@@ -73,6 +89,41 @@ class Tracer(Part):
         """A row for each student: how much an answer to each of `items` would reveal."""
         p = np.column_stack([self.predict(who, np.full_like(who, item), now) for item in items])
         return p * (1 - p)
+
+    def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
+        """What one attempt now would do for a skill `then`. Changes nothing.
+
+        `skills` and each part of the result have a row for each student. This tries both answers,
+        and so copies all of the students' state for every skill. An override can spare that.
+        """
+        saved, (right, gain, doubt) = self.snapshot(who), np.empty((3, *skills.T.shape))
+        unknown = np.empty((2, *skills.T.shape))
+        for place, skill in enumerate(np.ascontiguousarray(skills.T)):
+            item = self.usual_items[skill]
+            right[place], gain[place] = self.predict(who, item, now), -self.predict(who, item, then)
+            doubt[place] = 1 - self.belief(who, skill, now)
+            for correct, chance in enumerate((1 - right[place], right[place])):
+                self.observe(who, item, np.full(len(who), bool(correct)), now)
+                gain[place] += chance * self.predict(who, item, then)
+                unknown[correct, place] = chance * (1 - self.belief(who, skill, now))
+                self.restore(who, saved)
+        # Evidence alone leaves the expected doubt where it was, so any fall in it is learning.
+        left = np.maximum(unknown[0] + unknown[1], _SURE)
+        learn, guess = (1 - left / np.maximum(doubt, _SURE)).clip(0, 1), unknown[1] / left
+        slip = (1 - (right - doubt * guess) / np.maximum(1 - doubt, _SURE)).clip(0, 1)
+        return Outlook(gain.T, doubt.T, learn.T, guess.T, slip.T)
+
+    @cached_property
+    def usual_items(self) -> Ints:
+        """For each skill, of the items with fewest skills, the nearest to its mean difficulty."""
+        curriculum, items = self.curriculum, np.arange(len(self.curriculum.items))
+        newcomer = self.start(curriculum, Roster(["newcomer"]))
+        right = newcomer.predict(np.zeros_like(items), items, np.zeros(len(items)))
+        needs = (curriculum.skill_table != NO_SKILL).sum(axis=1)
+        return np.array([
+            pool[np.argmin(needs[pool] + abs(right[pool] - right[pool].mean()))] if pool.size else 0
+            for pool in map(curriculum.pool, range(len(curriculum.skills)))
+        ])  # fmt: skip
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
         """The fitted parameters worth showing, by skill name."""
