@@ -213,16 +213,16 @@ def _outlook(
     memory: Floats, table: Floats, who: Ints, skills: Ints, now: Floats, then: Floats
 ) -> tuple[Floats, Floats]:
     gain, doubt = np.empty(skills.shape), np.empty(skills.shape)
-    for cell in np.ndindex(skills.shape):
-        row: int = cell[0]
-        lasting, learnt, half_life, studied_at = memory[who[row], skills[cell]]
-        _, learn, guess, slip, _, spacing = table[skills[cell]]
-        retention = _retention(half_life, studied_at, now[row])
-        doubt[cell] = max(1 - lasting - learnt * retention, 0.0)
-        kept = _retention(_strengthened(half_life, spacing, retention), now[row], then[row])
-        practised = (learnt * retention + doubt[cell] * learn) * kept
-        left_alone = learnt * _retention(half_life, studied_at, then[row])
-        gain[cell] = (practised - left_alone) * (1 - slip - guess)
+    for row in range(len(who)):
+        for place, skill in enumerate(skills[row]):
+            lasting, learnt, half_life, studied_at = memory[who[row], skill]
+            _, learn, guess, slip, _, spacing = table[skill]
+            retention = _retention(half_life, studied_at, now[row])
+            doubt[row, place] = max(1 - lasting - learnt * retention, 0.0)
+            kept = _retention(_strengthened(half_life, spacing, retention), now[row], then[row])
+            practised = (learnt * retention + doubt[row, place] * learn) * kept
+            left_alone = learnt * _retention(half_life, studied_at, then[row])
+            gain[row, place] = (practised - left_alone) * (1 - slip - guess)
     return gain, doubt
 
 

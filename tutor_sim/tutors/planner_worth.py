@@ -54,14 +54,16 @@ def priorities(
     the later sessions have room for.
     """
     priority = np.zeros(gain.shape)
-    for cell in np.ndindex(gain.shape):
-        unknown, later = max(doubt[cell], _LEAST_DOUBT), turns[cell[0]]
-        hope = _HOPE / (1 + attempts[cell] / _HOPE_HALVED_AFTER)
-        share = useful_share(unknown, learn[cell], guess[cell], slip[cell])
-        worth = max(gain[cell] / unknown, hope) * share / length[cell]
-        if worth > price:
-            early_start = _EARLY_START * later / (1 + later) / (1.0 + attempts[cell]) ** 3
-            priority[cell] = (worth + early_start) / (1 + _CATCH_UP * learn[cell] * later)
+    for row, later in enumerate(turns):
+        for place in range(gain.shape[1]):
+            cell = row, place
+            unknown = max(doubt[cell], _LEAST_DOUBT)
+            hope = _HOPE / (1 + attempts[cell] / _HOPE_HALVED_AFTER)
+            share = useful_share(unknown, learn[cell], guess[cell], slip[cell])
+            worth = max(gain[cell] / unknown, hope) * share / length[cell]
+            if worth > price:
+                early_start = _EARLY_START * later / (1 + later) / (1.0 + attempts[cell]) ** 3
+                priority[cell] = (worth + early_start) / (1 + _CATCH_UP * learn[cell] * later)
     return priority
 
 
