@@ -40,7 +40,10 @@ def test_a_summary_agrees_with_the_events_and_needs_none(tmp_path):
         answers, decisions = run.table("responses", arm=1), run.table("decisions", arm=1)
 
     exact = roc_auc_score(answers["correct"], answers["p_correct"])
-    assert summary.auc == pytest.approx(exact, abs=0.002)
+    assert summary.auc == pytest.approx(exact, abs=0.03)
+    counts, bins = summary.forecasts.ravel(), np.arange(summary.forecasts.shape[1])
+    sampled = roc_auc_score(np.repeat([0, 1], len(bins)), np.tile(bins, 2), sample_weight=counts)
+    assert summary.auc == pytest.approx(sampled)
     assert untraced.auc is None
     attempt = pl.int_range(pl.len()).over("student", "skill").alias("attempt")
     curve = answers.group_by(attempt).agg(pl.mean("correct")).sort("attempt")["correct"]
@@ -74,7 +77,7 @@ def test_fifty_arms_and_a_thousand_skills_fit(width, height):
     assert "60% done" in lines[1]
     assert "\x1b" not in "".join(lines)
     (latest,) = (line for line in lines if "at=0.29" in line)
-    assert latest.endswith("█  10.0% 0.750")
+    assert latest.endswith("█  10.0% 0.75")
     assert any("at=0.3 " in line for line in lines)
     assert f"{50 - len(lines) + 5} more arms" in lines[-1]
 

@@ -9,7 +9,9 @@ from tutor_sim.core.summary import CURVE_ATTEMPTS, FORECAST_BINS, Summary
 from tutor_sim.tutors.tutor import Tutor
 from tutor_sim.tutors.view import Choices
 
-_FEWEST, _ONE_IN = 128, 32
+_FEWEST, _ONE_IN = 256, 32
+_PREDICTED_SHARE, _STRIDE = 0.2, (5**0.5 - 1) / 2
+"""The waves in which to predict. An irrational stride falls in step with no sequencer."""
 
 
 class Sample:
@@ -17,6 +19,7 @@ class Sample:
 
     def __init__(self, students: int) -> None:
         self._size = max(_FEWEST, students // _ONE_IN)
+        self._waves = 0
         self._curve = np.zeros((2, CURVE_ATTEMPTS), np.int64)
         self._forecasts = np.zeros((2, FORECAST_BINS), np.int64)
 
@@ -24,8 +27,10 @@ class Sample:
         """Count practice that the tutor has yet to observe. `who` must be in order."""
         if who[0] < self._size:
             count, tracer = who.searchsorted(self._size), tutor.tracer
-            who, now = who[:count], now[:count]
-            p = tracer.predict(who, choices.item[:count], now) if tracer else now[:0]
+            who, p = who[:count], now[:0]
+            self._waves += 1
+            if tracer and self._waves * _STRIDE % 1 < _PREDICTED_SHARE:
+                p = tracer.predict(who, choices.item[:count], now[:count])
             attempts = tutor.state["attempts"]
             _count(self._curve, self._forecasts, attempts, who, choices.skill, correct, p)
 

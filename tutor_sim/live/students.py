@@ -56,7 +56,8 @@ class Student:
         saved = {f"offer.{name}": getattr(self.offer, name) for name in _FIELDS}
         saved |= {"offer.time": np.array([self.offered_at]), **tutor.snapshot(self.who)}
         layout = [(name, rows.dtype, rows.shape[1:]) for name, rows in saved.items()]
-        np.save(file := io.BytesIO(), np.array([tuple(rows[0] for rows in saved.values())], layout))
+        record, file = np.array([tuple(rows[0] for rows in saved.values())], layout), io.BytesIO()
+        np.save(file, record, allow_pickle=False)
         return zlib.compress(file.getvalue(), 1)
 
     def unpack(self, tutor: Tutor, packed: bytes) -> None:

@@ -29,7 +29,7 @@ REDRAW_SECONDS, _FIRST_LINE_SECONDS, _LINE_SECONDS = 0.5, 2.0, 10.0
 _WAIT_SECONDS = 10.0
 _LEVELS, _ASCII_LEVELS = "▁▂▃▄▅▆▇█", "_.:-=+*#"
 _STYLES = ("", "green", "", "", "cyan", "magenta", "", "")
-_FIGURES_WIDTH, _OTHER_LINES = 26, 6
+_FIGURES_WIDTH, _OTHER_LINES = 25, 6
 
 
 class Dashboard:
@@ -64,7 +64,7 @@ class Dashboard:
         name = min(max(3, *(cell_len(_label(*arm)) for arm in self._board.arms)), room * 4 // 9)
         bar, curve = min((room - name) // 5, 20), min((room - name) * 2 // 5, CURVE_ATTEMPTS)
         mastery = min(room - name - bar - curve, max(self._skills(), 8))
-        self._widths = (name, bar, 4, 4, curve, mastery, 6, 5)
+        self._widths = (name, bar, 4, 4, curve, mastery, 6, 4)
 
     def _skills(self) -> int:
         return max((len(each.mastered) for each in self._board.arms.values() if each), default=0)
@@ -95,7 +95,7 @@ class Dashboard:
             self._sparkline(np.interp(summary.learning_curve[:curve], self._range, [0, 1])),
             self._sparkline(_averaged(summary.mastered / summary.students, mastery)),
             "-" if false is None else f"{false:.1%}",
-            "-" if auc is None else f"{auc:.3f}",
+            "-" if auc is None else f"{auc:.2f}",
         )
 
     def _line(self, cells: tuple[str, ...], styles: tuple[str, ...]) -> Text:
