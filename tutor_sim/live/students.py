@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from tutor_sim.core.arrays import Ints
+from tutor_sim.core.arrays import Floats, Ints
 from tutor_sim.core.curriculum import Rows
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.events import Action
@@ -34,7 +34,7 @@ class Offer(Choices):
         return _ACTIONS[self.action.item()]
 
     def by_action(self) -> Iterator[tuple[Action, Rows, Self]]:
-        yield self.kind, _ALL, self
+        return iter([(_ACTIONS[self.action.item()], _ALL, self)])
 
 
 NOTHING = Offer.idle(1)
@@ -47,14 +47,14 @@ class Student:
     who: Ints
     offer: Offer = NOTHING
     """The latest choice, until it is answered."""
-    offered_at: float = 0.0
+    offered_at: Floats = field(default_factory=lambda: np.zeros(1))
     response_ids: set[str] = field(default_factory=set)
     """Used only without a log."""
 
     def pack(self, tutor: Tutor) -> bytes:
         """A compressed .npy file of one record, whose fields are named after the state's arrays."""
         saved = {f"offer.{name}": getattr(self.offer, name) for name in _FIELDS}
-        saved |= {"offer.time": np.array([self.offered_at]), **tutor.snapshot(self.who)}
+        saved |= {"offer.time": self.offered_at, **tutor.snapshot(self.who)}
         layout = [(name, rows.dtype, rows.shape[1:]) for name, rows in saved.items()]
         record, file = np.array([tuple(rows[0] for rows in saved.values())], layout), io.BytesIO()
         np.save(file, record, allow_pickle=False)
@@ -65,6 +65,6 @@ class Student:
             record = np.load(io.BytesIO(zlib.decompress(packed)), allow_pickle=False)
             tutor.restore(self.who, record)
             self.offer = Offer(*(record[f"offer.{name}"].copy() for name in _FIELDS))
-            self.offered_at = record["offer.time"].item()
+            self.offered_at = record["offer.time"].copy()
         except (zlib.error, ValueError, IndexError, EOFError) as error:
             raise InputError(f"the saved state of {self.name!r} is damaged: {error}") from None

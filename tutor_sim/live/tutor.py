@@ -32,7 +32,7 @@ Id = str | int
 Time = float | datetime | None
 """Seconds on any one clock, or a datetime. None is the present."""
 
-_ANSWERED = (Action.PRACTISE, Action.ASSESS)
+_ANSWERED = (Action.PRACTISE.value, Action.ASSESS.value)
 _NO_REASON = -1
 _ANSWERS = {answer: np.array([answer]) for answer in (False, True)}
 
@@ -130,8 +130,8 @@ class Tutor:
         with self._lock, self._student(student) as own:
             at = np.array([self._clock(own, now)])
             choices = Offer.of_one(self._tutor.choose(own.who, at))
-            own.offer, own.offered_at, action = choices, at.item(), choices.kind
-            self._note_decisions(own.offered_at)
+            own.offer, own.offered_at, action = choices, at, choices.kind
+            self._note_decisions(at.item())
             if action <= Action.WAIT:
                 return Choice(action.name.lower())
             return Choice(
@@ -162,9 +162,9 @@ class Tutor:
             ended = self._clock(own, now)
             if response_id is not None and not self._is_new(own, _name(response_id, "response_id")):
                 return False
-            choices, began = self._as_offered(own, name, ended)
-            at = np.array([began])
+            choices, at = self._as_offered(own, name, ended)
             if self._log:
+                began = at.item()
                 self._log.add(
                     "responses", step=self._tutor.view.steps[own.row], time=began,
                     skill=choices.skill[0], item=choices.item[0], correct=bool(correct),
@@ -172,15 +172,16 @@ class Tutor:
                     belief=self._belief(own.who, choices.skill, began), reason=choices.reason[0],
                     probability=choices.probability[0],
                 )  # fmt: skip
-            self._tutor.observe(own.who, choices, _ANSWERS[bool(correct)], at)
+            self._tutor.observe(own.who, choices, _ANSWERS[correct], at)
             own.offer = NOTHING
-            self._note_decisions(ended)
+            if self._tutor.decisions:
+                self._note_decisions(ended)
             return True
 
     def helped(self, student: Id, now: Time = None) -> None:
         """A teacher has given the help that `next` asked for. Otherwise nothing changes."""
         with self._lock, self._student(student) as own:
-            began, ended = own.offered_at, self._clock(own, now)
+            began, ended = own.offered_at.item(), self._clock(own, now)
             if own.offer.kind != Action.HELP:
                 return
             if self._log:
@@ -263,12 +264,12 @@ class Tutor:
         student.response_ids.add(response_id)
         return is_new
 
-    def _as_offered(self, student: Student, item: str, now: float) -> tuple[Choices, float]:
+    def _as_offered(self, student: Student, item: str, now: float) -> tuple[Choices, Floats]:
         """How an answered item came to be chosen, and when it was shown."""
         offer, shown = student.offer, student.offered_at
-        if offer.kind not in _ANSWERED or self.curriculum.items[offer.item.item()] != item:
-            return self._practice(self._items[item]), now
-        return offer, shown if 0 <= now - shown <= BREAK else now
+        if offer.action.item() not in _ANSWERED or self.curriculum.items[offer.item.item()] != item:
+            return self._practice(self._items[item]), np.array([now])
+        return offer, shown if 0 <= now - shown.item() <= BREAK else np.array([now])
 
     def _predict(self, student: Student, choices: Choices, now: Floats) -> float | None:
         tracer = self._tutor.tracer
