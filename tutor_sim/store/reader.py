@@ -55,10 +55,7 @@ class StoredRun:
 
     def refuse_live(self) -> None:
         if self.details["live"]:
-            raise InputError(
-                f"{self} is a live tutor's log, which has no simulated outcomes. "
-                "`replay`, `evaluate`, `fit` and `export` read it"
-            )
+            raise InputError(f"{self} is a live tutor's log, which has no simulated outcomes")
 
     def __str__(self) -> str:
         return f"{self.path}: run {self.run}"
