@@ -1,5 +1,6 @@
 """The Python interface: each module's `__all__` is also found as `tutor_sim.NAME`."""
 
+from tutor_sim.api.decisions import *
 from tutor_sim.api.experiments import *
 from tutor_sim.api.explanations import *
 from tutor_sim.api.live import *

@@ -44,17 +44,20 @@ class Arm:
 
 def arms(scenario: Scenario) -> Iterator[Arm]:
     """Each population with each tutor, whose tracer is fitted on a pilot if it needs to be."""
-    for population_name, population in scenario.populations.items():
-        pilot: ResponseLog | None = None
-        fits: dict[str, Tracer] = {}
-        for tutor_name, tutor in scenario.tutors.items():
-            world = scenario.world(population, tutor)
+    for population_name in scenario.populations:
+        pilots: dict[str, ResponseLog] = {}
+        fits: dict[tuple[str, str], Tracer] = {}
+        for tutor_name in scenario.tutors:
+            own = scenario.of_arm(population_name, tutor_name)
+            tutor = own.tutors[tutor_name]
+            world = own.world(own.populations[population_name], tutor)
             if tutor.tracer is not None and tutor.tracer.needs_fit:
-                settings = tutor.tracer.model_dump_json()
-                if settings not in fits:
-                    pilot = pilot or _pilot_log(world, scenario.pilot)
-                    fits[settings] = tutor.tracer.fit(pilot)
-                world = replace(world, tutor=tutor.model_copy(update={"tracer": fits[settings]}))
+                pilot = own.model_dump_json(include={"pilot", "schedule", "classes"})
+                if pilot not in pilots:
+                    pilots[pilot] = _pilot_log(world, own.pilot)
+                if (fit := (pilot, tutor.tracer.model_dump_json())) not in fits:
+                    fits[fit] = tutor.tracer.fit(pilots[pilot])
+                world = replace(world, tutor=tutor.model_copy(update={"tracer": fits[fit]}))
             faults = mastery_faults(world.tutor, world.curriculum)
             for fault, skills in faults.items():
                 warn(f"{population_name}/{tutor_name}: {fault}, on {some_of(skills, 30)}")

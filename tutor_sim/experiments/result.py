@@ -1,5 +1,6 @@
 """What a run found."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -9,6 +10,7 @@ import polars as pl
 from tutor_sim.experiments import harm, robustness, verdict
 from tutor_sim.experiments.harm import Group
 from tutor_sim.experiments.metrics import metrics_of
+from tutor_sim.experiments.repeats import Repeat, own_arms, repeat_of
 from tutor_sim.experiments.trial import ByArm, Trial
 from tutor_sim.experiments.verdict import Criteria
 from tutor_sim.store.reader import StoredRun
@@ -35,10 +37,35 @@ class RunResult:
     """What a calibration assumed, and where its populations were unlike the log."""
 
     @classmethod
+    def of(
+        cls,
+        run: int | None,
+        outcomes: Iterable[tuple[tuple[str, str] | Repeat, pl.DataFrame]],
+        faults: dict[tuple[str, str], dict[str, list[str]]],
+        criteria: Criteria,
+        caveats: Sequence[str],
+    ) -> Self:
+        """From the outcomes of arms, and of their repeats."""
+        result = cls(run, {}, faults, criteria, caveats=tuple(caveats))
+        for arm, frame in outcomes:
+            if not isinstance(arm, Repeat):
+                result.by_arm[arm] = frame
+            elif arm.students_per_refit:
+                numbered = frame.with_columns(resample=pl.col("student") // arm.students_per_refit)
+                result.resampled[arm.population, arm.tutor] = numbered
+            elif len(frame):
+                result.fresh[arm.population, arm.tutor] = frame
+        return result
+
+    @classmethod
     def load(cls, run: StoredRun) -> Self:
-        arms = {(arm.population, arm.tutor): arm for arm in run.arms()}
-        by_arm = {name: run.outcomes(arm) for name, arm in arms.items()}
-        return cls(run.run, by_arm, {name: arm.faults for name, arm in arms.items()})
+        outcomes = [
+            (repeat_of(arm) or (arm.population, arm.tutor), run.outcomes(arm)) for arm in run.arms()
+        ]
+        faults = {(arm.population, arm.tutor): arm.faults for arm in own_arms(run)}
+        criteria = Criteria.read(run.scenario.get("verdict", {}), run)
+        caveats = run.scenario.get("calibration", {}).get("caveats", ())
+        return cls.of(run.run, outcomes, faults, criteria, caveats)
 
     @property
     def responses(self) -> int:

@@ -79,3 +79,11 @@ def winner(frontier: pl.DataFrame, criteria: Criteria) -> str:
         .filter(excess <= excess.min() * (1 + criteria.effort_margin / 100))
     )
     return str(tutors.sort("regret", maintain_order=True)["tutor"][0])
+
+
+def finalists(frontier: pl.DataFrame, criteria: Criteria) -> tuple[str, str]:
+    """The baseline and the winner, or if the baseline wins, its best rival."""
+    baseline, best = frontier["tutor"][0], winner(frontier, criteria)
+    if best == baseline:
+        best = winner(frontier.filter(pl.col("tutor") != baseline), criteria)
+    return baseline, best

@@ -1,7 +1,9 @@
 """Running every arm of a scenario, and storing what happens."""
 
 import json
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +12,11 @@ import polars as pl
 from tutor_sim.core.events import Chunk
 from tutor_sim.core.workers import Workers
 from tutor_sim.engine.simulation import simulate
+from tutor_sim.experiments import robustness
 from tutor_sim.experiments.arms import Arm, arms
 from tutor_sim.experiments.capacity import check_capacity
+from tutor_sim.experiments.repeats import FRESH, RESAMPLED, Repeat
+from tutor_sim.experiments.resamples import resampled_world
 from tutor_sim.experiments.result import RunResult
 from tutor_sim.experiments.resuming import run_to_resume, stored_arms
 from tutor_sim.experiments.scenario import Scenario
@@ -19,6 +24,17 @@ from tutor_sim.store.reader import open_run
 from tutor_sim.store.writer import NewArm, RunWriter, new_run, resumed_run
 
 Watcher = Callable[[Arm, Chunk], None]
+
+
+@dataclass
+class _Job:
+    """One arm's work."""
+
+    arm: Arm
+    students: int
+    recorded: int = 0
+    repeat: Repeat | None = None
+    outcomes: list[pl.DataFrame] = field(default_factory=list)
 
 
 def run_scenario(
@@ -30,79 +46,114 @@ def run_scenario(
     watcher: Watcher | None = None,
 ) -> RunResult:
     """Keep every student's outcomes, and the events of each arm's first `record` students."""
-    if db and resume and (run := run_to_resume(db, scenario)):
-        return _resume(scenario, db, run, workers, watcher)
-    # Fitting comes first, so that a scenario that cannot start leaves the database untouched.
-    ready, recorded = list(arms(scenario)), min(record, scenario.students) if db else 0
-    check_capacity(ready, scenario.students, recorded, db)
-    chunks = _simulate(ready, scenario.students, recorded, workers, watcher)
-    if db is None:
-        return _result(None, ready, chunks)
-    with new_run(
-        db, scenario.curriculum, list(map(_as_stored, ready)), name=scenario.name,
-        seed=scenario.seed, students=scenario.students, recorded=recorded,
-        scenario=scenario.model_dump_json(exclude_none=True),
-    ) as writer:  # fmt: skip
-        return _result(writer.run, ready, _written(chunks, writer))
+    with ExitStack() as stack:
+        writer, resumed = None, run_to_resume(db, scenario) if db and resume else None
+        if db and resumed:
+            with open_run(db, resumed, finished=False) as stored:
+                jobs = _jobs(scenario, stored_arms(stored, scenario), stored.details["recorded"])
+            writer = stack.enter_context(resumed_run(db, resumed))
+        else:
+            # Fitting comes first, so a scenario that cannot start leaves the database untouched.
+            ready, recorded = list(arms(scenario)), min(record, scenario.students) if db else 0
+            check_capacity(ready, scenario.students, recorded, db)
+            jobs = _jobs(scenario, ready, recorded)
+            if db:
+                run = new_run(
+                    db, scenario.curriculum, list(map(_as_stored, jobs)), name=scenario.name,
+                    seed=scenario.seed, students=scenario.students, recorded=recorded,
+                    scenario=scenario.model_dump_json(exclude_none=True),
+                )  # fmt: skip
+                writer = stack.enter_context(run)
+
+        def so_far() -> RunResult:
+            if db and resumed:
+                with open_run(db, resumed, finished=False) as stored:
+                    return RunResult.load(stored)
+            return _result(writer.run if writer else None, scenario, jobs)
+
+        fresh = {
+            place: job.repeat.tutor
+            for place, job in enumerate(jobs)
+            if job.repeat and job.repeat.repeats == FRESH
+        }
+        _simulate(jobs, set(range(len(jobs))) - set(fresh), workers, writer, watcher)
+        if fresh:
+            finalists = robustness.finalists(so_far().frontier, scenario.verdict)
+            _simulate(
+                jobs, (at for at in fresh if fresh[at] in finalists), workers, writer, watcher
+            )
+        return so_far()
 
 
-def _resume(
-    scenario: Scenario, db: Path, run: int, workers: Workers, watcher: Watcher | None
-) -> RunResult:
-    with open_run(db, run, finished=False) as stored:
-        ready, recorded = stored_arms(stored, scenario), stored.details["recorded"]
-    with resumed_run(db, run) as writer:
-        for index, chunk in _simulate(
-            ready, scenario.students, recorded, workers, watcher, writer.done()
-        ):
-            writer.add_chunk(index, chunk)
-    with open_run(db, run) as stored:
-        return RunResult.load(stored)
+def _jobs(scenario: Scenario, ready: list[Arm], recorded: int) -> list[_Job]:
+    """The arms, and then their repeats. After a sweep, any tutor may be the one to confirm."""
+    jobs, course = [], scenario.curriculum
+    for arm in ready:
+        own = scenario.of_arm(arm.population, arm.tutor)
+        # Events are stored under the names of the run's skills and items, and suit no others.
+        is_usual = (own.curriculum.skills, own.curriculum.items) == (course.skills, course.items)
+        jobs.append(_Job(arm, own.students, recorded * is_usual))
+    return [*jobs, *(repeat for job in jobs for repeat in _repeats(scenario, job))]
+
+
+def _repeats(scenario: Scenario, job: _Job) -> Iterator[_Job]:
+    arm, world = job.arm, job.arm.world
+    if fitted := scenario.refits(arm.population):
+        refits = fitted.of(world.population, arm.population)
+        resampled, block = resampled_world(world, refits)
+        repeat = Repeat(RESAMPLED, arm.population, arm.tutor, block)
+        yield _Job(replace(arm, world=resampled), block * len(refits), repeat=repeat)
+    if scenario.variants and scenario.variants.tutors:
+        others = replace(arm, world=replace(world, seed=world.seed + 2**63))
+        yield _Job(others, job.students, repeat=Repeat(FRESH, arm.population, arm.tutor))
 
 
 def _simulate(
-    ready: Sequence[Arm],
-    students: int,
-    recorded: int,
+    jobs: list[_Job],
+    places: Iterable[int],
     workers: Workers,
+    writer: RunWriter | None,
     watcher: Watcher | None,
-    done: Container[tuple[int, int]] = (),
-) -> Iterator[tuple[int, Chunk]]:
-    """Each chunk, with its arm's place in `ready`. `done` has such places and first students."""
-    jobs = [
-        (index, members)
-        for index, arm in enumerate(ready)
-        for members in arm.chunks(students, recorded)
-        if (index, members.start) not in done
+) -> None:
+    names, done = [(job.arm.population, job.arm.tutor) for job in jobs], writer and writer.done()
+    # Repeats go just before their arm, so that the arms' progress is that of the whole run.
+    chunks = [
+        (place, members)
+        for place in sorted(places, key=lambda place: (names.index(names[place]), -place))
+        for members in jobs[place].arm.chunks(jobs[place].students, jobs[place].recorded)
+        if (place, members.start) not in (done or ())
     ]
     tasks = [
-        partial(simulate, ready[index].world, members, record=recorded) for index, members in jobs
+        partial(simulate, jobs[place].arm.world, members, record=jobs[place].recorded)
+        for place, members in chunks
     ]
-    for (index, _), chunk in zip(jobs, workers.map(tasks), strict=True):
-        yield index, chunk
-        if watcher:
-            watcher(ready[index], chunk)
+    for (place, _), chunk in zip(chunks, workers.map(tasks), strict=True):
+        job = jobs[place]
+        job.outcomes.append(chunk.outcomes)
+        if writer:
+            writer.add_chunk(place, chunk)
+        if watcher and not job.repeat:
+            watcher(job.arm, chunk)
 
 
-def _written(chunks: Iterator[tuple[int, Chunk]], writer: RunWriter) -> Iterator[tuple[int, Chunk]]:
-    for index, chunk in chunks:
-        writer.add_chunk(index, chunk)
-        yield index, chunk
+def _result(run: int | None, scenario: Scenario, jobs: list[_Job]) -> RunResult:
+    outcomes = [
+        (job.repeat or (job.arm.population, job.arm.tutor), pl.concat(job.outcomes))
+        for job in jobs
+        if job.outcomes
+    ]
+    faults = {(job.arm.population, job.arm.tutor): job.arm.faults for job in jobs}
+    caveats = scenario.calibration.caveats if scenario.calibration else ()
+    return RunResult.of(run, outcomes, faults, scenario.verdict, caveats)
 
 
-def _result(
-    run: int | None, ready: Sequence[Arm], chunks: Iterator[tuple[int, Chunk]]
-) -> RunResult:
-    frames: list[list[pl.DataFrame]] = [[] for _ in ready]
-    for index, chunk in chunks:
-        frames[index].append(chunk.outcomes)
-    names = [(arm.population, arm.tutor) for arm in ready]
-    outcomes = dict(zip(names, map(pl.concat, frames), strict=True))
-    return RunResult(run, outcomes, {(arm.population, arm.tutor): arm.faults for arm in ready})
-
-
-def _as_stored(arm: Arm) -> NewArm:
-    tutor = arm.world.tutor
+def _as_stored(job: _Job) -> NewArm:
+    arm, tutor = job.arm, job.arm.world.tutor
+    if job.repeat:
+        population, name = (
+            f"{each} ({job.repeat.repeats})" for each in (arm.population, arm.tutor)
+        )
+        return NewArm(population, name, json.dumps(job.repeat._asdict()), "{}", ())
     settings = tutor.model_dump_json(exclude_none=True)
     return NewArm(
         arm.population, arm.tutor, settings, json.dumps(arm.faults), tutor.sequencer.reasons

@@ -1,15 +1,21 @@
 """A scenario: who studies what, when, and with which tutors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
 
 from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.errors import unknown
+from tutor_sim.core.events import TEST_PREFIX
 from tutor_sim.core.settings import Reading, Settings, invalid, with_changes
 from tutor_sim.engine.world import Classes, PostTest, Schedule, Test, World
 from tutor_sim.experiments import sources
+from tutor_sim.experiments.resamples import Calibrated, Refits, with_refits
+from tutor_sim.experiments.sweep import Variants, expanded
+from tutor_sim.experiments.verdict import Criteria
 from tutor_sim.students.population import Population
 from tutor_sim.tutors.tutor import Tutor
 
@@ -42,6 +48,18 @@ class Scenario(Settings):
         str, Annotated[SerializeAsAny[Population], BeforeValidator(sources.population)]
     ] = Field(min_length=1)
     tutors: dict[str, Annotated[Tutor, BeforeValidator(sources.tutor)]] = Field(min_length=1)
+    verdict: Criteria = Criteria()
+    calibration: Annotated[Calibrated | None, BeforeValidator(with_refits)] = None
+    sweep: dict[str, Any] | None = None
+    """Values to try, by dotted key. Reading turns them into more tutors and populations."""
+    variants: Variants | None = None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _expand_sweep(cls, data: Any, handler: Callable[[Any], Self], info: ValidationInfo) -> Self:
+        if not (isinstance(data, Mapping) and data.get("sweep")):
+            return handler(data)
+        return handler(expanded(data, partial(cls.model_validate, context=info.context)))
 
     @model_validator(mode="before")
     @classmethod
@@ -60,6 +78,36 @@ class Scenario(Settings):
                     (("tutors", name, "refit"), "needs a [schedule]") for name in refitted
                 )
         return self
+
+    @model_validator(mode="after")
+    def _check_outcome(self) -> Self:
+        allowed = ["test_score", "known", *(TEST_PREFIX + name for name in self.tests)]
+        if self.verdict.outcome not in allowed:
+            raise invalid(
+                [(("verdict", "outcome"), unknown("outcome", self.verdict.outcome, allowed))]
+            )
+        return self
+
+    def of_arm(self, population: str, tutor: str) -> Self:
+        """The scenario as one arm has it. A sweep may change the schedule, say, for some."""
+        variants = self.variants or Variants()
+        own = variants.populations.get(population), variants.tutors.get(tutor)
+        changes = {key: value for each in own if each for key, value in each.changes.items()}
+        if not changes:
+            return self
+        alone = {
+            "populations": {population: self.populations[population]},
+            "tutors": {tutor: self.tutors[tutor]},
+            "variants": None,
+            "calibration": None,
+        }
+        return self.model_copy(update=alone).changed(changes)
+
+    def refits(self, population: str) -> Refits | None:
+        """Those of a calibrated population, or of the one that it is a variant of."""
+        variant = self.variants.populations.get(population) if self.variants else None
+        fitted = self.calibration.populations if self.calibration else {}
+        return fitted.get(variant.of if variant else population)
 
     def world(self, population: Population, tutor: Tutor) -> World:
         return World(

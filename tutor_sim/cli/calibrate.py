@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tutor_sim.cli.app import EXPERIMENTS, app
+from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
+from tutor_sim.cli.options import Json, Scheduler, WorkerCount
+
+
+@app.command(rich_help_panel=EXPERIMENTS)
+@reads_logs
+def calibrate(
+    logs: Logs,
+    reader: LogReader,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the scenario goes.")
+    ],
+    skills: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="N|NAME",
+            help="The course: the N skills with the most students (20), or repeated to name each.",
+        ),
+    ] = None,
+    resamples: Annotated[int, typer.Option(help="Refits that measure the fit's error.")] = 30,
+    seed: Annotated[int, typer.Option(help="For the folds and the resamples.")] = 0,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Turn a response log into a scenario, and check that its students resemble yours."""
+    import shlex
+
+    from tutor_sim import api
+    from tutor_sim.experiments.calibration.result import check_folder
+    from tutor_sim.views.calibration import show_calibration
+    from tutor_sim.views.terminal import progress_bar, show, show_json
+
+    path, names = check_folder(output), skills or ["20"]
+    course = int(names[0]) if len(names) == 1 and names[0].isdecimal() else names
+    log = reader.read(logs)
+    with progress_bar("Calibrating", 1000) as advance:
+        calibration = api.calibrate(
+            log, output, skills=course, resamples=resamples, seed=seed, workers=workers,
+            scheduler=scheduler, progress=lambda share: advance(round(1000 * share)),
+        )  # fmt: skip
+    if json:
+        show_json({"scenario": str(path)} | calibration.to_dict())
+    else:
+        show_calibration(calibration)
+        show(f"\nWrote {path}. Next: tutor-sim run {shlex.quote(str(path))}")

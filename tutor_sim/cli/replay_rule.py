@@ -1,0 +1,34 @@
+from typing import Annotated
+
+import typer
+
+from tutor_sim.cli.app import EXPERIMENTS, app
+from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
+from tutor_sim.cli.options import Json
+
+
+@app.command("replay-rule", rich_help_panel=EXPERIMENTS)
+@reads_logs
+def replay_rule(
+    logs: Logs,
+    reader: LogReader,
+    rule: Annotated[
+        str, typer.Option(metavar="KIND", help='With any settings, such as "streak length=4".')
+    ] = "threshold at=0.95",
+    model: Annotated[
+        str, typer.Option(metavar="KIND_OR_FILE", help="The tracer, for a rule that needs one.")
+    ] = "bkt",
+    json: Json = False,
+) -> None:
+    """Show when a mastery rule would have stopped real students, as far as their log can say."""
+    from tutor_sim import api
+    from tutor_sim.views.rule_replay import show_rule_replay
+    from tutor_sim.views.terminal import progress_bar, show_json
+
+    log = reader.read(logs)
+    with progress_bar("Replaying"):
+        replayed = api.replay_rule(log, rule, model)
+    if json:
+        show_json(replayed.to_dict())
+    else:
+        show_rule_replay(replayed)

@@ -1,0 +1,82 @@
+"""When a log's students stopped practising a skill, and simulated students who do the same."""
+
+import numpy as np
+
+from tutor_sim.core import draws
+from tutor_sim.core.arrays import Array, Floats, Ints
+from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.roster import Roster
+from tutor_sim.core.units import DAY
+from tutor_sim.experiments.calibration.practice import Practice
+from tutor_sim.students.population import Population
+
+_STAGES = np.array([*range(1, 13), 15, 20, 30, 50, 100, 200])
+"""Later attempts are few, so they are taken in ever wider bands."""
+_LONGEST_STREAK = 5
+_BORROWED = 3.0
+"""How many answers' worth each rate borrows from a coarser one."""
+
+
+class Habits:
+    """The chance of stopping, by skill, attempt, streak, and whether three in a row came yet."""
+
+    def __init__(self, practice: Practice, skills: int) -> None:
+        stops = practice.attempt == practice.spread(practice.lengths) - 1
+        skill = practice.spread(practice.skill)
+        cell = _cell(skill, practice.attempt, practice.streak, practice.had_three)
+        shape = skills, len(_STAGES) + 1, _LONGEST_STREAK + 1, 2
+        answers, stopped = np.zeros((2, *shape))
+        np.add.at(answers, cell, 1)
+        np.add.at(stopped, cell, stops)
+        self._chance: Floats = np.array(stops.mean())
+        for pooled in ((0, 2, 3), (0,), ()):
+            ends, counts = (each.sum(axis=pooled, keepdims=True) for each in (stopped, answers))
+            self._chance = (ends + _BORROWED * self._chance) / (counts + _BORROWED)
+        self._longest = practice.lengths.max()
+        order = np.argsort(cell[1], kind="stable")
+        self._gaps = None if practice.gap is None else practice.gap[order]
+        self._stage_starts = np.searchsorted(cell[1][order], np.arange(len(_STAGES) + 2))
+
+    def simulate(
+        self, population: Population, course: Curriculum, student: Ints, skill: Ints, seed: int
+    ) -> Practice:
+        """Practise each of these students' skills. They are numbered from 0, and in order."""
+        roster, random = Roster.numbered(range(student[-1] + 1), seed), np.random.default_rng(seed)
+        started = population.start(course, roster)
+        attempts, streak = np.zeros((2, len(skill)), np.int64)
+        had_three, clock = np.zeros(len(skill), np.bool_), np.zeros(len(skill))
+        goes_on = np.append(student[1:] == student[:-1], False)
+        at, waves = np.searchsorted(student, np.arange(len(roster))), []
+        while at.size:
+            who, own, attempt = student[at], skill[at], attempts[at]
+            place, _ = draws.shuffled(
+                roster.keys, "pool", who, own, attempt, course.pool_sizes[own]
+            )
+            item = course.pool_item(own, place)
+            clock[at] += self._gap(attempt, random) * DAY
+            correct, _ = started.respond(who, item, clock[at])
+            waves.append((at, correct, item))
+            attempts[at] += 1
+            streak[at] = (streak[at] + 1) * correct
+            had_three[at] |= streak[at] >= 3
+            chance = self._chance[_cell(own, attempt, streak[at], had_three[at])]
+            stops = (random.random(len(at)) < chance) | (attempts[at] >= self._longest)
+            at = (at + stops)[~stops | goes_on[at]]
+        sequence, correct, item = map(np.concatenate, zip(*waves, strict=True))
+        order = np.argsort(sequence, kind="stable")
+        return Practice(student, skill, attempts, correct[order], item[order])
+
+    def _gap(self, attempt: Ints, random: np.random.Generator) -> Floats | float:
+        """Days before each attempt, drawn from those before the log's attempts at that stage."""
+        if self._gaps is None:
+            return 0.0
+        stage = _stage(attempt)
+        return self._gaps[random.integers(self._stage_starts[stage], self._stage_starts[stage + 1])]
+
+
+def _stage(attempt: Ints) -> Ints:
+    return np.searchsorted(_STAGES, attempt, side="right")
+
+
+def _cell(skill: Array, attempt: Ints, streak: Ints, had_three: Array) -> tuple[Array, ...]:
+    return skill, _stage(attempt), np.minimum(streak, _LONGEST_STREAK), had_three.astype(np.int64)

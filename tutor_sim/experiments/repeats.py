@@ -1,0 +1,27 @@
+"""Arms that repeat another, to qualify its figures. They are stored beside it, with no events."""
+
+from typing import NamedTuple
+
+from tutor_sim.store.reader import StoredArm, StoredRun
+
+RESAMPLED, FRESH = "resampled", "fresh students"
+
+
+class Repeat(NamedTuple):
+    """What such an arm stores in place of a tutor's settings."""
+
+    repeats: str
+    """RESAMPLED or FRESH."""
+    population: str
+    tutor: str
+    students_per_refit: int | None = None
+
+
+def repeat_of(arm: StoredArm) -> Repeat | None:
+    return Repeat(**arm.settings) if "repeats" in arm.settings else None
+
+
+def own_arms(
+    run: StoredRun, population: str | None = None, tutor: str | None = None
+) -> list[StoredArm]:
+    return [arm for arm in run.arms(population, tutor) if not repeat_of(arm)]
