@@ -28,7 +28,7 @@ class Planner(Sequencer):
     kind: ClassVar[str] = "planner"
     why: ClassVar[str] = "adds most to the test"
 
-    price: Probability = 0.002
+    price: Probability = 0.0017
     """What an attempt must add to its skill's expected score. Higher saves effort; 0 uses all
     the time that there is."""
 

@@ -1,0 +1,190 @@
+"""The planner's speed, and its contests with the other tutors, in simulation.
+
+Name any of speed, courses, assistments and cloze to run only those. Every setting is chosen on
+the tuning seed, and every figure comes from the other, which has its own pilot and students.
+"""
+
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import planner_contests as contests
+import polars as pl
+from harness import Report, cpu_seconds, data, plain_simpy, yardsticks
+
+import tutor_sim as ts
+from tutor_sim.engine.simulation import simulate
+from tutor_sim.experiments.arms import arms
+from tutor_sim.experiments.metrics import METRICS, Interval
+from tutor_sim.tutors.tutor import Tutor
+
+STUDENTS = 20_000
+HEATS = ((100, 6), (3000, 1))
+"""In each round of tuning: the students, and how many settings of each sequencer go through."""
+BKT_95 = {"tracer": {"kind": "bkt"}}
+report = Report()
+
+
+def planner(tracer: str, **settings: float) -> dict:
+    return {"tracer": {"kind": tracer}, "sequencer": {"kind": "planner", **settings}}
+
+
+class Field:
+    """A scenario's populations under one seed, each with its tracers fitted on a pilot."""
+
+    def __init__(self, source: str | Path, changes: dict, seed: int) -> None:
+        tutors = {kind: {"tracer": {"kind": kind}} for kind in contests.TRACERS}
+        self._scenario = ts.load_scenario(source, changes | {"seed": seed, "tutors": tutors})
+        self._tracers = {
+            (arm.population, arm.tutor): arm.world.tutor.tracer for arm in arms(self._scenario)
+        }
+        self.populations = list(self._scenario.populations)
+        self._outcomes = cache(self._simulate)
+
+    def outcomes(self, population: str, tutor: dict, students: int = STUDENTS) -> pl.DataFrame:
+        return self._outcomes(population, Tutor(**tutor).model_dump_json(), students)
+
+    def scores(self, populations: list[str], tutor: dict, students: int = STUDENTS) -> np.ndarray:
+        arms = (self.outcomes(each, tutor, students) for each in populations)
+        return np.array([100 * outcomes["test_score"].mean() for outcomes in arms])
+
+    def _simulate(self, population: str, settings: str, students: int) -> pl.DataFrame:
+        tutor, scenario = Tutor.model_validate_json(settings), self._scenario
+        tutor = tutor.model_copy(update={"tracer": self._tracers[population, tutor.tracer.kind]})
+        world = scenario.world(scenario.populations[population], tutor)
+        return simulate(world, range(students)).outcomes
+
+
+def fields(source: str | Path, changes: dict) -> tuple[Field, Field]:
+    return Field(source, changes, contests.TUNING_SEED), Field(
+        source, changes, contests.REPORTED_SEED
+    )
+
+
+def points(outcomes: pl.DataFrame, baseline: pl.DataFrame) -> Interval:
+    return Interval(*(100 * x for x in METRICS["test_score"].difference(outcomes, baseline)))
+
+
+def add_gap(what: str, gap: Interval, least: float | None = None) -> None:
+    """The target is for the lower end of the interval."""
+    report.add(
+        f"{what}: {gap.mean:+.2f} ± {gap.mean - gap.low:.2f}, at least", gap.low, least=least
+    )
+
+
+def best_settings(field: Field, populations: list[str]) -> dict[str, dict]:
+    """For each sequencer, the tutor with the least worst-case regret."""
+    planners = [planner(kind, **price) for kind in contests.TRACERS for price in ({"price": 0}, {})]
+    entries = contests.rivals() | {"planner": planners}
+    for students, through in HEATS:
+        scores = {
+            kind: np.array([field.scores(populations, tutor, students) for tutor in tutors])
+            for kind, tutors in entries.items()
+        }
+        best = np.vstack(list(scores.values())).max(axis=0)
+        for kind, own in scores.items():
+            # Settings that score alike on every population are one tutor under several names.
+            _, distinct = np.unique(own, axis=0, return_index=True)
+            ranked = distinct[np.argsort((best - own[distinct]).max(axis=1))]
+            entries[kind] = [entries[kind][index] for index in ranked[:through]]
+    return {kind: tutors[0] for kind, tutors in entries.items()}
+
+
+def equal_minutes(
+    name: str, tuning: Field, final: Field, populations: list[str], least: float | None = 0
+) -> None:
+    tutors = best_settings(tuning, populations)
+    scores = {kind: final.scores(populations, tutor) for kind, tutor in tutors.items()}
+    best = np.max(list(scores.values()), axis=0)
+    regrets = {kind: (best - own).max() for kind, own in scores.items()}
+    rival = min(regrets.keys() - {"planner"}, key=lambda kind: (regrets[kind], kind))
+    tutors |= {"default": planner(tutors["planner"]["tracer"]["kind"]), "bkt-95": BKT_95}
+    print(f"\n{name}: test_score (minutes) on {', '.join(populations)}")
+    for kind, tutor in tutors.items():
+        means = [
+            final.outcomes(each, tutor)["test_score", "minutes"].mean() for each in populations
+        ]
+        print(f"{kind:<15}", *("{:7.2%} ({:.0f})".format(*mean.row(0)) for mean in means), tutor)
+    for each in populations:
+        arms = [final.outcomes(each, tutors[kind]) for kind in scores]
+        strongest = max(arms[:-1], key=lambda outcomes: outcomes["test_score"].mean())
+        alone = least if len(populations) == 1 else None
+        add_gap(f"{each}, over its best rival", points(arms[-1], strongest), alone)
+    if len(populations) > 1:
+        report.add(f"Worst regret of the best rival, {rival}", regrets[rival], "points")
+        most = None if least is None else regrets[rival]
+        report.add("Worst regret of the planner", regrets["planner"], "points", most=most)
+
+
+def fewer_attempts(tuning: Field, final: Field) -> None:
+    population = final.populations[0]
+
+    def matches(price: float) -> bool:
+        tutors = planner("ability-bkt", price=price), BKT_95
+        return points(*(tuning.outcomes(population, each, 5000) for each in tutors)).low >= 0
+
+    price = next(filter(matches, (np.arange(40, 0, -2) / 10_000).tolist()))
+    baseline = final.outcomes(population, BKT_95)
+    print(f"\nASSISTments, {population} students, no schedule. bkt-95:")
+    print(baseline["attempts", "test_score", "unfinished"].mean().row(0, named=True))
+    for name, tutor, saving, overall, weakest in (
+        (f"Price {price}", planner("ability-bkt", price=price), 25, 0, None),
+        ("Default", planner("ability-bkt"), 10, None, 0),
+        ("Default, bkt tracer", planner("bkt"), None, None, None),
+    ):
+        own = final.outcomes(population, tutor)
+        change = METRICS["attempts"].difference(own, baseline)
+        saved = Interval(*(-100 * change[at] / baseline["attempts"].mean() for at in (0, 2, 1)))
+        add_gap(f"{name}, % fewer attempts", saved, saving)
+        add_gap("    test_score", points(own, baseline), overall)
+        for by in ("start_score", "learning_rate"):
+            third = baseline[by] <= baseline[by].quantile(1 / 3)
+            gap = points(own.filter(third), baseline.filter(third))
+            add_gap(f"    lowest third by {by}", gap, weakest)
+        report.add("    unfinished", own["unfinished"].mean())
+
+
+def assistments(scratch: Path) -> None:
+    ts.calibrate(data() / "assistments-2009/train.csv", scratch, resamples=10)
+    fewer_attempts(*fields(scratch / "scenario.toml", {}))
+    tuning, final = fields(scratch / "scenario.toml", contests.ASSISTMENTS)
+    equal_minutes("ASSISTments, robust matrix", tuning, final, final.populations)
+
+
+def cloze(scratch: Path) -> None:
+    ts.calibrate(data() / "cloze/responses.csv", scratch, resamples=10)
+    tuning, final = fields(scratch / "scenario.toml", contests.CLOZE)
+    equal_minutes("Cloze, the closest population", tuning, final, final.populations[:1])
+    equal_minutes("Cloze, robust matrix", tuning, final, final.populations)
+
+
+def courses(scratch: Path) -> None:
+    for name in ("planner", "planner-robust"):
+        tuning, final = fields(name, {})
+        equal_minutes(name, tuning, final, final.populations)
+
+
+def speed(scratch: Path) -> None:
+    def rate(tutor: dict, **changes: object) -> float:
+        changes |= {f"tutors.bkt-95.{key}": value for key, value in tutor.items()}
+        scenario, results = ts.load_scenario(yardsticks() / "workload-w.toml", changes), []
+        ts.run(scenario, students=2)  # Start-up is not timed.
+        seconds = cpu_seconds(lambda: results.append(ts.run(scenario).responses), repeats=2)
+        return results[0] / seconds
+
+    plain, ours = max(plain_simpy() for _ in range(3)), rate({"sequencer": "planner"})
+    report.add("plain_simpy.py", plain, "/s")
+    report.add("W with the planner", ours, "/s")
+    report.add("    over the yardstick", ours / plain, "×", least=5)
+    wide = rate({"sequencer": "planner"}, curriculum={"skills": 100}, students=2000)
+    report.add("W with the planner and 100 skills", wide, "/s")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (speed, courses, assistments, cloze)}
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder))
+    report.finish()
