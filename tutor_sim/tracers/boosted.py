@@ -48,7 +48,7 @@ class Boosted(Predictor):
     """Boosted trees over ability-BKT, Elo, the student's history and links between items.
 
     Belief is how far P(correct) on a typical item has come from this student's chance without the
-    skill to their chance with it, both by ability-BKT.
+    skill to their chance with it, both by ability-BKT, and at most ability-BKT's own belief.
     """
 
     kind: ClassVar[str] = "boosted"
@@ -139,6 +139,10 @@ class Boosted(Predictor):
         )
         self.bkt.observe(who, item, correct, now)
         self.elo.observe(who, item, correct, now)
+
+    def belief(self, who: Ints, skill: Ints, now: Floats) -> Floats:
+        """The trees rightly expect an answer just shown to be repeated, but that is not mastery."""
+        return np.minimum(super().belief(who, skill, now), self.bkt.belief(who, skill, now))
 
     def accuracies(self, who: Ints, skill: Ints) -> Floats:
         """The student's own: the trees know that a weak student slips more, even with the skill."""
