@@ -1,4 +1,4 @@
-"""The speed of classrooms, of large curricula and of placement tests, beside their peers."""
+"""The speed of classrooms and of large curricula, beside the plain SimPy yardstick."""
 
 from harness import Report, cpu_seconds, plain_simpy, yardsticks
 

@@ -6,8 +6,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-import tutor_sim as ts
-
 DAY = 86_400
 CLOCKWORK = {"kind": "bkt", "seconds": 60, "seconds_spread": 0}
 HOPELESS = CLOCKWORK | {"prior": 0, "learn": 0, "guess": 0}

@@ -27,8 +27,9 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
 def unknown(what: str, name: object, allowed: Iterable[str]) -> str:
     """A message for a name that is not allowed, with the nearest one that is."""
     choices = list(allowed)
-    nearest = difflib.get_close_matches(str(name).lower(), choices, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     return f"unknown {what} {name!r}.{hint} Allowed: {some_of(choices, 25) or 'none'}"
 
 

@@ -68,6 +68,14 @@ class Settings(BaseModel):
             for key in (data if isinstance(data, Mapping) else ())
             if key not in cls.model_fields
         ]
+        # Pydantic would take true for 1.
+        problems += [
+            ((key,), f"must be a number, not {data[key]}")
+            for key, setting in cls.model_fields.items()
+            if setting.annotation in (int, float)
+            and isinstance(data, Mapping)
+            and isinstance(data.get(key), bool)
+        ]
         try:
             settings = handler(data)
         except ValidationError as error:

@@ -1,7 +1,6 @@
 """Each class's teachers, and the queue for them."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,6 +38,7 @@ class Teachers:
         self._desks = [simpy.Resource(env, world.tutor.teachers) for env in staffed]
         self._asked = Choices.idle(students)
         self._queuing = np.zeros(students, np.bool_)
+        self._seconds = np.zeros(students)
         self._granted: list[tuple[int, float, float]] = []
 
     def ask(self, who: Ints, choices: Choices, session_end: Floats) -> None:
@@ -54,13 +54,11 @@ class Teachers:
             "help seconds", who, choices.skill, view.attempts[who, choices.skill]
         )
         slowness = np.exp(self._classes.help_spread * special.ndtri(luck))
-        seconds = on_tick(self._classes.help_minutes * MINUTE * slowness)
-        in_time = arrival < session_end
-        for student, time, length in zip(
-            *(each[in_time].tolist() for each in (who, arrival, seconds)), strict=True
-        ):
+        self._seconds[who] = on_tick(self._classes.help_minutes * MINUTE * slowness)
+        in_time, join_queue = arrival < session_end, self._join_queue
+        for student, time in zip(who[in_time].tolist(), arrival[in_time].tolist(), strict=True):
             env = self._envs[student // self._classes.size]
-            env.timeout(time - env.now).callbacks.append(partial(self._join_queue, student, length))
+            env.timeout(time - env.now, student).callbacks.append(join_queue)
 
     def settle(self) -> None:
         """Let the help that has been granted take effect, all in one batch."""
@@ -83,12 +81,17 @@ class Teachers:
 
     # A visit is three callbacks, which cost SimPy about half as much as a process would.
 
-    def _join_queue(self, student: int, seconds: float, _: simpy.Event) -> None:
-        turn = self._desks[student // self._classes.size].request()
-        turn.callbacks.append(partial(self._be_helped, student, seconds))
+    def _join_queue(self, arrival: Any) -> None:
+        turn: Any = self._desks[arrival.value // self._classes.size].request()
+        turn.student = arrival.value
+        turn.callbacks.append(self._be_helped)
 
-    def _be_helped(self, student: int, seconds: float, turn: Any) -> None:
-        now = turn.env.now
-        self._granted.append((student, now, seconds))
-        self._returns(student, now + seconds)
-        turn.env.timeout(seconds).callbacks.append(lambda _: turn.resource.release(turn))
+    def _be_helped(self, turn: Any) -> None:
+        now, seconds = turn.env.now, self._seconds.item(turn.student)
+        self._granted.append((turn.student, now, seconds))
+        self._returns(turn.student, now + seconds)
+        turn.env.timeout(seconds, turn).callbacks.append(_free_teacher)
+
+
+def _free_teacher(end_of_help: Any) -> None:
+    end_of_help.value.resource.release(end_of_help.value)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, cells
+from tutor_sim.core.arrays import Bools, Floats, Ints, cells, set_cells
 from tutor_sim.core.draws import uniform_once
 from tutor_sim.core.parameters import StudentProbability
 from tutor_sim.core.parts import State
@@ -61,4 +61,4 @@ class AllOrNone(Learner):
             "retention", student, learnt, cells(state["opportunities"], student, learnt)
         )
         left[learns] = -np.log2(luck) * cells(state["half_life"], student, learnt)
-        state["lost_at"][who, skill] = now + left * self.strengthening(who, skill, now)
+        set_cells(state["lost_at"], who, skill, now + left * self.strengthening(who, skill, now))

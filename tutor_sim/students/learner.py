@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, cells
+from tutor_sim.core.arrays import Bools, Floats, Ints, cells, set_cells
 from tutor_sim.core.curriculum import NO_SKILL
 from tutor_sim.core.parameters import Range, StudentAmount
 from tutor_sim.core.parts import State
@@ -86,8 +86,11 @@ class Learner(Population):
         luck = self.draw(purpose, who, skill, cells(self.state["opportunities"], who, skill))
         self.study(who, skill, dose, luck, now)
         if self.forgets:
-            self.state["half_life"][who, skill] *= self.strengthening(who, skill, now)
-            self.state["studied_at"][who, skill] = now
+            half_life = cells(self.state["half_life"], who, skill)
+            set_cells(
+                self.state["half_life"], who, skill, half_life * self.strengthening(who, skill, now)
+            )
+            set_cells(self.state["studied_at"], who, skill, now)
 
     def _fit(self, who: Ints, item: Ints, now: Floats) -> Floats | None:
         if self.best_success is None:

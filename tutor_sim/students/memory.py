@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, cells
+from tutor_sim.core.arrays import Bools, Floats, Ints, cells, set_cells
 from tutor_sim.core.parameters import StudentProbability
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
@@ -54,7 +54,7 @@ class Memory(Learner):
     ) -> None:
         learnt = self._learnt(who, skill, now)
         share = np.minimum(dose * cells(self.state["learn"], who, skill), 1)
-        self.state["learnt"][who, skill] = learnt + share * (1 - learnt)
+        set_cells(self.state["learnt"], who, skill, learnt + share * (1 - learnt))
 
     def learning_rates(self) -> Floats:
         return np.asarray(self.state["learn"].mean(axis=1))

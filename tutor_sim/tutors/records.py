@@ -21,6 +21,16 @@ def _limit_reached(attempts: int, served: int, limits: Ints, skill: int) -> int:
 
 
 @kernel
+def within_limits(attempts: Array, served: Array, limits: Ints, who: Ints) -> Bools:
+    allowed = np.empty((len(who), len(limits)), np.bool_)
+    for row, student in enumerate(who):
+        for skill in range(len(limits)):
+            spent = _limit_reached(attempts[student, skill], served[student, skill], limits, skill)
+            allowed[row, skill] = not spent
+    return allowed
+
+
+@kernel
 def are_valid(action: Array, skill: Ints, item: Ints, skill_table: Ints) -> bool:
     """Whether everyone who is to work has an item, and a skill that it needs."""
     for row in range(len(action)):

@@ -14,6 +14,7 @@ from tutor_sim.core.events import Action, Status
 from tutor_sim.core.parts import State
 from tutor_sim.core.units import MINUTE
 from tutor_sim.tracers.tracer import Tracer
+from tutor_sim.tutors.records import within_limits
 
 BREAK = 30 * MINUTE
 """A longer gap between two answers starts a new sitting."""
@@ -117,9 +118,7 @@ class View:
 
     def can_practise(self, who: Ints) -> Bools:
         """A row for each student: which skills are under the cap, and have items left."""
-        most_attempts, most_served = self._limits.T
-        allowed: Bools = (self.attempts[who] < most_attempts) & (self.served[who] < most_served)
-        return allowed
+        return within_limits(self.attempts, self.served, self._limits, who)
 
     def frontier(self, who: Ints) -> Bools:
         """A row for each student: the open skills that have no open prerequisite."""
