@@ -64,7 +64,7 @@ def main() -> None:
     curriculum = ts.Curriculum.uniform(["test"], ITEMS)
     curves = np.column_stack([SLOPE, DIFFICULTY, GUESS]).tolist()
     fitted = {
-        "items": dict(zip(curriculum.items, curves, strict=True)),
+        "items": {"test": dict(zip(curriculum.items, curves, strict=True))},
         "skills": {},
         "pooled": [1, 0, 0],
     }

@@ -126,7 +126,7 @@ def test_a_model_of_real_students_drives_a_scenario(cli, data, tmp_path):
 
 
 def test_a_whole_oatutor_course_runs_for_a_term_and_names_its_small_pools(cli, data, tmp_path):
-    course = json.loads((data / "oatutor/coursePlans.json").read_text("utf-8"))[0]["courseName"]
+    course = "OpenStax: College Algebra"
     (tmp_path / "term.toml").write_text(
         f"""students = 5
         curriculum = {{ file = '{data / "oatutor"}', course = '{course}' }}
@@ -148,8 +148,8 @@ def test_a_whole_oatutor_course_runs_for_a_term_and_names_its_small_pools(cli, d
     assert named[0] in printed.err
 
 
-KEYS = """seed students curriculum curriculum.skills curriculum.file curriculum.prerequisites schedule
-    schedule.minutes classes.size classes.timetables tests.t post_test.items pilot populations
+KEYS = """seed students curriculum curriculum.skills curriculum.file curriculum.prerequisites
+    schedule schedule.minutes classes.size classes.timetables tests.t post_test pilot populations
     populations.p populations.p.kind populations.p.learn populations.p.file populations.p.groups
     populations.p.groups.g.share populations.p.correlations populations.p.half_life_days
     populations.p.seconds tutors tutors.t tutors.t.tracer tutors.t.tracer.slip tutors.t.mastery

@@ -89,6 +89,9 @@ def _shuffled(
     entries, left = np.empty(len(who), np.int64), np.empty(len(who), np.int64)
     for row in range(len(who)):
         count = np.uint32(size[row])
+        if count == 1:
+            entries[row], left[row] = 0, 1
+            continue
         lap, index = np.uint32(0), np.uint32(position[row])
         if index >= count:
             lap, index = divmod(index, count)

@@ -29,7 +29,8 @@ MOST_CELLS = 2**22
 class Stateful(Settings):
     """Settings that can be started: a started copy keeps one row of state per student.
 
-    Methods take arrays in which each student appears at most once. `who` is a row of the state.
+    Methods take arrays, and `who` is a row of the state. A method that changes anything is given
+    each student at most once.
     Settings that are themselves stateful are started, enrolled and saved along with their owner.
     """
 

@@ -1,5 +1,9 @@
 """A chunk of students goes through the calendar, in waves."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import polars as pl
 
@@ -15,6 +19,21 @@ from tutor_sim.engine.sample import Sample
 from tutor_sim.engine.world import World
 
 
+@contextmanager
+def _collecting_afterwards() -> Iterator[None]:
+    """SimPy's many events set off slow collections that free nothing. With those put off, one quick
+    one frees the whole chunk, which its reference cycles would otherwise keep in memory."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        if was_on:
+            gc.enable()
+
+
+@_collecting_afterwards()
 def simulate(
     world: World, students: range, *, record: int = 0, wave_width: int = 16_384, prefix: str = ""
 ) -> Chunk:

@@ -14,6 +14,9 @@ from tutor_sim.tutors.selection import lowest
 from tutor_sim.tutors.sequencers import Sequencer
 from tutor_sim.tutors.view import Choices, View
 
+_BLOCK = 1024
+"""Students at a time, so that their table of information stays small."""
+
 
 class Placement(Sequencer):
     """Ask the most informative items, then skip the skills that seem known. Use it in a chain.
@@ -52,8 +55,9 @@ class Placement(Sequencer):
 
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
         choices = Choices.idle(len(who))
-        rows = np.flatnonzero(self.state["asked"][who] < self._length)
-        if rows.size:
+        testing = np.flatnonzero(self.state["asked"][who] < self._length)
+        for first in range(0, len(testing), _BLOCK):
+            rows = testing[first : first + _BLOCK]
             information = view.tracer.information(who[rows], self._bank, now[rows])
             item = self._bank[lowest(-information, self.state["unasked"][who[rows]])]
             choices[rows] = Choices.of(Action.ASSESS, self.curriculum.first_skill[item], item)

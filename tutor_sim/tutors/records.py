@@ -31,6 +31,20 @@ def within_limits(attempts: Array, served: Array, limits: Ints, who: Ints) -> Bo
 
 
 @kernel
+def places_in_pools(served: Array, sizes: Ints, who: Ints, skill: Ints) -> tuple[bool, Ints, Ints]:
+    """Whether the skills exist, how far each student is through the pool, and its size."""
+    position, size = np.zeros(len(who), np.int64), np.ones(len(who), np.int64)
+    if len(skill) != len(who):
+        return False, position, size
+    for row, student in enumerate(who):
+        if not NO_SKILL <= skill[row] < len(sizes):
+            return False, position, size
+        if skill[row] != NO_SKILL:
+            position[row], size[row] = served[student, skill[row]], sizes[skill[row]]
+    return True, position, size
+
+
+@kernel
 def are_valid(action: Array, skill: Ints, item: Ints, skill_table: Ints) -> bool:
     """Whether everyone who is to work has an item, and a skill that it needs."""
     for row in range(len(action)):

@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, cells
+from tutor_sim.core.arrays import Bools, Floats, Ints, cells, set_cells
 from tutor_sim.core.events import Action, Status
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Count, Probability
 from tutor_sim.core.units import DAY
-from tutor_sim.tutors.selection import lowest
+from tutor_sim.tutors.selection import columns_of, lowest
 from tutor_sim.tutors.sequencers import Sequencer
 from tutor_sim.tutors.view import Choices, View
 
@@ -21,8 +21,8 @@ class _Reviewer(Sequencer):
     """Reviews open a sitting, and go on until nothing is due."""
 
     @abstractmethod
-    def margin(self, view: View, who: Ints, now: Floats) -> Floats:
-        """A row for each student, below 0 for the skills that are due. The lowest comes first."""
+    def margin(self, view: View, who: Ints, skill: Ints, now: Floats) -> Floats:
+        """Below 0 for a skill that is due. The lowest comes first."""
 
     def initial_state(self, roster: Roster) -> State:
         return {"reviewing": np.zeros(len(roster), np.bool_)}
@@ -31,9 +31,12 @@ class _Reviewer(Sequencer):
         choices = Choices.idle(len(who), Action.WAIT)
         rows = np.flatnonzero(self.state["reviewing"][who] | view.is_returning(who, now))
         if rows.size:
-            who, margin = who[rows], self.margin(view, who[rows], now[rows])
-            due = (margin < 0) & view.has_status(who, Status.MASTERED) & view.can_practise(who)
-            choices[rows] = view.practise(who, lowest(margin, due), otherwise=Action.WAIT)
+            who, now = who[rows], now[rows]
+            mastered = view.has_status(who, Status.MASTERED) & view.can_practise(who)
+            row, skill = columns_of(mastered)
+            margins = np.zeros(mastered.shape)
+            set_cells(margins, row, skill, self.margin(view, who[row], skill, now[row]))
+            choices[rows] = view.practise(who, lowest(margins, margins < 0), otherwise=Action.WAIT)
         return choices
 
     def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
@@ -53,8 +56,8 @@ class Review(_Reviewer):
     def needs_tracer(self) -> bool:
         return True
 
-    def margin(self, view: View, who: Ints, now: Floats) -> Floats:
-        return view.tracer.beliefs(who, now) - self.below
+    def margin(self, view: View, who: Ints, skill: Ints, now: Floats) -> Floats:
+        return view.tracer.belief(who, skill, now) - self.below
 
 
 class Leitner(_Reviewer):
@@ -75,8 +78,8 @@ class Leitner(_Reviewer):
             "due_day": self.per_skill(roster, np.inf),
         }
 
-    def margin(self, view: View, who: Ints, now: Floats) -> Floats:
-        return np.asarray(self.state["due_day"][who] - (now // DAY + 1)[:, None])
+    def margin(self, view: View, who: Ints, skill: Ints, now: Floats) -> Floats:
+        return np.asarray(cells(self.state["due_day"], who, skill) - (now // DAY + 1))
 
     def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
         super().observe(view, who, choices, correct, now)

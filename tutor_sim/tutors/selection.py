@@ -6,9 +6,16 @@ from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.core.curriculum import NO_SKILL
 
 
-def first(allowed: Bools) -> Ints:
-    """Each row's first allowed column, or NO_SKILL."""
-    return np.where(allowed.any(axis=1), allowed.argmax(axis=1), NO_SKILL)
+@kernel
+def columns_of(allowed: Bools) -> tuple[Ints, Ints]:
+    """`np.nonzero` of a table, several times as fast."""
+    rows, columns = np.empty(allowed.size + 1, np.int64), np.empty(allowed.size + 1, np.int64)
+    count = 0
+    for row in range(allowed.shape[0]):
+        for column in range(allowed.shape[1]):
+            rows[count], columns[count] = row, column
+            count += allowed[row, column]
+    return rows[:count], columns[:count]
 
 
 @kernel

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from tutor_sim.core import draws
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, read_only
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints, read_only
 from tutor_sim.core.curriculum import NO_SKILL, Curriculum, Rows
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.events import Action, Status
 from tutor_sim.core.parts import State
 from tutor_sim.core.units import MINUTE
 from tutor_sim.tracers.tracer import Tracer
-from tutor_sim.tutors.records import within_limits
+from tutor_sim.tutors.records import places_in_pools, within_limits
 
 BREAK = 30 * MINUTE
 """A longer gap between two answers starts a new sitting."""
@@ -148,10 +148,9 @@ class View:
     ) -> Choices:
         """Choose the next item of each skill's shuffled pool. NO_SKILL means `otherwise`."""
         curriculum, skill = self.curriculum, np.array(skill, np.int64)
-        if skill.size and not NO_SKILL <= skill.min() <= skill.max() < len(curriculum.skills):
-            raise InputError("a sequencer chose a skill that is not in the curriculum")
-        served = cells(self.served, who, skill)
-        size = curriculum.pool_sizes[skill]
+        valid, served, size = places_in_pools(self.served, curriculum.pool_sizes, who, skill)
+        if not valid:
+            raise InputError("a sequencer must choose one of the curriculum's skills per student")
         place, left = draws.shuffled(self._state["key"], "pool", who, skill, served, size)
         item = curriculum.pool_item(skill, place)
         return Choices.of(Action.PRACTISE, skill, item, probability / left, reason, otherwise)
