@@ -1,13 +1,12 @@
 """Whom an average hides: every figure again, by subgroup, learning rate and starting score."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from tutor_sim.experiments.metrics import Interval, metrics_of
 from tutor_sim.experiments.trial import ByArm, Trial
-from tutor_sim.experiments.verdict import Criteria
+from tutor_sim.experiments.verdict import Criteria, listed
 
 THIRDS = {
     "learning_rate": ("slow learners", "middling learners", "fast learners"),
@@ -73,56 +72,52 @@ def breakdown(groups: list[Group]) -> pl.DataFrame:
 
 
 def warnings(trial: Trial, groups: list[Group], criteria: Criteria) -> list[str]:
-    """For each tutor, its clearest harm of each kind."""
+    """Each tutor's harms of each kind, with figures for the first population that shows them."""
     sentences = []
     for tutor in trial.tutors:
-        gaps = {by: _gaps(trial, groups, tutor, by) for by in ("subgroup", *THIRDS)}
+        gaps = {by: _gaps(groups, tutor, by) for by in ("subgroup", *THIRDS)}
+        losses = _losses(trial, groups, tutor, criteria)
         # Slow learners are often the weak starters too, who need no second mention.
-        kinds = gaps["learning_rate"] or gaps["start_score"], gaps["subgroup"]
-        losses = list(_losses(trial, groups, tutor, criteria))
-        sentences += [max(found)[1] for found in (*kinds, losses) if found]
+        for found in (gaps["learning_rate"] or gaps["start_score"], gaps["subgroup"], losses):
+            if found:
+                first, *others = found
+                also = f"; also on {listed(others)}" if others else ""
+                where = f" (on {first}{also})" * (len(trial.populations) > 1)
+                sentences.append(f"{tutor}: {found[first]}{where}.")
     return sentences
 
 
-def _gaps(trial: Trial, groups: list[Group], tutor: str, by: str) -> list[tuple[float, str]]:
-    """On each population, the widest gap in false mastery, if its intervals are well apart."""
-    found = []
-    for population in trial.populations:
-        rates = sorted(
-            (rate.mean, rate.low, rate.high, group.name)
-            for group in groups
-            if (group.population, group.by) == (population, by)
-            for rate in [group.trial.estimate("false_mastery", population, tutor)]
-            if rate.mean is not None and rate.low is not None and rate.high is not None
-        )
-        if not rates:
-            continue
-        (least, _, ceiling, spared), (most, floor, _, harmed) = rates[0], rates[-1]
+def _gaps(groups: list[Group], tutor: str, by: str) -> dict[str, str]:
+    """By population, the widest gap in false mastery, if its intervals are well apart."""
+    rates: dict[str, list[tuple[float, float, float, str]]] = {}
+    for population, _, name, own in (group for group in groups if group.by == by):
+        mean, low, high = own.estimate("false_mastery", population, tutor)
+        if mean is not None and low is not None and high is not None:
+            rates.setdefault(population, []).append((mean, low, high, name))
+    found = {}
+    for population, each in rates.items():
+        (least, _, ceiling, spared), (most, floor, _, harmed) = min(each), max(each)
         if floor > ceiling and most > max(least * _NOTABLE_RATIO, least + _NOTABLE_GAP):
-            sentence = (
-                f"{tutor}: false mastery is {most:.1%} for {harmed}, against {least:.1%} for "
-                f"{spared}{_on(population, trial)}."
+            found[population] = (
+                f"false mastery is {most:.1%} for {harmed}, against {least:.1%} for {spared}"
             )
-            found.append((most - least, sentence))
     return found
 
 
-def _losses(
-    trial: Trial, groups: list[Group], tutor: str, criteria: Criteria
-) -> Iterator[tuple[float, str]]:
-    """The groups who surely lose, and by a margin more than the average shows."""
+def _losses(trial: Trial, groups: list[Group], tutor: str, criteria: Criteria) -> dict[str, str]:
+    """By population, the group that surely loses most, and a margin more than the average."""
     among, outcome = len(groups) * (len(trial.tutors) - 1), criteria.outcome
+    found: dict[str, str] = {}
+    worst: dict[str, float] = {}
     for population, _, name, own in groups if tutor != trial.baseline else ():
         change, _, high = own.difference(outcome, population, tutor, among=among)
         overall = trial.difference(outcome, population, tutor).mean
-        if change is None or high is None or overall is None:
+        if change is None or high is None or overall is None or high >= 0:
             continue
-        if high < 0 and change < min(overall, 0) - criteria.outcome_margin / 100:
-            yield -change, (
-                f"{tutor}: {name} lose {-100 * change:.1f} points of {outcome}, where the average "
-                f"change is {100 * overall:+z.1f}{_on(population, trial)}."
-            )  # fmt: skip
-
-
-def _on(population: str, trial: Trial) -> str:
-    return f" (on {population})" * (len(trial.populations) > 1)
+        if change < worst.get(population, min(overall, 0) - criteria.outcome_margin / 100):
+            worst[population] = change
+            found[population] = (
+                f"{name} lose {-100 * change:.1f} points of {outcome}, where the average change "
+                f"is {100 * overall:+z.1f}"
+            )
+    return found

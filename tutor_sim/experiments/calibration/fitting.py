@@ -15,7 +15,7 @@ from tutor_sim.experiments.calibration.practice import Practice
 
 _USUAL_FORGETTING = (2.5, 0.5)
 """The logarithms of the half-life in days, and of the spacing effect."""
-_SKILL_SPREAD, _POOLED_SPREAD, _FORGETTING_SPREAD = 1.0, 1.5, 3.0
+_SKILL_SPREAD, _POOLED_SPREAD, _FORGETTING_SPREADS = 1.0, 1.5, (3.0, 1.0)
 """Normal priors: of skills about their pooled value, and of the rest about what is usual."""
 _FURTHEST, _NUDGE, _WIDE_NUDGE = 11.0, 1e-6, 1e-3
 _MOST_ROUNDS, _STEPS_PER_ROUND = 20, 8
@@ -139,7 +139,7 @@ class Fit:
         usual = [*np.repeat(family.usual_own, self.skills), *family.usual_shared, *forgetting]
         alike = np.linalg.inv(np.eye(self.skills) * _SKILL_SPREAD**2 + _POOLED_SPREAD**2)
         spreads = [_POOLED_SPREAD] * len(family.usual_shared)
-        spreads += [_FORGETTING_SPREAD] * len(forgetting)
+        spreads += _FORGETTING_SPREADS[: len(forgetting)]
         blocks = [alike] * len(family.usual_own)
         return np.array(usual), linalg.block_diag(*blocks, np.diag(np.power(spreads, -2.0)))
 
