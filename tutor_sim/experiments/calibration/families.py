@@ -16,6 +16,7 @@ from tutor_sim.experiments.calibration import likelihoods
 ABILITIES = np.linspace(-3.2, 3.2, 12)
 LEVEL_SHARES = special.softmax(-(ABILITIES**2) / 2)
 """A standard normal level, on an even grid."""
+_QUANTILES = 50
 
 
 class Family(ABC):
@@ -40,19 +41,30 @@ class Family(ABC):
 class AllOrNone(Family):
     kind = "ability-bkt"
     story = "A skill is known or not, and is learnt all at once."
-    usual_own, usual_shared = (-0.4, -1.7, -0.9, -1.4), (0.8, 0.3, 0.5)
+    usual_own, usual_shared = (-0.4, -1.7, -0.9, -1.4), (0.8, 0.3, 0.5, 0.0)
     likelihood = staticmethod(likelihoods.all_or_none)
 
     def tables(self, own: Floats, shared: Floats) -> Floats:
         logits = special.logit(self._chances(own))
         logits[3] *= -1
-        odds = np.exp(logits[..., None] + np.outer(shared[[0, 1, 2, 2]], ABILITIES)[:, None])
+        shifts = np.outer(shared[[0, 1, 2, 2]], self._skewed(ABILITIES, shared))
+        odds = np.exp((logits[..., None] + shifts[:, None]).clip(-25, 25))
         return np.concatenate([odds[:2] / (1 + odds[:2]), odds[2:]])
 
     def settings(self, own: Floats, shared: Floats) -> dict[str, Any]:
         traits = zip(("prior", "learn", "guess", "slip"), self._chances(own).tolist(), strict=True)
-        loadings = zip(("prior", "learn", "answer"), shared.clip(-5, 5).tolist(), strict=True)
-        return dict(traits) | {"loadings": dict(loadings)}
+        loadings = zip(("prior", "learn", "answer"), shared[:3].clip(-5, 5).tolist(), strict=True)
+        return dict(traits) | {"loadings": dict(loadings), "ability": self.ability(shared)}
+
+    def ability(self, shared: Floats, mean: float = 0, sd: float = 1) -> dict[str, list[float]]:
+        """The abilities of students whose levels are normal."""
+        levels = mean + sd * special.ndtri((np.arange(_QUANTILES) + 0.5) / _QUANTILES)
+        return {"choice": self._skewed(levels, shared).tolist()}
+
+    @staticmethod
+    def _skewed(levels: Floats, shared: Floats) -> Floats:
+        """Real classes often have a long tail of very weak students."""
+        return np.asarray(levels * special.exprel(np.tanh(shared[3]) / 2 * levels))
 
     @staticmethod
     def _chances(own: Floats) -> Floats:

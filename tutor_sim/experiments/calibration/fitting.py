@@ -53,7 +53,7 @@ class Fit:
         return again._climbed(self._directions, 3 * _STEPS_PER_ROUND)[0]
 
     def settings(self) -> dict[str, Any]:
-        own, shared, forgetting = self._parts(self.vector)
+        own, shared, forgetting = self.parts(self.vector)
         settings = self.family.settings(own, shared)
         if len(forgetting):
             settings |= {"half_life_days": max(forgetting[0], 0.001), "spacing": forgetting[1]}
@@ -147,7 +147,7 @@ class Fit:
     def _ease(self) -> Floats:
         return np.asarray(np.exp(-self.difficulty)[self.practice.item])
 
-    def _parts(self, vector: Floats) -> tuple[Floats, Floats, list[float]]:
+    def parts(self, vector: Floats) -> tuple[Floats, Floats, list[float]]:
         cuts = np.cumsum([len(self.family.usual_own) * self.skills, len(self.family.usual_shared)])
         own, shared, forgetting = np.split(vector.clip(-_FURTHEST, _FURTHEST), cuts)
         return own.reshape(-1, self.skills), shared, np.exp(forgetting).tolist()
@@ -155,7 +155,7 @@ class Fit:
     def _likelihoods(self, vector: Floats) -> Floats:
         """Sequences × levels."""
         family, practice = self.family, self.practice
-        own, shared, forgetting = self._parts(vector)
+        own, shared, forgetting = self.parts(vector)
         kept = np.ones(len(practice.correct))
         if practice.gap is not None:
             half_life, spacing = forgetting

@@ -103,7 +103,7 @@ def _standings(practice: Practice) -> Ints:
 
 
 def _standing(firsts_right: Array, met: Array) -> Ints:
-    return np.searchsorted(_STANDINGS, (firsts_right + 1) / (met + 2))
+    return np.asarray(np.searchsorted(_STANDINGS, (firsts_right + 1) / (met + 2)))
 
 
 def _stage(attempt: Ints) -> Ints:

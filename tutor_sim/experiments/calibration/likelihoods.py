@@ -71,14 +71,21 @@ def steady(
     """The traits are the logit at the start, and the logits gained from an attempt."""
     levels = tables.shape[2]
     totals, chance = np.zeros((len(skill), levels)), np.ones(levels)
+    odds, factors = np.empty(levels), np.exp(np.minimum(tables, 300.0))
     for sequence, own in enumerate(skill):
-        attempts = 0.0
+        start, growth, attempts = factors[0, own], factors[1, own], 0.0
+        for level in range(levels):
+            odds[level] = start[level]
         for row in range(starts[sequence], starts[sequence + 1]):
-            attempts *= kept[row]
+            right, item_ease = correct[row], ease[row]
+            if kept[row] < 1:  # Otherwise one multiplication keeps the odds up to date.
+                attempts *= kept[row]
+                for level in range(levels):
+                    odds[level] = start[level] * np.exp(tables[1, own, level] * attempts)
             for level in range(levels):
-                logit = tables[0, own, level] + tables[1, own, level] * attempts
-                odds = np.exp(min(max(logit, -25.0), 25.0)) * ease[row]
-                chance[level] *= (odds if correct[row] else 1.0) / (1 + odds)
+                now = min(odds[level], 1 / _LEAST) * item_ease
+                chance[level] *= (now if right else 1.0) / (1 + now) + _LEAST
+                odds[level] *= growth[level]
             attempts += 1
             _bank(totals[sequence], chance, row, starts[sequence + 1])
     return totals

@@ -11,7 +11,7 @@ from tutor_sim.core.arrays import Bools, Floats, Ints
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.evaluation.splits import people
 from tutor_sim.experiments.calibration.course import sampled_pools
-from tutor_sim.experiments.calibration.families import ABILITIES, FAMILIES
+from tutor_sim.experiments.calibration.families import ABILITIES, FAMILIES, AllOrNone
 from tutor_sim.experiments.calibration.fitting import Fit
 from tutor_sim.experiments.calibration.habits import Habits
 from tutor_sim.experiments.calibration.practice import Practice
@@ -72,12 +72,14 @@ def try_out(log: ResponseLog, held_out: Bools, seed: int) -> tuple[Practice, dic
 def _settings(fit: Fit, log: ResponseLog) -> Table:
     settings = fit.settings() | pace(log, fit.weights)
     # Only there is a student's level one trait, which a subgroup can set.
-    if log.roster.groups and fit.family.kind == "ability-bkt":
-        settings |= _subgroups(fit, log.roster.groups, np.bincount(Sequences.of(log).student))
+    if log.roster.groups and isinstance(fit.family, AllOrNone):
+        settings |= _subgroups(
+            fit, fit.family, log.roster.groups, np.bincount(Sequences.of(log).student)
+        )
     return dict(_rounded(settings))
 
 
-def _subgroups(fit: Fit, groups: Sequence[str], skills_met: Ints) -> Table:
+def _subgroups(fit: Fit, family: AllOrNone, groups: Sequence[str], skills_met: Ints) -> Table:
     """The largest groups, each with its share of students and its own range of abilities."""
     names, member, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     largest = [
@@ -95,7 +97,7 @@ def _subgroups(fit: Fit, groups: Sequence[str], skills_met: Ints) -> Table:
             mean = weights @ levels @ ABILITIES / (weights.sum() + 1)
             variance = (weights @ levels @ (ABILITIES - mean) ** 2 + 1) / (weights.sum() + 1)
         if own.any():
-            ability = {"normal": [float(mean), math.sqrt(variance)]}
+            ability = family.ability(fit.parts(fit.vector)[1], mean, math.sqrt(variance))
             found[name] = {"share": float(np.average(own, weights=skills_met)), "ability": ability}
     return {"groups": found} if len(found) > 1 else {}
 

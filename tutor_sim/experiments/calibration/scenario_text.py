@@ -109,12 +109,16 @@ def _comment(text: str) -> str:
 def _entry(key: str, value: Any) -> str:
     if key == "groups":
         return "".join(f"groups.{_key(name)} = {_value(each)}\n" for name, each in value.items())
-    if len(line := f"{key} = {_value(value)}") <= _WIDTH or not isinstance(value, list):
-        return line + "\n"
-    entries = [f" {_value(each)}," for each in value]
+    return f"{key} = {_value(value)}\n"
+
+
+def _array(values: list[Any]) -> str:
+    entries = [f" {_value(each)}," for each in values]
+    if sum(map(len, entries)) <= _WIDTH - 20:
+        return f"[{''.join(entries)[1:-1]}]"
     count = max(1, (_WIDTH - 3) // max(map(len, entries)))
     rows = ("   " + "".join(entries[at : at + count]) for at in range(0, len(entries), count))
-    return "\n".join([f"{key} = [", *rows, "]\n"])
+    return "\n".join(["[", *rows, "]"])
 
 
 def _key(name: str) -> str:
@@ -127,5 +131,5 @@ def _value(value: Any) -> str:
         pairs = (f"{_key(name)} = {_value(each)}" for name, each in value.items())
         return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
+        return _array(value)
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
