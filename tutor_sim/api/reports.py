@@ -15,11 +15,14 @@ if TYPE_CHECKING:
 
 __all__ = ["charts", "report"]
 
-Subject = str | Path | RunResult | Evaluation
+Subject = object
 
 
 def report(subject: Subject, output: str | Path, *, run: int | None = None) -> None:
-    """Write one offline HTML file about a run database, or about a result."""
+    """Write one offline HTML file about a run database, or about a result.
+
+    A result is that of `run`, `evaluate` or `calibrate`.
+    """
     output = Path(output).expanduser()
     check_output(output)
     _report(subject, run).save(output)
@@ -37,6 +40,7 @@ def check_output(output: Path) -> None:
 
 
 def _report(subject: Subject, run: int | None = None) -> "Report":
+    from tutor_sim.views.report_calibration import Calibration, calibration_report
     from tutor_sim.views.report_models import evaluation_report
     from tutor_sim.views.report_runs import run_report
 
@@ -44,6 +48,8 @@ def _report(subject: Subject, run: int | None = None) -> "Report":
         return evaluation_report(subject)
     if isinstance(subject, RunResult):
         return run_report(subject)
+    if isinstance(subject, Calibration):
+        return calibration_report(subject)
     if not isinstance(subject, str | Path):
         raise InputError(f"there is no report of a {type(subject).__name__}")
     with open_run(subject, run) as stored:

@@ -89,7 +89,11 @@ def _harm(result: RunResult) -> Iterator[Section]:
         "harm": charts.harm(result, result.criteria.outcome, difference=True),
         "false_mastery": charts.harm(result, "false_mastery", difference=False),
     }
-    yield Section("Who is harmed", [note], figures)
+    notes, drawn = [note], len(charts.featured(result))
+    if drawn < (tutors := result.frontier["tutor"].n_unique()):
+        notes.append(f"Here and below, {drawn} of the {tutors:,} tutors are drawn.")
+    warnings = pl.DataFrame({"harm": result.harm_warnings})
+    yield Section("Who is harmed", notes, figures, [Table("Every warning", warnings, folded=True)])
 
 
 def _courses(result: RunResult, run: StoredRun) -> Iterator[Section]:
