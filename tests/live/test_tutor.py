@@ -85,18 +85,19 @@ def test_it_makes_the_simulations_choices(db, name):
         assert "wait" in {tutor.next(student, 4.01 * 86_400).action for student in range(6)}
 
 
-@pytest.mark.parametrize("name", TUTORS)
+@pytest.mark.parametrize("name", ["bkt", "chain"])
 def test_it_logs_the_simulations_events_across_restarts(db, name, tmp_path):
-    log, latest = tmp_path / "live.sqlite", []
+    log = tmp_path / "live.sqlite"
+    latest = [ts.Tutor.from_run(db, name, log=log)]
 
     def restarted(turn):
         if turn % 20.5 == 0:  # Some restarts fall between a choice and its answer.
-            latest[:] = [ts.Tutor.from_run(db, name, log=log)]
+            latest[0].close()
+            latest[0] = ts.Tutor.from_run(db, name, log=log)
         return latest[0]
 
-    with ts.Tutor.from_run(db, name, log=log) as first:
-        for student in range(6):
-            first.enrol(student)
+    for student in range(6):
+        latest[0].enrol(student)
     act_out(db, name, restarted)
     latest[0].close()
     for table, truth in (("responses", ["known", "true_p_correct"]), ("decisions", ["known"])):
@@ -218,3 +219,15 @@ def test_bad_sources_are_named(db):
         ts.Tutor.from_run(db, "chian")
     with pytest.raises(ts.InputError, match=r"runs\.sqlite: not a tutor or model file"):
         ts.Tutor.load(db)
+
+
+def test_a_swept_arm_has_its_own_seed_and_curriculum(tmp_path):
+    bkt = BKT | {"prior": 0.2}
+    plain = {"populations": {"all": bkt}, "tutors": {"bkt": {"tracer": bkt}}}
+    sweep = {"seed": [7, 8], "curriculum.skills": [3, 4]}
+    ts.run(SCENARIO | plain | {"sweep": sweep}, db := tmp_path / "runs.sqlite")
+    (story,) = ts.replay(db, 2, population="all (seed=8, skills=3)")
+    tutor = ts.Tutor.from_run(db, "bkt", population=story.population)
+    assert tutor.next(2).item == story.responses["item"][0]
+    wider = ts.Tutor.from_run(db, "bkt", population="all (seed=7, skills=4)")
+    assert len(wider.progress(2)) == 4

@@ -67,7 +67,7 @@ def drawn(board, width, height, encoding="utf-8"):
 @pytest.mark.parametrize(("width", "height"), [(80, 24), (160, 50), (60, 10)])
 def test_fifty_arms_and_a_thousand_skills_fit(width, height):
     arms = list(product(["[red]学生\x1b[2J\n" * 5], [f"at={n / 100}" for n in range(50)]))
-    board = Board("big", arms, 100)
+    board = Board("big", dict.fromkeys(arms, 100))
     curve, forecasts = np.full((2, 20), 50), np.array([[30, 10], [10, 30]])
     for arm in arms[:30]:
         board.add(arm, Summary(100, 9, 50, 5, 0.0, np.arange(1000) // 10, curve, forecasts))
@@ -93,7 +93,7 @@ def test_speed_and_time_left_count_only_new_work(monkeypatch):
         monkeypatch.setattr("time.monotonic", lambda: at)
         board.add(("a", "b"), Summary(20, 1000, 0, 0, 0.0, *np.zeros((3, 1))))
 
-    board = Board("resumed", [("a", "b")], 100)
+    board = Board("resumed", {("a", "b"): 100})
     add(at=0)
     board.start_clock()
     add(at=10)
@@ -130,3 +130,11 @@ def test_watch_follows_a_writer_and_leaves_no_trace(cli, tmp_path):
         connection.execute("UPDATE runs SET finished_at = NULL")
     stopped = cli("watch", db)
     assert (stopped.code, "interrupted" in stopped.out) == (1, True)
+
+
+def test_a_sweep_is_watched_by_its_own_arms_and_their_own_sizes(cli):
+    sweep = {"students": [120, 30], "tutors.streak.max_attempts": [200, 4]}
+    result = ts.run(SCENARIO | {"sweep": sweep}, "runs.sqlite", record="none")
+    lines = cli("watch").out.splitlines()
+    assert lines[1].startswith("100% done")
+    assert sum(" 100% " in line for line in lines[4:]) == len(lines) - 5 == len(result.by_arm) == 6

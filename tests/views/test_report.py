@@ -92,6 +92,16 @@ def test_a_browser_draws_an_evaluation(cli, db, tmp_path, visit):
     assert page.locator("h1").inner_text() == f"{HOSTILE[0]} has the highest AUC."
 
 
+def test_a_browser_draws_a_calibration(db, tmp_path, visit):
+    log = ts.read_log(db, population=HOSTILE[2], tutor=HOSTILE[0])
+    calibration = ts.calibrate(log, skills=2, resamples=10)
+    ts.report(calibration, tmp_path / "fidelity.html")
+    page = visit(tmp_path / "fidelity.html")
+    assert names(page) == ["fidelity", "learning_curves"]
+    dots = page.locator("[data-name=fidelity] .mark-symbol.role-mark path")
+    assert dots.count() == len(calibration.fidelity)
+
+
 def test_a_notebook_gets_the_results_own_numbers(db):
     result = ts.load_run(db)
     drawn = ts.charts(result)["robustness"]._repr_svg_()

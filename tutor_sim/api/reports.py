@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from tutor_sim.core.errors import InputError
 from tutor_sim.evaluation.result import Evaluation
+from tutor_sim.experiments.calibration.result import Calibration
 from tutor_sim.experiments.result import RunResult
 from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import open_run
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = ["charts", "report"]
 
-Subject = object
+Subject = str | Path | RunResult | Evaluation | Calibration
 
 
 def report(subject: Subject, output: str | Path, *, run: int | None = None) -> None:
@@ -40,7 +41,7 @@ def check_output(output: Path) -> None:
 
 
 def _report(subject: Subject, run: int | None = None) -> "Report":
-    from tutor_sim.views.report_calibration import Calibration, calibration_report
+    from tutor_sim.views.report_calibration import calibration_report
     from tutor_sim.views.report_models import evaluation_report
     from tutor_sim.views.report_runs import run_report
 
@@ -61,5 +62,5 @@ def _as_html(result: Subject) -> str:
 
 
 # Results lie below the views, and so cannot draw themselves.
-for _result in (RunResult, Evaluation):
+for _result in (RunResult, Evaluation, Calibration):
     _result._repr_html_ = _as_html  # type: ignore[union-attr]

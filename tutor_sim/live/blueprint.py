@@ -44,8 +44,8 @@ class Blueprint(Settings):
                 f"{name} was fitted on a pilot of each population. This is the one for "
                 f"{arm.population}: choose with population="
             )
-        settings = {"name": name, "seed": run.details["seed"], "curriculum": run.curriculum}
-        return cls.read(settings | {"tutor": arm.settings}, run, Reading(folder=None))
+        settings = {key: run.setting(arm, key) for key in ("seed", "curriculum")}
+        return cls.read(settings | {"name": name, "tutor": arm.settings}, run, Reading(folder=None))
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -81,6 +81,14 @@ class StoredRun:
             for arm, population, tutor, settings, faults in arms.rows()
         ]
 
+    def setting(self, arm: StoredArm, key: str) -> Any:
+        """One of the scenario's own keys, which a sweep may have changed for this arm."""
+        value = self.scenario[key]
+        for section, name in (("populations", arm.population), ("tutors", arm.tutor)):
+            variant = self.scenario.get("variants", {}).get(section, {}).get(name, {})
+            value = variant.get("changes", {}).get(key, value)
+        return value
+
     def outcomes(self, arm: StoredArm) -> pl.DataFrame:
         """A row per student, with a column for each named test."""
         self.refuse_live()

@@ -73,7 +73,7 @@ class Dashboard:
         """The arm under way comes near the foot, below those that have finished."""
         board, arms = self._board, list(self._board.arms)
         most = len(arms) if most is None else max(most, 1)
-        finished = sum(board.done(arm) == board.students for arm in arms)
+        finished = sum(board.done(arm) == board.students[arm] for arm in arms)
         first = max(0, min(finished - most * 3 // 4, len(arms) - most))
         return arms[first : first + most]
 
@@ -83,7 +83,7 @@ class Dashboard:
         if summary is None:
             return label, "", "0%", "", "", "", "", ""
         share, false, auc = (
-            summary.students / self._board.students,
+            summary.students / self._board.students[arm],
             summary.false_mastery,
             summary.auc,
         )
@@ -121,6 +121,8 @@ def headline(board: Board) -> str:
     if pace := board.pace:
         rate, left = pace
         parts += [f"{rate:,.0f} a second", f"{timedelta(seconds=round(left))} left"]
+    elif board.status == "running":
+        parts.append("finishing" if board.share == 1 else "starting")
     return ", ".join(parts if board.status == "running" else [*parts, board.status])
 
 
@@ -146,7 +148,8 @@ def showing(board: Board, console: Console) -> Iterator[Callable[[], None]]:
 @contextmanager
 def following(scenario: Scenario, resumed_db: Path | None) -> Iterator[Watcher]:
     """Gives the watcher that shows a run from inside, on stderr."""
-    board = Board(scenario.name, product(scenario.populations, scenario.tutors), scenario.students)
+    arms = product(scenario.populations, scenario.tutors)
+    board = Board(scenario.name, {arm: scenario.of_arm(*arm).students for arm in arms})
     if resumed_db and (run := run_to_resume(resumed_db, scenario)):
         with open_run(resumed_db, run, finished=False) as stored:
             board = Board.of_run(stored)

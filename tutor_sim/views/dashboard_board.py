@@ -1,28 +1,29 @@
 """How far a run has got, whether told by its chunks or read from its database."""
 
 import time
-from collections.abc import Iterable
 from typing import Self
 
 from tutor_sim.core.summary import Summary
+from tutor_sim.experiments.repeats import own_arms
 from tutor_sim.store.reader import StoredRun
 
 ArmName = tuple[str, str]
 
 
 class Board:
-    def __init__(self, title: str, arms: Iterable[ArmName], students: int) -> None:
+    def __init__(self, title: str, students: dict[ArmName, int]) -> None:
         self.title, self.students = title, students
-        self.arms: dict[ArmName, Summary | None] = dict.fromkeys(arms)
+        self.arms: dict[ArmName, Summary | None] = dict.fromkeys(students)
         self.status = "running"
         self._numbers: dict[ArmName, int] = {}
         self.start_clock()
 
     @classmethod
     def of_run(cls, run: StoredRun) -> Self:
-        arms = {(arm.population, arm.tutor): arm.arm for arm in run.arms()}
-        board = cls(f"{run.details['name']}, run {run.run}", arms, run.details["students"])
-        board._numbers = arms
+        arms = {(arm.population, arm.tutor): arm for arm in own_arms(run)}
+        students = {name: run.setting(arm, "students") for name, arm in arms.items()}
+        board = cls(f"{run.details['name']}, run {run.run}", students)
+        board._numbers = {name: arm.arm for name, arm in arms.items()}
         board.catch_up(run)
         board.start_clock()
         return board
@@ -50,7 +51,7 @@ class Board:
 
     @property
     def share(self) -> float:
-        return sum(map(self.done, self.arms)) / (self.students * len(self.arms))
+        return sum(map(self.done, self.arms)) / sum(self.students.values())
 
     @property
     def responses(self) -> int:

@@ -1,10 +1,9 @@
 """The report of a calibration: real students beside simulated ones."""
 
-from typing import Protocol, runtime_checkable
-
 import altair as alt
 import polars as pl
 
+from tutor_sim.experiments.calibration.result import Calibration
 from tutor_sim.views.charts import (
     GREY,
     INK,
@@ -17,16 +16,6 @@ from tutor_sim.views.charts import (
     rows_of,
 )
 from tutor_sim.views.report import Report, Section, Table
-
-
-@runtime_checkable
-class Calibration(Protocol):
-    fidelity: pl.DataFrame
-    curves: pl.DataFrame
-    notes: list[str]
-    findings: list[str]
-    caveats: list[str]
-    best: str
 
 
 def calibration_report(calibration: Calibration) -> Report:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from tutor_sim.experiments.metrics import metric_named
+from tutor_sim.experiments.repeats import own_arms
 from tutor_sim.experiments.result import RunResult
 from tutor_sim.experiments.story import Story
 from tutor_sim.experiments.verdict import listed
@@ -21,15 +22,19 @@ _EXAMPLES = {
 
 def run_report(result: RunResult, run: StoredRun | None = None) -> Report:
     """Learning curves and example students come from the stored run, if it is given."""
-    students = len(next(iter(result.by_arm.values())))
-    subject = f"{students:,} simulated students in each of {len(result.by_arm):,} arms"
+    sizes = " or ".join(f"{size:,}" for size in sorted(set(map(len, result.by_arm.values()))))
+    subject = f"{sizes} simulated students in each arm"
     if run:
         subject = f"{run.details['name']}, run {run.run}, seed {run.details['seed']}: {subject}"
     judged = result.confirmation or result
     headline, findings = result.headline, list(judged.conclusions["sentence"])
     if result.confirmation:
         headline = f"The sweep's winner is {result.winner}."
-        findings = [f"On fresh students, {each}" for each in findings]
+        findings = [
+            f"It takes the fewest {result.criteria.effort} of those whose "
+            f"{result.criteria.outcome} is within the margin of the best.",
+            *(f"On fresh students, against the baseline, {each}" for each in findings),
+        ]
     sections = [*_comparisons(result), *_harm(result), *(_courses(result, run) if run else ())]
     cautions = [*_first(judged.harm_warnings, _MOST_FINDINGS), *result.caveats, *_faults(result)]
     return Report(subject, headline, _first(findings, _MOST_FINDINGS), cautions, sections)
@@ -97,7 +102,7 @@ def _harm(result: RunResult) -> Iterator[Section]:
 
 
 def _courses(result: RunResult, run: StoredRun) -> Iterator[Section]:
-    arms = {(arm.population, arm.tutor): arm for arm in run.arms()}
+    arms = {(arm.population, arm.tutor): arm for arm in own_arms(run)}
     summaries = {
         name: summary
         for name, arm in arms.items()
