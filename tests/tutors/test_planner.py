@@ -153,7 +153,7 @@ def test_it_comes_back_to_what_fades_and_only_to_that():
     assert sessions_used(scenario(fading, tracer, schedule=schedule)).median() == 4
 
 
-@pytest.mark.parametrize("kind", ["ability-bkt", "elo", "irt", "bernoulli"])
+@pytest.mark.parametrize("kind", ["ability-bkt", "das3h", "irt", "bernoulli"])
 @pytest.mark.filterwarnings("ignore:.*mastery is not reached")
 def test_it_teaches_with_a_tracer_of_any_family(kind):
     pilot = {"students": 100}

@@ -107,6 +107,8 @@ class Tracer(Part):
                 gain[place] += chance * self.predict(who, item, then)
                 unknown[correct, place] = chance * (1 - self.belief(who, skill, now))
                 self.restore(who, saved)
+            # A regression goes on promising gains past the ceiling that slips set.
+            gain[place] = np.minimum(gain[place], 1 - self.belief(who, skill, then))
         # Evidence alone leaves the expected doubt where it was, so any fall in it is learning.
         left = np.maximum(unknown[0] + unknown[1], _SURE)
         learn, guess = (1 - left / np.maximum(doubt, _SURE)).clip(0, 1), unknown[1] / left
