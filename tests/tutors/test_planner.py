@@ -110,7 +110,7 @@ def test_only_the_rule_declares_and_stopping_early_is_finishing():
 
 def test_a_skill_that_cannot_be_learnt_gets_a_fair_try_and_is_then_left():
     chunk = simulated(scenario({"prior": 0, "learn": 0, "guess": 0.2, "slip": 0.1}))
-    assert chunk.outcomes["attempts"].is_between(2 * 40, 2 * 50).all()
+    assert (chunk.outcomes["attempts"] == 2 * 54).all()  # Until 0.02 / (1 + n / 5) < 0.0017.
     assert chunk.outcomes["unfinished"].sum() == 0
     assert chunk.outcomes["declared"].sum() == 0
 
