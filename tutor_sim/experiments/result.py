@@ -158,6 +158,11 @@ class RunResult:
         faults = {arm: self.faults[arm] for arm in self.fresh}
         return RunResult(self.run, self.fresh, faults, self.criteria, self.resampled)
 
+    @property
+    def confirmed(self) -> bool:
+        """Whether a sweep's winner wins again on the fresh students."""
+        return self.confirmation is not None and self.confirmation.winner == self.winner
+
     @cached_property
     def _trial(self) -> Trial:
         return Trial(self.by_arm, self.resampled)
@@ -190,7 +195,11 @@ class RunResult:
             "robustness": {"matrix": self.robustness.to_dicts(), "flips": self.flips.to_dicts()},
             "harm": {"warnings": self.harm_warnings, "groups": self.harm.to_dicts()},
             "sweep": self.confirmation
-            and {"winner": self.winner, "confirmation": self.confirmation._verdict_dict()},
+            and {
+                "winner": self.winner,
+                "confirmed": self.confirmed,
+                "confirmation": self.confirmation._verdict_dict(),
+            },
         }
 
     def _verdict_dict(self) -> dict[str, Any]:

@@ -17,7 +17,7 @@ _SHOWN_IF_ANY = ("skipped", "unfinished", "dropped_out", "waiting")
 def show_run(result: RunResult) -> None:
     """The verdict comes last, so that it is what stays on the screen."""
     # A sweep has too many arms to list in full, and its frontier stands in for them.
-    populations = {} if result.confirmation else result.metrics.partition_by("population")
+    populations = [] if result.confirmation else result.metrics.partition_by("population")
     for metrics in populations:
         population = metrics["population"][0]
         show(heading(f"Population {population}: means, ± their 95% intervals"))

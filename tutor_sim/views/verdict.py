@@ -8,15 +8,16 @@ from tutor_sim.experiments.verdict import BETTER, NOT_CLEAR, WORSE, listed
 from tutor_sim.views.terminal import heading, plain, show, table
 
 _STYLES = {BETTER: "bold green", WORSE: "bold red"}
-_MOST_FLIPS, _MOST_POPULATIONS = 4, 5
+_MOST_FLIPS, _MOST_POPULATIONS = 3, 5
 
 
 def show_verdict(result: RunResult) -> None:
     compared = not result.verdicts.is_empty()
-    if compared and result.robustness["population"].n_unique() > 1:
-        _show_robustness(result)
     if confirmation := result.confirmation:
         _show_frontier(result)
+    if compared and result.robustness["population"].n_unique() > 1:
+        _show_robustness(result)
+    if confirmation:
         _show_differences(confirmation, "On fresh students")
     elif compared:
         _show_differences(result, "On the same students")
@@ -111,12 +112,13 @@ def _show_differences(result: RunResult, whom: str) -> None:
 
 def _show_winner(result: RunResult, confirmation: RunResult) -> None:
     criteria, baseline = result.criteria, confirmation.verdicts["baseline"][0]
-    whose = "" if result.winner == baseline else f" against {baseline}"
+    again = "and fresh students confirm it" if result.confirmed else "but it lost on fresh students"
     show(
-        plain(f"The sweep's winner is {result.winner}.", "bold"),
+        plain(f"The sweep's winner is {result.winner}, {again}.", "bold"),
         f"It takes the fewest {criteria.effort} of those whose {criteria.outcome} is within "
         "the margin of the best.",
-        f"On fresh students{whose}, {confirmation.conclusions['sentence'][0]}",
+        f"Against {baseline}, on those students:",
+        f"- {confirmation.conclusions['sentence'][0]}",
     )
 
 

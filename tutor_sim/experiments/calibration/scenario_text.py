@@ -58,6 +58,12 @@ mastery = { kind = "threshold", at = 0.95, lapses_below = 0.8 }
 sequencer = { kind = "interleaved" }
 """
 
+_PLANNER = """
+[tutors.planner]                 # spends each attempt where it adds most to the test
+tracer = {{ file = "{tracer}.json" }}
+sequencer = {{ kind = "planner" }}
+"""
+
 _SWEEP = """
 # To try several values of any key, and have the winner confirmed on fresh students:
 # [sweep]
@@ -86,6 +92,7 @@ def scenario_text(
         _SCHEDULE.format_map(schedule) if schedule else "",
         _TUTORS,
         _SPACED if schedule else "",
+        _PLANNER.format(tracer="memory-bkt" if schedule else "ability-bkt"),
         _SWEEP,
         _CALIBRATION.format(
             file=REFITS_FILE, caveats="".join(f"    {_value(each)},\n" for each in caveats)
