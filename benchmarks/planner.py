@@ -1,7 +1,7 @@
 """The planner's speed, and its contests with the other tutors, in simulation.
 
-Name any of speed, courses, assistments and cloze to run only those. Every setting is chosen on
-the tuning seed, and every figure comes from the other, which has its own pilot and students.
+Name any of speed, prerequisites, robust, assistments and cloze to run only those.
+Settings are chosen on one seed. Figures come from another, which has its own pilot and students.
 """
 
 import sys
@@ -92,15 +92,26 @@ def best_settings(field: Field, populations: list[str]) -> dict[str, dict]:
     return {kind: tutors[0] for kind, tutors in entries.items()}
 
 
-def equal_minutes(
-    name: str, tuning: Field, final: Field, populations: list[str], least: float | None = 0
-) -> None:
+def thrifty(tuning: Field, population: str, tracer: str, rival: dict) -> dict:
+    """A rival may leave time unused, so this is the planner at a price that uses no more."""
+
+    def minutes(tutor: dict) -> float:
+        return tuning.outcomes(population, tutor, 1000)["minutes"].mean()
+
+    planners = (planner(tracer, price=step / 1000) for step in range(100))
+    return next(each for each in planners if minutes(each) <= 1.005 * minutes(rival))
+
+
+def equal_minutes(name: str, tuning: Field, final: Field, populations: list[str]) -> None:
     tutors = best_settings(tuning, populations)
     scores = {kind: final.scores(populations, tutor) for kind, tutor in tutors.items()}
     best = np.max(list(scores.values()), axis=0)
     regrets = {kind: (best - own).max() for kind, own in scores.items()}
-    rival = min(regrets.keys() - {"planner"}, key=lambda kind: (regrets[kind], kind))
-    tutors |= {"default": planner(tutors["planner"]["tracer"]["kind"]), "bkt-95": BKT_95}
+    rivals = [kind for kind in tutors if kind != "planner"]
+    rival, tracer = min(rivals, key=regrets.get), tutors["planner"]["tracer"]["kind"]
+    tutors |= {"default": planner(tracer), "bkt-95": BKT_95}
+    if alone := len(populations) == 1:
+        tutors["thrifty"] = thrifty(tuning, populations[0], tracer, tutors[rival])
     print(f"\n{name}: test_score (minutes) on {', '.join(populations)}")
     for kind, tutor in tutors.items():
         means = [
@@ -108,14 +119,13 @@ def equal_minutes(
         ]
         print(f"{kind:<15}", *("{:7.2%} ({:.0f})".format(*mean.row(0)) for mean in means), tutor)
     for each in populations:
-        arms = [final.outcomes(each, tutors[kind]) for kind in scores]
-        strongest = max(arms[:-1], key=lambda outcomes: outcomes["test_score"].mean())
-        alone = least if len(populations) == 1 else None
-        add_gap(f"{each}, over its best rival", points(arms[-1], strongest), alone)
-    if len(populations) > 1:
+        arm = {kind: final.outcomes(each, tutor) for kind, tutor in tutors.items()}
+        top = max(rivals, key=lambda kind, arm=arm: arm[kind]["test_score"].mean())
+        for kind in ("planner", "thrifty") if alone else ("planner",):
+            add_gap(f"{each}: {kind} − {top}", points(arm[kind], arm[top]), 0 if alone else None)
+    if not alone:
         report.add(f"Worst regret of the best rival, {rival}", regrets[rival], "points")
-        most = None if least is None else regrets[rival]
-        report.add("Worst regret of the planner", regrets["planner"], "points", most=most)
+        report.add("Worst regret of the planner", regrets["planner"], "points", most=regrets[rival])
 
 
 def fewer_attempts(tuning: Field, final: Field) -> None:
@@ -160,13 +170,12 @@ def cloze(scratch: Path) -> None:
     equal_minutes("Cloze, robust matrix", tuning, final, final.populations)
 
 
-def courses(scratch: Path) -> None:
-    for name in ("planner", "planner-robust"):
-        tuning, final = fields(name, {})
-        equal_minutes(name, tuning, final, final.populations)
+def shipped(name: str) -> None:
+    tuning, final = fields(name, {})
+    equal_minutes(name, tuning, final, final.populations)
 
 
-def speed(scratch: Path) -> None:
+def speed() -> None:
     def rate(tutor: dict, **changes: object) -> float:
         changes |= {f"tutors.bkt-95.{key}": value for key, value in tutor.items()}
         scenario, results = ts.load_scenario(yardsticks() / "workload-w.toml", changes), []
@@ -183,8 +192,14 @@ def speed(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, courses, assistments, cloze)}
-    for name in sys.argv[1:] or parts:
-        with tempfile.TemporaryDirectory() as folder:
-            parts[name](Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        parts = {
+            "speed": speed,
+            "prerequisites": lambda: shipped("planner"),
+            "robust": lambda: shipped("planner-robust"),
+            "assistments": lambda: assistments(Path(folder, "assistments")),
+            "cloze": lambda: cloze(Path(folder, "cloze")),
+        }
+        for name in sys.argv[1:] or parts:
+            parts[name]()
     report.finish()
