@@ -92,6 +92,12 @@ def test_a_browser_draws_an_evaluation(cli, db, tmp_path, visit):
     assert page.locator("h1").inner_text() == f"{HOSTILE[0]} has the highest AUC."
 
 
+def test_evaluate_writes_a_report_and_refuses_a_bad_name_first(cli, db, tmp_path):
+    assert cli("evaluate", db, "--report", "scores.html", "--json").json["models"]
+    assert 'data-name="roc"' in (tmp_path / "scores.html").read_text()
+    assert "an .html file" in cli("evaluate", "missing.csv", "--report", "answers.csv").err
+
+
 def test_a_browser_draws_a_calibration(db, tmp_path, visit):
     log = ts.read_log(db, population=HOSTILE[2], tutor=HOSTILE[0])
     calibration = ts.calibrate(log, skills=2, resamples=10)

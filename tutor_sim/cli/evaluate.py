@@ -9,6 +9,7 @@ from typer.core import TyperCommand
 from tutor_sim.cli.app import MODELS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import Assignments, Json
+from tutor_sim.cli.report import ReportFile
 
 
 class Breakdown(StrEnum):
@@ -68,6 +69,7 @@ def evaluate(
     predictions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a row per response and model.")
     ] = None,
+    report: ReportFile = None,
     json: Json = False,
 ) -> None:
     """Score models on held-out students, or replay a run to its own tracers."""
@@ -105,6 +107,9 @@ def evaluate(
     if predictions:
         evaluation.write_predictions(predictions)
         say(f"Wrote {predictions}")
+    if report:
+        api.report(evaluation, report)
+        say(f"Wrote {report}")
     if json:
         show_json(evaluation.to_dict())
     else:
