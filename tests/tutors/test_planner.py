@@ -109,8 +109,10 @@ def test_only_the_rule_declares_and_stopping_early_is_finishing():
 
 
 def test_a_skill_that_cannot_be_learnt_gets_a_fair_try_and_is_then_left():
-    chunk = simulated(scenario({"prior": 0, "learn": 0, "guess": 0.2, "slip": 0.1}))
-    assert (chunk.outcomes["attempts"] == 2 * 54).all()  # Until 0.02 / (1 + n / 5) < 0.0017.
+    chunk = simulated(
+        scenario({"prior": 0, "learn": 0, "guess": 0.2, "slip": 0.1}, planner={"price": 0.0021})
+    )
+    assert (chunk.outcomes["attempts"] == 2 * 43).all()  # Until 0.02 / (1 + n / 5) < 0.0021.
     assert chunk.outcomes["unfinished"].sum() == 0
     assert chunk.outcomes["declared"].sum() == 0
 
@@ -172,3 +174,17 @@ def test_it_beats_the_weakest_skill_first_where_there_are_prerequisites_and_forg
     changes = {"tutors.bkt-95": rival, "students": 300, "pilot.students": 150}
     comparisons = ts.run(ts.load_scenario("planner", changes)).comparisons
     assert comparisons.filter(metric="test_score")["low"].item() > 0.01
+
+
+def test_a_weak_student_gets_practice_that_would_not_pay_for_an_average_one():
+    fitted = {"skills": {}, "pooled": W, "loadings": {"prior": 0, "learn": 0}, "difficulty": {}}
+    tutor = Tutor(tracer={"kind": "ability-bkt", "fitted": fitted}, sequencer=Planner())
+    tutor = tutor.start(Curriculum.uniform(["a"], 1), Roster(["weak", "average"]))
+    tutor.tracer.state["weights"][0] = np.eye(8)[0]
+    who, now = np.arange(2), np.zeros(2)
+    gain = tutor.tracer.outlook(who, np.zeros((2, 1), int), now, now).gain[:, 0]
+    tutor.sequencer.price = 1.05 * gain.max()
+    assert tutor.sequencer.choose(tutor.view, who, now).action.tolist() == [
+        Action.PRACTISE,
+        Action.DONE,
+    ]

@@ -116,16 +116,24 @@ class Tracer(Part):
         return Outlook(gain.T, doubt.T, learn.T, guess.T, slip.T)
 
     @cached_property
+    def first_outlook(self) -> Outlook:
+        """The outlook in every skill for a student of whom nothing is known, as a single row."""
+        skills, now = np.arange(len(self.curriculum.skills)), np.zeros(1)
+        return self._with_newcomer().outlook(np.zeros(1, np.int64), skills[None], now, now)
+
+    @cached_property
     def usual_items(self) -> Ints:
         """For each skill, of the items with fewest skills, the nearest to its mean difficulty."""
         curriculum, items = self.curriculum, np.arange(len(self.curriculum.items))
-        newcomer = self.start(curriculum, Roster(["newcomer"]))
-        right = newcomer.predict(np.zeros_like(items), items, np.zeros(len(items)))
+        right = self._with_newcomer().predict(np.zeros_like(items), items, np.zeros(len(items)))
         needs = (curriculum.skill_table != NO_SKILL).sum(axis=1)
         return np.array([
             pool[np.argmin(needs[pool] + abs(right[pool] - right[pool].mean()))] if pool.size else 0
             for pool in map(curriculum.pool, range(len(curriculum.skills)))
         ])  # fmt: skip
+
+    def _with_newcomer(self) -> Self:
+        return self.start(self.curriculum, Roster(["newcomer"]))
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
         """The fitted parameters worth showing, by skill name."""

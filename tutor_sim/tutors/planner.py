@@ -28,7 +28,7 @@ class Planner(Sequencer):
     kind: ClassVar[str] = "planner"
     why: ClassVar[str] = "adds most to the test"
 
-    price: Probability = 0.0017
+    price: Probability = 0.002
     """What an attempt must add to its skill's expected score. Higher saves effort; 0 uses all
     the time that there is."""
 
@@ -92,6 +92,8 @@ class Planner(Sequencer):
         # What is learnt now has to last until the skill's next turn, or if it has none, the test.
         outlook = view.tracer.outlook(who, skills, now, now + (test_time - now) / (1 + turns))
         gain, doubt, learn, guess, slip = map(np.ascontiguousarray, outlook)
-        attempts, length = view.attempts[who[:, None], skills], self._length[skills]
-        priority = priorities(gain, doubt, learn, guess, slip, attempts, length, turns, self.price)
+        priority = priorities(
+            gain, doubt, learn, guess, slip, view.attempts[who[:, None], skills], skills, turns,
+            self._length, view.tracer.first_outlook.guess[0].copy(), self.price,
+        )  # fmt: skip
         return priority, doubt

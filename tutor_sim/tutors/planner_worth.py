@@ -46,22 +46,23 @@ def useful_share(doubt: float, learn: float, guess: float, slip: float) -> float
 @kernel
 def priorities(
     gain: Floats, doubt: Floats, learn: Floats, guess: Floats, slip: Floats, attempts: Array,
-    length: Floats, turns: Floats, price: float,
+    skills: Ints, turns: Floats, length: Floats, usual_guess: Floats, price: float,
 ) -> Floats:  # fmt: skip
     """How urgent each skill is, or 0 if it is not worth its price. There is a row per student.
 
-    `length` is an attempt's time over the course's mean. `turns` is how many attempts per skill
-    the later sessions have room for.
+    `turns` is how many attempts per skill a student's later sessions have room for. By skill,
+    `length` is an attempt's time over the course's mean, and `usual_guess` a newcomer's guess.
     """
     priority = np.zeros(gain.shape)
     for row, later in enumerate(turns):
-        for place in range(gain.shape[1]):
+        for place, skill in enumerate(skills[row]):
             cell = row, place
             unknown = max(doubt[cell], _LEAST_DOUBT)
             hope = _HOPE / (1 + attempts[cell] / _HOPE_HALVED_AFTER)
             share = useful_share(unknown, learn[cell], guess[cell], slip[cell])
-            worth = max(gain[cell] / unknown, hope) * share / length[cell]
-            if worth > price:
+            worth = max(gain[cell] / unknown, hope) * share / length[skill]
+            # The more often a student would fail without the skill, the lower their price.
+            if worth * (1 - guess[cell]) > price * (1 - usual_guess[skill]):
                 early_start = _EARLY_START * later / (1 + later) / (1.0 + attempts[cell]) ** 3
                 priority[cell] = (worth + early_start) / (1 + _CATCH_UP * learn[cell] * later)
     return priority
