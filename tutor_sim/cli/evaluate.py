@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 from tutor_sim.cli.app import MODELS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import Assignments, Json
-from tutor_sim.cli.report import ReportFile
+from tutor_sim.cli.report_option import ReportFile
 
 
 class Breakdown(StrEnum):

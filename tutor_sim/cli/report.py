@@ -7,21 +7,6 @@ from tutor_sim.cli.app import RESULTS, app
 from tutor_sim.cli.options import DEFAULT_DB, Database, RunNumber
 
 
-def _checked(output: Path | None) -> Path | None:
-    """A bad name is refused before the work, and not after it."""
-    if output is not None:
-        from tutor_sim.api.reports import check_output
-
-        check_output(output)
-    return output
-
-
-ReportFile = Annotated[
-    Path | None,
-    typer.Option("--report", metavar="FILE.html", help="Write figures too.", callback=_checked),
-]
-
-
 @app.command(rich_help_panel=RESULTS)
 def report(
     db: Database = DEFAULT_DB,

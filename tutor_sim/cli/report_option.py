@@ -1,0 +1,21 @@
+"""The --report option of the commands that can draw their result."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def _checked(output: Path | None) -> Path | None:
+    """A bad name is refused before the work, and not after it."""
+    if output is not None:
+        from tutor_sim.api.reports import check_output
+
+        check_output(output)
+    return output
+
+
+ReportFile = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="FILE.html", help="Write figures too.", callback=_checked),
+]
