@@ -165,15 +165,10 @@ def test_it_teaches_with_a_tracer_of_any_family(kind):
     assert outcomes["unfinished"].sum() == 0
 
 
-def test_it_beats_the_weakest_skill_first_where_there_are_prerequisites_and_forgetting():
-    rival = {
-        "tracer": {"kind": "memory-bkt"},
-        "mastery": {"kind": "fixed", "attempts": 30},
-        "sequencer": "weakest",
-    }
-    changes = {"tutors.bkt-95": rival, "students": 300, "pilot.students": 150}
-    comparisons = ts.run(ts.load_scenario("planner", changes)).comparisons
-    assert comparisons.filter(metric="test_score")["low"].item() > 0.01
+def test_it_beats_its_best_rival_where_there_are_prerequisites_and_forgetting():
+    result = ts.run(ts.load_scenario("planner", {"students": 300, "pilot.students": 150}))
+    gap = result.comparisons.filter(metric="test_score", tutor="planner", baseline="zpdes")
+    assert gap["low"].item() > 0.01
 
 
 def test_a_weak_student_gets_practice_that_would_not_pay_for_an_average_one():

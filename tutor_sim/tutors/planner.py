@@ -15,6 +15,8 @@ from tutor_sim.tutors.sequencers import Sequencer
 from tutor_sim.tutors.view import BREAK, Choices, View
 
 _USUAL_SECONDS = 20.0
+_CELLS_AT_ONCE = 2**18
+"""Students × skills. An outlook makes over a dozen tables of this size."""
 
 
 class Planner(Sequencer):
@@ -83,7 +85,13 @@ class Planner(Sequencer):
         return most_urgent(priority, doubt, view.status, rows, who, allowed, earlier)
 
     def _plan(self, view: View, who: Ints, now: Floats) -> tuple[Floats, Floats]:
-        return self._appraise(view, who, np.tile(self._skills, (len(who), 1)), now)
+        priority, doubt = np.empty((2, len(who), len(self._skills)))
+        block = 1 + _CELLS_AT_ONCE // len(self._skills)
+        for first in range(0, len(who), block):
+            rows = slice(first, first + block)
+            skills = np.tile(self._skills, (len(who[rows]), 1))
+            priority[rows], doubt[rows] = self._appraise(view, who[rows], skills, now[rows])
+        return priority, doubt
 
     def _appraise(self, view: View, who: Ints, skills: Ints, now: Floats) -> tuple[Floats, Floats]:
         """The priority of some skills, and the doubt in them, with a row for each student."""
