@@ -6,6 +6,7 @@ Settings are chosen on one seed. Figures come from another, which has its own pi
 
 import sys
 import tempfile
+import warnings
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import polars as pl
 from harness import Report, cpu_seconds, data, plain_simpy, yardsticks
 
 import tutor_sim as ts
+from tutor_sim.core.errors import InputWarning
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.experiments.arms import arms
 from tutor_sim.experiments.metrics import METRICS, Interval
@@ -24,6 +26,8 @@ STUDENTS = 20_000
 HEATS = ((100, 6), (3000, 1))
 """In each round of tuning: the students, and how many settings of each sequencer go through."""
 BKT_95 = {"tracer": {"kind": "bkt"}}
+EVEN = BKT_95 | {"mastery": {"kind": "fixed", "attempts": 200}, "sequencer": "interleaved"}
+"""Poor at its worst, so tuning drops it, but best for some students, so regret needs it."""
 report = Report()
 
 
@@ -103,7 +107,7 @@ def thrifty(tuning: Field, population: str, tracer: str, rival: dict) -> dict:
 
 
 def equal_minutes(name: str, tuning: Field, final: Field, populations: list[str]) -> None:
-    tutors = best_settings(tuning, populations)
+    tutors = best_settings(tuning, populations) | {"even": EVEN}
     scores = {kind: final.scores(populations, tutor) for kind, tutor in tutors.items()}
     best = np.max(list(scores.values()), axis=0)
     regrets = {kind: (best - own).max() for kind, own in scores.items()}
@@ -192,6 +196,7 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", InputWarning)  # Of the rivals' mastery rules.
     with tempfile.TemporaryDirectory() as folder:
         parts = {
             "speed": speed,
