@@ -18,7 +18,7 @@ from tutor_sim.engine.world import World
 from tutor_sim.students.population import Population
 
 FEWEST_RESAMPLES, MOST_RESAMPLES = 10, 1000
-_STUDENTS_PER_REFIT = 400
+_STUDENTS_PER_REFIT = 200
 """Fixed, so that the fit's part of an interval is the same however many students a run has."""
 
 

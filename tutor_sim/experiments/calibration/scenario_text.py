@@ -15,7 +15,7 @@ _WIDTH = 100
 
 _START = f"""
 seed = 1
-students = 2000                  # in each arm; every tutor meets the same ones
+students = 1000                  # in each arm; every tutor meets the same ones
 
 [verdict]                        # the two metrics that decide, and the least change that matters
 outcome = "test_score"
