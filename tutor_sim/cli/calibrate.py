@@ -6,6 +6,7 @@ import typer
 from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import Json, Scheduler, WorkerCount
+from tutor_sim.cli.report_option import ReportFile
 
 
 @app.command(rich_help_panel=EXPERIMENTS)
@@ -27,6 +28,7 @@ def calibrate(
     seed: Annotated[int, typer.Option(help="For the folds and the resamples.")] = 0,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
+    report: ReportFile = None,
     json: Json = False,
 ) -> None:
     """Turn a response log into a scenario, and check that its students resemble yours."""
@@ -35,7 +37,7 @@ def calibrate(
     from tutor_sim import api
     from tutor_sim.experiments.calibration.result import check_folder
     from tutor_sim.views.calibration import show_calibration
-    from tutor_sim.views.terminal import progress_bar, show, show_json
+    from tutor_sim.views.terminal import progress_bar, say, show, show_json
 
     path, names = check_folder(output), skills or ["20"]
     course = int(names[0]) if len(names) == 1 and names[0].isdecimal() else names
@@ -45,6 +47,9 @@ def calibrate(
             log, output, skills=course, resamples=resamples, seed=seed, workers=workers,
             scheduler=scheduler, progress=lambda share: advance(round(1000 * share)),
         )  # fmt: skip
+    if report:
+        api.report(calibration, report)
+        say(f"Wrote {report}")
     if json:
         show_json({"scenario": str(path)} | calibration.to_dict())
     else:

@@ -1,7 +1,8 @@
 """Fitting a family to a log by penalised marginal likelihood, and again to resamples of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache, partial
 from itertools import combinations_with_replacement
 from typing import Any, Self
 
@@ -147,6 +148,16 @@ class Fit:
     def _ease(self) -> Floats:
         return np.asarray(np.exp(-self.difficulty)[self.practice.item])
 
+    @cached_property
+    def _kept(self) -> Callable[..., Floats]:
+        """From any half-life and spacing to retentions, which most nudges leave as they were."""
+        practice = self.practice
+        if practice.gap is None:
+            return cache(partial(np.ones, len(practice.correct)))
+        return lru_cache(1)(
+            partial(retentions, practice.starts, practice.gap, self.family.power_law)
+        )
+
     def parts(self, vector: Floats) -> tuple[Floats, Floats, list[float]]:
         cuts = np.cumsum([len(self.family.usual_own) * self.skills, len(self.family.usual_shared)])
         own, shared, forgetting = np.split(vector.clip(-_FURTHEST, _FURTHEST), cuts)
@@ -156,10 +167,7 @@ class Fit:
         """Sequences × levels."""
         family, practice = self.family, self.practice
         own, shared, forgetting = self.parts(vector)
-        kept = np.ones(len(practice.correct))
-        if practice.gap is not None:
-            half_life, spacing = forgetting
-            kept = retentions(practice.starts, practice.gap, half_life, spacing, family.power_law)
+        kept = self._kept(*forgetting)
         tables = np.ascontiguousarray(family.tables(own, shared))
         return family.likelihood(
             tables, practice.starts, practice.skill, practice.correct, self._ease, kept

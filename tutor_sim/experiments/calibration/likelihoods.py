@@ -15,7 +15,7 @@ _LEAST = 1e-12
 
 @kernel
 def retentions(
-    starts: Ints, gap: Floats, half_life_days: float, spacing: float, power_law: bool
+    starts: Ints, gap: Floats, power_law: bool, half_life_days: float, spacing: float
 ) -> Floats:
     kept = np.empty(len(gap))
     for sequence in range(len(starts) - 1):
