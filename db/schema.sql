@@ -152,6 +152,22 @@ CREATE TABLE visits (
 )
  WITHOUT ROWID;
 
+CREATE TABLE explanations (
+    arm INTEGER NOT NULL,
+    student INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    step INTEGER,
+    time REAL,
+    skill INTEGER,
+    seconds REAL,
+    odds REAL,
+    belief REAL,
+    known INTEGER,
+    PRIMARY KEY (arm, student, number),
+    FOREIGN KEY(arm) REFERENCES arms (arm)
+)
+ WITHOUT ROWID;
+
 CREATE TABLE tests (
     arm INTEGER NOT NULL,
     student INTEGER NOT NULL,
@@ -221,11 +237,18 @@ JOIN arms AS a ON a.arm = d.arm
 JOIN skills AS s ON s.run = a.run AND s.skill = d.skill;
 
 CREATE VIEW named_visits AS
-SELECT a.run, v.arm, a.population, a.tutor, v.student, v.number, v.step, v.time, s.name AS skill,
-    v.waited, v.seconds
-FROM visits AS v
-JOIN arms AS a ON a.arm = v.arm
-JOIN skills AS s ON s.run = a.run AND s.skill = v.skill;
+SELECT a.run, e.arm, a.population, a.tutor, e.student, e.number, e.step, e.time, s.name AS skill,
+    e.waited, e.seconds
+FROM visits AS e
+JOIN arms AS a ON a.arm = e.arm
+JOIN skills AS s ON s.run = a.run AND s.skill = e.skill;
+
+CREATE VIEW named_explanations AS
+SELECT a.run, e.arm, a.population, a.tutor, e.student, e.number, e.step, e.time, s.name AS skill,
+    e.seconds, e.odds, e.belief, e.known
+FROM explanations AS e
+JOIN arms AS a ON a.arm = e.arm
+JOIN skills AS s ON s.run = a.run AND s.skill = e.skill;
 
 CREATE VIEW named_outcomes AS
 SELECT a.run, a.population, a.tutor, o.*

@@ -19,6 +19,7 @@ class Action(IntEnum):
     PRACTISE = 2
     ASSESS = 3
     HELP = 4
+    EXPLAIN = 5
 
 
 class Status(IntEnum):

@@ -4,12 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from tutor_sim.core.arrays import Floats
 from tutor_sim.core.settings import Probability, Settings
 
 Verdict = Literal["right", "wrong", "silent"]
 """How an explanation treats one skill."""
+VERDICTS: tuple[Verdict, ...] = ("right", "wrong", "silent")
+RIGHT, WRONG, SILENT, NOT_UNDERSTOOD = range(4)
+"""How a simulated explanation was read. The first three are places in VERDICTS."""
 
 
 class Likelihoods(NamedTuple):
@@ -17,6 +22,11 @@ class Likelihoods(NamedTuple):
 
     known: float
     unknown: float
+
+    @property
+    def odds(self) -> float:
+        """What this multiplies the odds of knowing by. No reading is allowed to be proof."""
+        return max(self.known, 1e-9) / max(self.unknown, 1e-9)
 
 
 @dataclass(frozen=True)
@@ -53,3 +63,7 @@ class Explaining(Settings):
     def likelihoods(self, read: Verdict) -> Likelihoods:
         chances = self.known.chance(read), self.unknown.chance(read)
         return Likelihoods(*(p * (1 - self.error) + (1 - p) * self.error / 2 for p in chances))
+
+    def odds(self) -> Floats:
+        """The odds of each reading. Text that is not understood is no evidence."""
+        return np.array([*(self.likelihoods(verdict).odds for verdict in VERDICTS), 1.0])

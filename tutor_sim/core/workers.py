@@ -70,7 +70,7 @@ class Workers:
                 yield cluster
             return
         # Unlike the standard pool, loky neither forks nor runs the user's script again.
-        from loky import ProcessPoolExecutor  # type: ignore[import-untyped]
+        from loky import ProcessPoolExecutor
 
         width = min(self.count or _cores(), tasks)
         pool = ProcessPoolExecutor(

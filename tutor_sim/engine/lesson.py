@@ -3,6 +3,7 @@
 import numpy as np
 
 from tutor_sim.core.arrays import Floats, Ints, cells
+from tutor_sim.core.errors import InputError
 from tutor_sim.core.events import Action
 from tutor_sim.core.roster import Roster
 from tutor_sim.engine.outcomes import Tally
@@ -36,7 +37,10 @@ class Lesson:
     def step(self, who: Ints, choices: Choices) -> None:
         """Each student answers and may learn; the tutor then updates and decides."""
         for action, rows, chosen in choices.by_action():
-            self._answer(who[rows], chosen, is_practice=action == Action.PRACTISE)
+            if action == Action.EXPLAIN:
+                self._explain(who[rows], chosen.skill)
+            else:
+                self._answer(who[rows], chosen, is_practice=action == Action.PRACTISE)
         self._check_decisions()
 
     def visit(self, who: Ints, choices: Choices, until: Floats, seconds: Floats) -> None:
@@ -78,6 +82,23 @@ class Lesson:
         self.tally.answer(who, known & is_practice, seconds)
         self.dropped_out[self.population.drops_out(who, skill, correct)] = True
         self.tutor.observe(who, choices, correct, now)
+
+    def _explain(self, who: Ints, skill: Ints) -> None:
+        now, view = self.clock[who], self.tutor.view
+        if (view.explained_at[who] == view.steps[who]).any():
+            kind = self.tutor.sequencer.kind
+            raise InputError(f"the sequencer {kind} may ask why only once between two answers")
+        reading, seconds = self.population.explain(
+            who, skill, cells(view.explanations, who, skill), now
+        )
+        odds = self.tutor.explaining.odds()[reading]
+        self.recorder.add(
+            "explanations", who, number=self.tally.explanation(who, seconds), step=view.steps[who],
+            time=now, skill=skill, seconds=seconds, odds=odds, belief=self._belief(who, skill, now),
+            known=self.population.known(who, skill, now),
+        )  # fmt: skip
+        self.clock[who] = now + seconds
+        self.tutor.observe_explanation(who, skill, odds, now)
 
     def _forecast(self, who: Ints, choices: Choices, now: Floats) -> dict[str, Floats]:
         tracer = self.tutor.tracer

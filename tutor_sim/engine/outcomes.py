@@ -7,14 +7,14 @@ from tutor_sim.core.events import Status
 from tutor_sim.core.units import MINUTE
 from tutor_sim.students.population import Population
 
-_DECISIONS, _DECLARED, _FALSELY, _SKIPPED, _CAPPED, _VISITS = range(6)
+_DECISIONS, _DECLARED, _FALSELY, _SKIPPED, _CAPPED, _VISITS, _EXPLANATIONS = range(7)
 
 
 class Tally:
     def __init__(self, students: int, skills: int) -> None:
         self._attempts, self._over_practice = np.zeros((2, students), np.int32)
         self._seconds, self._waiting = np.zeros((2, students))
-        self._counts = np.zeros((students, 6), np.int32)
+        self._counts = np.zeros((students, 7), np.int32)
         self._declared = np.zeros((students, skills), np.bool_)
 
     def answer(self, who: Ints, known: Bools, seconds: Floats) -> None:
@@ -22,10 +22,16 @@ class Tally:
 
     def visit(self, who: Ints, waited: Floats, seconds: Floats) -> Ints:
         """Count a visit to the teacher, and give its number among that student's."""
-        self._seconds[who] += waited + seconds
         self._waiting[who] += waited
-        self._counts[who, _VISITS] += 1
-        return np.asarray(self._counts[who, _VISITS] - 1, np.int64)
+        return self._spend(who, waited + seconds, _VISITS)
+
+    def explanation(self, who: Ints, seconds: Floats) -> Ints:
+        return self._spend(who, seconds, _EXPLANATIONS)
+
+    def _spend(self, who: Ints, seconds: Floats, activity: int) -> Ints:
+        self._seconds[who] += seconds
+        self._counts[who, activity] += 1
+        return np.asarray(self._counts[who, activity] - 1, np.int64)
 
     def decision(
         self, who: Ints, skill: Ints, status: Array, known: Bools, attempts: Array

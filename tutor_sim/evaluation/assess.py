@@ -1,5 +1,6 @@
 """The work of one model on one split: fit, replay and tally. It shares nothing with any other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +18,7 @@ from tutor_sim.evaluation.scores import (
     scores,
 )
 from tutor_sim.tracers.model import Model, identities
-from tutor_sim.tracers.replay import replay
+from tutor_sim.tracers.replay import Wave, replay
 from tutor_sim.tracers.sequences import Sequences
 from tutor_sim.tracers.tracer import Tracer
 
@@ -123,10 +124,15 @@ def assess_predictions(
     )
 
 
-def forecast(tracer: Tracer, log: ResponseLog) -> tuple[Floats, Floats]:
+def forecast(
+    tracer: Tracer, log: ResponseLog, before: Callable[[Wave[Tracer]], None] | None = None
+) -> tuple[Floats, Floats]:
     """Predictions, and for a simulated log the beliefs that can be held against its truth."""
     p_correct, belief = np.empty(len(log)), np.empty(len(log))
-    for started, rows, who, item, now in replay(tracer, log):
+    for wave in replay(tracer, log):
+        if before:
+            before(wave)
+        started, rows, who, item, now = wave
         p_correct[rows] = started.predict(who, item, now)
         if log.skill is not None:
             belief[rows] = started.belief(who, log.skill[rows].astype(np.int64), now)

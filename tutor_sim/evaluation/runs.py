@@ -1,8 +1,10 @@
 """Scoring a stored run's own tracers."""
 
 import json
+from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 
 from tutor_sim.core.arrays import Floats
 from tutor_sim.core.errors import InputError
@@ -14,6 +16,7 @@ from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.evaluation.totals import Totals
 from tutor_sim.logs.runs import run_log
 from tutor_sim.store.reader import StoredArm, StoredRun
+from tutor_sim.tracers.replay import Wave
 from tutor_sim.tracers.tracer import Tracer
 
 
@@ -45,7 +48,9 @@ def _as_it_ran(run: StoredRun, arm: StoredArm, log: ResponseLog) -> tuple[Floats
     assert log.person is not None
     assert log.time is not None
     stored = Reading(folder=None)
-    p_correct, belief = forecast(Tracer.read_any(arm.settings["tracer"], run, stored), log)
+    p_correct, belief = forecast(
+        Tracer.read_any(arm.settings["tracer"], run, stored), log, _explanations(run, arm, log)
+    )
     cohorts = dict(run.table("chunks", "first_student", "students", arm=arm.arm).rows())
     for first, time, settings in run.table(
         "refits", "first_student", "time", "tracer", arm=arm.arm
@@ -59,3 +64,29 @@ def _as_it_ran(run: StoredRun, arm: StoredArm, log: ResponseLog) -> tuple[Floats
             later = log.time[rows] >= time
             p_correct[rows[later]], belief[rows[later]] = (each[later] for each in refitted)
     return p_correct, belief
+
+
+def _explanations(
+    run: StoredRun, arm: StoredArm, log: ResponseLog
+) -> Callable[[Wave[Tracer]], None]:
+    """What shows a tracer the explanations that came just before each wave's answers."""
+    answers = pl.DataFrame(
+        {"student": log.person, "first": log.starts[:-1], "count": np.diff(log.starts)}
+    )
+    stored = run.table("explanations", "student", "step", "skill", "odds", "time", arm=arm.arm)
+    explained = stored.join(answers, on="student", maintain_order="left").filter(
+        pl.col("step") < pl.col("count")
+    )
+    row, skill, odds, time = (
+        column.to_numpy(writable=True)
+        for column in explained.select(pl.col("first") + pl.col("step"), "skill", "odds", "time")
+    )
+
+    def show(wave: Wave[Tracer]) -> None:
+        first, last = row.searchsorted(wave.rows), row.searchsorted(wave.rows, "right")
+        for turn in range((last - first).max()):
+            due = np.flatnonzero(first + turn < last)
+            at = first[due] + turn
+            wave.tracer.weigh(wave.who[due], skill[at], odds[at], time[at])
+
+    return show

@@ -31,16 +31,18 @@ class Story:
     """Each was made once the student had given `step` answers."""
     visits: pl.DataFrame
     """To the teacher, likewise."""
+    explanations: pl.DataFrame
 
     @classmethod
     def load(cls, run: StoredRun, arm: StoredArm, student: int | str) -> "Story":
         number = _number(run, arm, str(student))
-        responses, decisions, visits = (
+        responses, decisions, visits, explanations = (
             run.table(view, arm=arm.arm, student=number).drop(_ARM_COLUMNS).sort(order)
             for view, order in (
                 ("named_responses", "step"),
                 ("named_decisions", "number"),
                 ("named_visits", "number"),
+                ("named_explanations", "number"),
             )
         )
         rule = f"rule {arm.settings['mastery']['kind']}"
@@ -50,11 +52,12 @@ class Story:
         ]
         decisions = decisions.with_columns(reason=pl.Series(reasons, dtype=pl.String))
         name = str(student) if run.status == "live" else number
-        return cls(arm.population, arm.tutor, name, responses, decisions, visits)
+        return cls(arm.population, arm.tutor, name, responses, decisions, visits, explanations)
 
     def to_dict(self) -> dict[str, Any]:
         tables = {
-            name: getattr(self, name).to_dicts() for name in ("responses", "decisions", "visits")
+            name: getattr(self, name).to_dicts()
+            for name in ("responses", "decisions", "visits", "explanations")
         }
         return {"population": self.population, "tutor": self.tutor, **tables}
 

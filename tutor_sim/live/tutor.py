@@ -11,15 +11,16 @@ from datetime import datetime
 from functools import cache, partial
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
 from tutor_sim.core.arrays import Floats, Ints
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, unknown, warn
+from tutor_sim.core.errors import InputError, some_of, unknown, warn
 from tutor_sim.core.events import Action, Status
+from tutor_sim.core.evidence import Evidence
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Reading
 from tutor_sim.live.blueprint import Blueprint, SavedStudent
@@ -27,6 +28,9 @@ from tutor_sim.live.students import NOTHING, Offer, Student
 from tutor_sim.store.logbook import Logbook
 from tutor_sim.store.reader import open_run
 from tutor_sim.tutors.view import BREAK, Choices
+
+if TYPE_CHECKING:
+    from tutor_sim.explanations.explainer import Explainer
 
 Id = str | int
 Time = float | datetime | None
@@ -42,7 +46,7 @@ class Choice:
     """What a student should do next."""
 
     action: str
-    """One of practise, assess, help, wait and done. The last two have no other fields."""
+    """One of practise, assess, help, explain, wait and done. The last two have no other fields."""
     item: str | None = None
     skill: str | None = None
     reason: str | None = None
@@ -191,6 +195,40 @@ class Tutor:
                 )  # fmt: skip
             self._tutor.observe_help(own.who)
             own.offer = NOTHING
+
+    def explained(
+        self, student: Id, text: str, now: Time = None, *, explainer: "Explainer", problem: str
+    ) -> Evidence | None:
+        """Take in what a student wrote on one of the explainer's problems, and give what it shows.
+
+        Text that is not understood gives None, and changes no belief.
+        """
+        skills = {name: skill for skill, name in enumerate(self.curriculum.skills)}
+        evidence = explainer.evidence(problem, text)
+        shown = evidence.skills if evidence else {}
+        odds = {skills[name]: each.odds for name, each in shown.items() if name in skills}
+        if shown and not odds:
+            raise InputError(
+                f"the curriculum has none of the skills of {problem}: {some_of(list(shown))}"
+            )
+        with self._lock, self._student(student) as own:
+            ended = began = self._clock(own, now)
+            if own.offer.kind == Action.EXPLAIN:
+                odds.setdefault(own.offer.skill.item(), 1.0)
+                began, own.offer = own.offered_at.item(), NOTHING
+            for skill, each in odds.items():
+                own_skill = np.array([skill])
+                if self._log:
+                    self._log.add_numbered(
+                        "explanations", step=self._tutor.view.steps[own.row], time=ended,
+                        skill=skill, seconds=ended - began or None, odds=each,
+                        belief=self._belief(own.who, own_skill, ended),
+                    )  # fmt: skip
+                self._tutor.observe_explanation(
+                    own.who, own_skill, np.array([each]), np.array([ended])
+                )
+                self._note_decisions(ended)
+        return evidence
 
     def progress(self, student: Id, now: Time = None) -> pl.DataFrame:
         """A row for each skill, with its status, the attempts at it and the tracer's belief."""

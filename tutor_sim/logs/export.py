@@ -13,7 +13,7 @@ from tutor_sim.logs.delimited import FORMULA
 from tutor_sim.logs.names import by_name
 from tutor_sim.store.reader import StoredArm, StoredRun
 
-RUN_TABLES = ("responses", "decisions", "outcomes")
+RUN_TABLES = ("responses", "decisions", "outcomes", "visits", "explanations")
 
 
 def check_export(table: str, output: Path) -> None:

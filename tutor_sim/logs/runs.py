@@ -25,10 +25,12 @@ def run_log(run: StoredRun, arms: Sequence[StoredArm]) -> ResponseLog:
     }
     if all(frame.is_empty() for frame in frames.values()):
         raise InputError(f"{run} holds no responses. A run keeps them with --record all")
-    return simulated_log(run.curriculum, frames)
+    return simulated_log(run.curriculum, frames, run.details["seed"])
 
 
-def simulated_log(curriculum: Curriculum, responses: Mapping[str, pl.DataFrame]) -> ResponseLog:
+def simulated_log(
+    curriculum: Curriculum, responses: Mapping[str, pl.DataFrame], seed: int = 0
+) -> ResponseLog:
     """Join the responses of arms. With several, a student is named "population/tutor/number"."""
     numbers = {arm: rows["student"].unique(maintain_order=True) for arm, rows in responses.items()}
     names = [
@@ -41,7 +43,7 @@ def simulated_log(curriculum: Curriculum, responses: Mapping[str, pl.DataFrame])
     groups = firsts.get_column("subgroup", default=pl.Series(dtype=pl.String))
     return ResponseLog(
         curriculum=curriculum,
-        roster=Roster(names, groups.fill_null("").to_list() if groups.count() else None),
+        roster=Roster(names, groups.fill_null("").to_list() if groups.count() else None, seed),
         student=(rows["step"] == 0).to_numpy().cumsum(dtype=np.int32) - 1,
         item=rows["item"].to_numpy().astype(np.int32),
         correct=rows["correct"].to_numpy().astype(np.bool_),

@@ -3,7 +3,6 @@
 import numpy as np
 
 from tutor_sim.core.arrays import Bools, Floats, Ints, cells, set_cells
-from tutor_sim.core.draws import uniform_once
 from tutor_sim.core.parameters import StudentProbability
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
@@ -20,9 +19,7 @@ class AllOrNone(Learner):
 
     def initial_state(self, roster: Roster) -> State:
         state = super().initial_state(roster)
-        skills = range(len(self.curriculum.skills))
-        luck = np.column_stack([uniform_once(roster.keys, "prior", skill) for skill in skills])
-        state["knows"] = luck < state["prior"]
+        state["knows"] = self.by_chance(roster, "prior", state["prior"])
         if self.forgets:
             state["lost_at"] = self.per_skill(roster, np.inf)
         return state

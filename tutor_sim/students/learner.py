@@ -6,9 +6,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, cells, set_cells
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, set_cells
 from tutor_sim.core.curriculum import NO_SKILL
-from tutor_sim.core.parameters import Range, StudentAmount
+from tutor_sim.core.draws import uniform_once
+from tutor_sim.core.evidence import WRONG
+from tutor_sim.core.parameters import Range, StudentAmount, StudentProbability
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Positive, Probability
@@ -34,6 +36,13 @@ class Learner(Population):
     spacing: StudentAmount = 2.0
     """Practice multiplies the half-life by 1 + spacing × the share lost since the last."""
 
+    misconception: StudentProbability = 0.0
+    """The chance of arriving with a misconception about a skill, which lasts until it is known."""
+    with_misconception: Probability = 0.25
+    """Multiplies learning while one is held."""
+    correction: Probability = 0.7
+    """The chance of losing one, when an explanation of the skill is marked wrong."""
+
     @abstractmethod
     def study(
         self, who: Ints, skill: Ints, dose: Floats | float, luck: Floats, now: Floats
@@ -49,7 +58,31 @@ class Learner(Population):
         if self.forgets:
             state["half_life"] = np.ascontiguousarray(state["half_life_days"] * DAY)
             state["studied_at"] = self.per_skill(roster, np.inf)
+        if self.uses("misconception"):
+            state["misconceives"] = self.by_chance(roster, "misconception", state["misconception"])
         return state
+
+    def by_chance(self, roster: Roster, purpose: str, chances: Floats) -> Bools:
+        """One draw for each student and skill."""
+        skills = range(len(self.curriculum.skills))
+        return (
+            np.column_stack([uniform_once(roster.keys, purpose, each) for each in skills]) < chances
+        )
+
+    def habits(self, who: Ints, skill: Ints, now: Floats) -> Floats:
+        """A student with a misconception states it, unless they say nothing of the skill."""
+        habits = super().habits(who, skill, now)
+        if self.uses("misconception"):
+            holds = cells(self.state["misconceives"], who, skill) & ~self.known(who, skill, now)
+            habits[holds] = 0, self.explaining.unknown.right + self.explaining.unknown.wrong
+        return habits
+
+    def explain(self, who: Ints, skill: Ints, number: Array, now: Floats) -> tuple[Ints, Floats]:
+        reading, seconds = super().explain(who, skill, number, now)
+        if self.uses("misconception"):
+            takes = self.draw("correction", who, skill, number) < self.correction
+            self.state["misconceives"][who, skill] &= ~(takes & (reading == WRONG))
+        return reading, seconds
 
     def practise(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         fit = self._fit(who, item, now)
@@ -101,7 +134,10 @@ class Learner(Population):
     def _dose(
         self, who: Ints, skill: Ints, fit: Floats | None, rows: Ints | slice, now: Floats
     ) -> Floats | float:
-        dose = 1.0 if fit is None else fit[rows]
+        dose: Floats | float = 1.0 if fit is None else fit[rows]
+        if self.uses("misconception"):
+            holds = cells(self.state["misconceives"], who, skill) & ~self.known(who, skill, now)
+            dose = dose * np.where(holds, self.with_misconception, 1)
         if self.curriculum.prerequisites is None:
             return dose
         prepared = np.ones(len(who), np.bool_)

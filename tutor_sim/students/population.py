@@ -8,10 +8,11 @@ from pydantic import Field
 from scipy import special
 
 from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, count_in
+from tutor_sim.core.evidence import NOT_UNDERSTOOD, VERDICTS, Explaining
 from tutor_sim.core.parameters import Range, StudentProbability
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Count
+from tutor_sim.core.settings import Count, Positive, Probability
 from tutor_sim.students.traits import WithTraits
 
 
@@ -32,6 +33,13 @@ class Population(WithTraits):
     """The chance of leaving for good, at each answer that ends a run of failures."""
     dropout_after: Count = 3
     """The wrong answers in a row that make such a run."""
+
+    explaining: Explaining = Explaining()
+    """How knowing a skill shows in an explanation, and how often the classifier misreads one."""
+    not_understood: Probability = 0.1
+    """The share of explanations that the classifier cannot read at all."""
+    explanation_seconds: Positive = 45.0
+    """The median time that one takes to write."""
 
     @abstractmethod
     def p_correct(self, who: Ints, item: Ints, now: Floats) -> Floats:
@@ -81,6 +89,24 @@ class Population(WithTraits):
     def receive_help(self, who: Ints, skill: Ints, item: Ints, now: Floats) -> None:
         """Unless a population knows better, a teacher's help is one worked example."""
         self.practise(who, item, np.ones(len(who), np.bool_), now)
+
+    def explain(self, who: Ints, skill: Ints, number: Array, now: Floats) -> tuple[Ints, Floats]:
+        """Write a numbered explanation of a skill. Gives how it was read, and its seconds."""
+        written = self.draw("explanation", who, skill, number)[:, None]
+        verdict = (written >= self.habits(who, skill, now).cumsum(axis=1)).sum(axis=1)
+        luck, error = self.draw("misreading", who, skill, number), self.explaining.error
+        reading = (verdict + (luck < error) + (luck < error / 2)) % len(VERDICTS)
+        reading[self.draw("parsing", who, skill, number) < self.not_understood] = NOT_UNDERSTOOD
+        slowness = special.ndtri(self.draw("explanation seconds", who, skill, number))
+        median = self.explanation_seconds * cells(self.state["pace"], who, skill)
+        return reading, median * np.exp(self.seconds_spread * slowness)
+
+    def habits(self, who: Ints, skill: Ints, now: Floats) -> Floats:
+        """A row for each student: the chances that an explanation is right, and wrong."""
+        rows = [
+            (each.right, each.wrong) for each in (self.explaining.unknown, self.explaining.known)
+        ]
+        return np.array(rows)[self.known(who, skill, now).astype(np.int64)]
 
     def attends(self, who: Ints, session: int) -> Bools:
         luck = self.draw("absence", who, np.full_like(who, session), np.zeros_like(who))

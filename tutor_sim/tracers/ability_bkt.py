@@ -130,6 +130,13 @@ class AbilityBkt(Tracer):
         flat = self.belief(who.repeat(len(skills)), np.tile(skills, len(who)), now)
         return flat.reshape(len(who), len(skills))
 
+    def weigh(self, who: Ints, skill: Ints, odds: Floats, now: Floats) -> None:
+        doubt = self.state["doubt"][who, skill].astype(np.float64)
+        by_level = doubt + (1 - doubt) * odds[:, None]
+        weights = self.state["weights"][who] * by_level
+        self.state["doubt"][who, skill] = doubt / by_level
+        self.state["weights"][who] = weights / np.einsum("wl->w", weights)[:, None]
+
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         doubt, weights = self.state["doubt"], self.state["weights"]
         levels.observe(doubt, weights, *self.tables[:3], who, item, correct, _NO_TAPE)

@@ -203,6 +203,11 @@ class Bkt(Tracer):
     def beliefs(self, who: Ints, now: Floats) -> Floats:
         return self.state["belief"].take(who, axis=0)
 
+    def weigh(self, who: Ints, skill: Ints, odds: Floats, now: Floats) -> None:
+        known, unknown = self.state["belief"][who, skill] * odds, self.state["doubt"][who, skill]
+        self.state["belief"][who, skill] = np.minimum(known / (known + unknown), _MOST_BELIEF)
+        self.state["doubt"][who, skill] = unknown / (known + unknown)
+
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         belief, doubt, tags = self.state["belief"], self.state["doubt"], self.curriculum.skill_table
         _observe(belief, doubt, self.table, self.table_rows, tags, who, item, correct)

@@ -4,7 +4,6 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
-from scipy import special
 
 from tutor_sim.core.arrays import Bools, Floats, Ints
 from tutor_sim.core.log import ResponseLog
@@ -123,7 +122,7 @@ class Irt(Tracer):
     def information(self, who: Ints, items: Ints, now: Floats) -> Floats:
         """Each item's Fisher information at each student's expected ability."""
         slope, logit, guess = self.curves[items].T
-        solves = special.expit(logit + slope * self.ability(who)[:, None])
+        solves = 1 / (1 + np.exp(-logit - slope * self.ability(who)[:, None]))
         right = guess + (1 - guess) * solves
         information: Floats = (slope * solves) ** 2 * (1 - right) / right
         return information

@@ -97,6 +97,11 @@ class MemoryBkt(Tracer):
     def belief(self, who: Ints, skill: Ints, now: Floats) -> Floats:
         return _belief(self.state["memory"], who, skill, now)
 
+    def weigh(self, who: Ints, skill: Ints, odds: Floats, now: Floats) -> None:
+        # What was learnt is held as of the latest study. Fading scales it, and so does this.
+        known = self.belief(who, skill, now)
+        self.state["memory"][who, skill, :2] *= (odds / (known * odds + 1 - known))[:, None]
+
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         for rows, skill in self.curriculum.skills_of(item):
             _observe(self.state["memory"], self.table, who[rows], skill, correct[rows], now[rows])

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, SerializeAsAny
 
 from tutor_sim.core.arrays import Bools, Floats, Ints
 from tutor_sim.core.curriculum import NO_SKILL, Curriculum
+from tutor_sim.core.errors import InputError
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.parts import Part
 from tutor_sim.core.roster import Roster
@@ -62,6 +63,21 @@ class Tracer(Part):
     @abstractmethod
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         """Take in an answer. Writes only the state of `who`."""
+
+    def weigh(self, who: Ints, skill: Ints, odds: Floats, now: Floats) -> None:
+        """Take in uncertain evidence, which teaches nothing.
+
+        `odds` is its likelihood if the skill is known, over its likelihood if not.
+        """
+        raise InputError(self.evidence_refusal)
+
+    @property
+    def evidence_refusal(self) -> str:
+        """Empty if the tracer can `weigh`, for which its belief must be a chance of knowing."""
+        if type(self).weigh is not Tracer.weigh:
+            return ""
+        able = [kind for kind, each in Tracer.kinds().items() if each.weigh is not Tracer.weigh]
+        return f"the tracer {self.kind} cannot weigh explanations. These can: {', '.join(able)}"
 
     def beliefs(self, who: Ints, now: Floats) -> Floats:
         """A row of beliefs in every skill for each student."""

@@ -38,6 +38,10 @@ class Chain(Sequencer):
         return any(each.needs_teacher for each in self.of)
 
     @property
+    def needs_explanations(self) -> bool:
+        return any(each.needs_explanations for each in self.of)
+
+    @property
     def reasons(self) -> list[str]:
         return [reason for each in self.of for reason in each.reasons]
 

@@ -26,6 +26,10 @@ class Sequencer(Part):
         return False
 
     @property
+    def needs_explanations(self) -> bool:
+        return False
+
+    @property
     def reasons(self) -> list[str]:
         """Why an item can be chosen, in words, by reason code."""
         return [self.why]

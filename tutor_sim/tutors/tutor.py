@@ -9,6 +9,7 @@ from tutor_sim.core.arrays import Array, Bools, Floats, Ints, count_in
 from tutor_sim.core.curriculum import NO_SKILL
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.events import Action, Status
+from tutor_sim.core.evidence import Explaining
 from tutor_sim.core.parts import State, Stateful
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Count, Settings
@@ -48,6 +49,8 @@ class Tutor(Stateful):
     """Whether a pool that is used up starts again. If not, its skill is left."""
     teachers: Annotated[int, Field(ge=1, le=1000)] = 1
     """In each class, for a sequencer that sends students to one."""
+    explaining: Explaining = Explaining()
+    """What the tutor assumes of explanations, for a sequencer that asks for them."""
     refit: Refit | None = None
 
     @model_validator(mode="after")
@@ -57,6 +60,13 @@ class Tutor(Stateful):
         if self.tracer is None and (needy or self.refit):
             who_needs = needy[0] if needy else "refit"
             raise ValueError(f'{who_needs} needs a tracer, such as tracer = {{ kind = "bkt" }}')
+        if self.tracer and self.sequencer.needs_explanations:
+            if self.refit:
+                raise ValueError(
+                    "a refit rebuilds beliefs from answers, and would lose explanations"
+                )
+            if self.tracer.evidence_refusal:
+                raise ValueError(self.tracer.evidence_refusal)
         return self
 
     def prepare(self) -> None:
@@ -69,11 +79,12 @@ class Tutor(Stateful):
         per_student = {
             "steps": 0, "first_open": 0, "last_skill": NO_SKILL, "helped_at": -1, "stopped": False,
             "answered_at": -np.inf, "session_end": np.inf, "later_seconds": 0.0,
-            "test_time": np.nan,
+            "test_time": np.nan, "explained_at": -1,
         }  # fmt: skip
         return {
             "status": self.per_skill(roster, Status.OPEN, np.int8),
             "attempts": self.per_skill(roster, 0, np.int32),
+            "explanations": self.per_skill(roster, 0, np.int16),
             "served": self.per_skill(roster, 0, np.int32),
             **{name: np.full(len(roster), value) for name, value in per_student.items()},
         }
@@ -84,7 +95,7 @@ class Tutor(Stateful):
 
     def use_tracer(self, started: Tracer | None) -> None:
         self.tracer = started
-        self.view = View(self.curriculum, started, self.state, self.limits)
+        self.view = View(self.curriculum, started, self.state, self.limits, self.explaining)
 
     def plan(self, who: Ints, session_end: float, later_seconds: float, test_time: float) -> None:
         """Learn of the calendar, at the start of a session."""
@@ -122,6 +133,13 @@ class Tutor(Stateful):
 
     def observe_help(self, who: Ints) -> None:
         self.state["helped_at"][who] = self.state["steps"][who]
+
+    def observe_explanation(self, who: Ints, skill: Ints, odds: Floats, now: Floats) -> None:
+        """Update on what an explanation says of a skill, and then judge the skill."""
+        self.view.tracer.weigh(who, skill, odds, now)
+        self.state["explained_at"][who] = self.state["steps"][who]
+        count_in(self.state["explanations"], who, skill)
+        self._judge(who, skill, now)
 
     def take_decisions(self) -> list[Decision]:
         """The changes of status since this was last called."""

@@ -11,6 +11,7 @@ from tutor_sim.core.arrays import Array, Bools, Floats, Ints, read_only
 from tutor_sim.core.curriculum import NO_SKILL, Curriculum, Rows
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.events import Action, Status
+from tutor_sim.core.evidence import Explaining
 from tutor_sim.core.parts import State
 from tutor_sim.core.units import MINUTE
 from tutor_sim.tracers.tracer import Tracer
@@ -80,9 +81,14 @@ class View:
     """The tutor's records, read-only, with one row per student."""
 
     def __init__(
-        self, curriculum: Curriculum, tracer: Tracer | None, state: State, limits: Ints
+        self,
+        curriculum: Curriculum,
+        tracer: Tracer | None,
+        state: State,
+        limits: Ints,
+        explaining: Explaining,
     ) -> None:
-        self.curriculum = curriculum
+        self.curriculum, self.explaining = curriculum, explaining
         self._tracer, self._state, self._limits = tracer, state, limits
         self.status = read_only(state["status"])
         """Students × skills: a Status."""
@@ -98,6 +104,10 @@ class View:
         """The skill that was last practised, or NO_SKILL."""
         self.helped_at = read_only(state["helped_at"])
         """What `steps` was at the teacher's latest help, or −1."""
+        self.explained_at = read_only(state["explained_at"])
+        """Likewise, at the latest explanation."""
+        self.explanations = read_only(state["explanations"])
+        """Students × skills: explanations given."""
         self.test_time = read_only(state["test_time"])
         """When the post-test is, or NaN if it follows whenever the student finishes."""
 

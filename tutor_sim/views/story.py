@@ -44,7 +44,7 @@ def show_side_by_side(stories: Sequence[Story]) -> None:
 def _by_step(story: Story) -> dict[int, list[Event]]:
     """Each answer, after whatever was decided just before it."""
     steps = defaultdict(list)
-    for frame in (story.decisions, story.visits, story.responses):
+    for frame in (story.explanations, story.decisions, story.visits, story.responses):
         for event in frame.to_dicts():
             steps[event["step"]].append(event)
     return dict(sorted(steps.items()))
@@ -58,6 +58,10 @@ def _cells(event: Event) -> list[Text]:
         visit = (event["skill"], outcome, "", "", "", f"sent to the teacher{waited}")
         return [plain(cell, "yellow") for cell in visit]
     truth = {None: "–", 0: "unknown", 1: "known"}[event["known"]]
+    if "odds" in event:
+        why = f"multiplied the odds of knowing by {event['odds']:.2g}"
+        explained = (event["skill"], "explained", "", _share(event["belief"]), truth, why)
+        return [plain(cell, "magenta") for cell in explained]
     if "decision" in event:
         cells = (event["skill"], event["decision"], "", _share(event["belief"]), truth)
         style = "bold red" if _is_false_mastery(event) else "bold"

@@ -55,6 +55,10 @@ def upgrade() -> None:
         "visits", {"arm": int, "student": int, "number": int}, step=int, time=float, skill=int,
         waited=float, seconds=float,
     )  # fmt: skip
+    _table(
+        "explanations", {"arm": int, "student": int, "number": int}, step=int, time=float,
+        skill=int, seconds=float, odds=float, belief=float, known=int,
+    )  # fmt: skip
     _table("tests", {"arm": int, "student": int, "test": str}, score=float)
     _table("refits", {"arm": int, "first_student": int, "time": float}, responses=int, tracer=str)
     _table("students", {"arm": int, "student": int}, name=str, subgroup=str, state=bytes)
@@ -86,14 +90,18 @@ FROM decisions AS d
 JOIN arms AS a ON a.arm = d.arm
 JOIN skills AS s ON s.run = a.run AND s.skill = d.skill"""
     )
-    op.execute(
-        """CREATE VIEW named_visits AS
-SELECT a.run, v.arm, a.population, a.tutor, v.student, v.number, v.step, v.time, s.name AS skill,
-    v.waited, v.seconds
-FROM visits AS v
-JOIN arms AS a ON a.arm = v.arm
-JOIN skills AS s ON s.run = a.run AND s.skill = v.skill"""
-    )
+    for table, columns in (
+        ("visits", "e.waited, e.seconds"),
+        ("explanations", "e.seconds, e.odds, e.belief, e.known"),
+    ):
+        op.execute(
+            f"""CREATE VIEW named_{table} AS
+SELECT a.run, e.arm, a.population, a.tutor, e.student, e.number, e.step, e.time, s.name AS skill,
+    {columns}
+FROM {table} AS e
+JOIN arms AS a ON a.arm = e.arm
+JOIN skills AS s ON s.run = a.run AND s.skill = e.skill"""
+        )
     op.execute(
         """CREATE VIEW named_outcomes AS
 SELECT a.run, a.population, a.tutor, o.*
