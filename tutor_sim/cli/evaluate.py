@@ -8,7 +8,7 @@ from typer.core import TyperCommand
 
 from tutor_sim.cli.app import MODELS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
-from tutor_sim.cli.options import Assignments, Json
+from tutor_sim.cli.options import Assignments, Json, Scheduler, WorkerCount
 from tutor_sim.cli.report_option import ReportFile
 
 
@@ -70,6 +70,8 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Write a row per response and model.")
     ] = None,
     report: ReportFile = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Score models on held-out students, or replay a run to its own tracers."""
@@ -102,6 +104,8 @@ def evaluate(
             monte_carlo=monte_carlo,
             seed=seed,
             settings=settings,
+            workers=workers,
+            scheduler=scheduler,
             progress=lambda share: advance(round(share * 1_000_000)),
         )
     if predictions:

@@ -1,0 +1,196 @@
+"""Every part, reader and command, at two sizes, ranked by distance from a limit.
+
+Inputs are simulated afresh from `--seed`, in shapes that no other benchmark or test uses. The
+limit for a part is the quickest of its role; for a fit, one replay of the log; for a reader, polars
+reading the file unchecked; and for a command, its Python call plus importing NumPy, Numba and
+polars.
+"""
+
+import argparse
+import gzip
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import chdir
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+from harness import cpu_seconds
+
+import tutor_sim as ts
+from tutor_sim.tracers.replay import predictions
+
+SIZES, MOST_GROWTH = (300, 3000), 12
+COURSE = {"skills": 17, "items_per_skill": 23, "prerequisites": {"skill-5": ["skill-2", "skill-9"]}}
+SCHEDULE = {"sessions": 7, "minutes": 11, "every_days": 3}
+BKT = {"kind": "bkt", "prior": 0.27, "learn": 0.17, "guess": 0.41, "slip": 0.08}
+SETTINGS = {
+    "traced": {"tracer": BKT},
+    "any": {"rules": ["threshold", "wheel-spinning"]},
+    "all": {"rules": ["threshold", "streak"]},
+    "chain": {"of": ["leitner", "interleaved"]},
+    "ask-why": {"explanation_seconds": 5},
+}
+NAMES = (f"scratch-{number}" for number in count())
+
+
+class Timing(NamedTuple):
+    group: str
+    name: str
+    seconds: float
+    responses: int
+    limit: float | None = None
+    """In seconds. If None, the least time per response in its group."""
+
+
+def scenario(seed: int, students: int, population: object = "bkt", **tutor: object) -> ts.Scenario:
+    return ts.load_scenario(
+        {
+            "seed": seed, "students": students, "curriculum": COURSE, "schedule": SCHEDULE,
+            "populations": {"p": population}, "tutors": {"t": {"tracer": BKT, **tutor}},
+        }
+    )  # fmt: skip
+
+
+def timed(work: Callable[[], object]) -> float:
+    """Quick work is repeated, as its first try may have paid for compiling or importing."""
+    first = cpu_seconds(work, 1)
+    return min(first, cpu_seconds(work, 2 if first < 0.5 else 1)) if first < 10 else first
+
+
+def simulation(seed: int, students: int) -> Iterator[Timing]:
+    for role, key in (
+        (ts.Population, "population"),
+        (ts.MasteryRule, "mastery"),
+        (ts.Sequencer, "sequencer"),
+    ):
+        for kind in role.kinds():
+            part = {"kind": kind, **SETTINGS.get(kind, {})}
+            # Some sequencers teach nothing by themselves.
+            own = scenario(
+                seed, students, **{key: [part, "blocked"] if role is ts.Sequencer else part}
+            )
+            yield Timing(role.role, kind, timed(partial(ts.run, own)), ts.run(own).responses)
+
+
+def tracing(log: ts.ResponseLog) -> Iterator[Timing]:
+    for kind, tracer in ts.Tracer.kinds().items():
+        fits = []
+        seconds = timed(lambda: fits.append(tracer().fit(log)))  # noqa: B023
+        if tracer().needs_fit:
+            limit = timed(partial(predictions, fits[0], log))
+            yield Timing("fit, over its replay", kind, seconds, len(log), limit)
+        yield Timing("replay", kind, timed(partial(predictions, fits[0], log)), len(log))
+
+
+def reading(frame: pl.DataFrame) -> Iterator[Timing]:
+    Path("log.csv.gz").write_bytes(gzip.compress(frame.write_csv().encode(), 1))
+    frame.write_parquet("log.parquet")
+    frame.write_ndjson("log.jsonl")
+    frame.write_excel("log.xlsx")
+    for file, plain in (
+        ("log.csv", pl.read_csv),
+        ("log.csv.gz", pl.read_csv),
+        ("log.parquet", pl.read_parquet),
+        ("log.jsonl", pl.read_ndjson),
+        ("log.xlsx", pl.read_excel),
+    ):
+        yield Timing(
+            "reader",
+            file,
+            timed(partial(ts.read_log, file)),
+            len(frame),
+            timed(partial(plain, file)),
+        )
+
+
+def command_seconds(*command: str) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def commands(responses: int, students: int) -> Iterator[Timing]:
+    program, db = str(Path(sys.executable).with_name("tutor-sim")), "log.sqlite"
+    start = min(
+        command_seconds(sys.executable, "-c", "import numpy, numba, polars") for _ in range(3)
+    )
+    text = "it keeps its speed"
+    calls = {
+        f"run {db} --db cli.sqlite --workers 1": lambda: ts.run(db, next(NAMES)).to_dict(),
+        "fit log.csv -o model.json": lambda: ts.fit("log.csv").save("model.json"),
+        "evaluate log.csv --model bkt --workers 1": lambda: ts.evaluate("log.csv", "bkt").to_dict(),
+        f"evaluate {db}": lambda: ts.evaluate(db).to_dict(),
+        "calibrate log.csv -o {} --workers 1": lambda: ts.calibrate("log.csv", next(NAMES)),
+        f"power quickstart --students {students} --workers 1": lambda: ts.power(
+            "quickstart", students=students
+        ),
+        "replay-rule log.csv": lambda: ts.replay_rule("log.csv"),
+        f"replay {db} --student 1": lambda: ts.replay(db, 1),
+        f"report {db} -o report.html": lambda: ts.report(db, "report.html"),
+        f"export {db} -o out.parquet": lambda: ts.export(db, "out.parquet"),
+        f"runs {db}": lambda: ts.runs(db),
+        f"watch {db}": lambda: ts.runs(db),
+        "explain classify pumpkin --problem pumpkin": lambda: ts.load_explainer("pumpkin").classify(
+            "pumpkin", text
+        ),
+        "list": ts.Tracer.kinds,
+        "new {}": ts.Tracer.kinds,
+    }
+    for line, call in calls.items():
+        words = [program, *line.format(next(NAMES)).split(), *[text] * line.startswith("explain")]
+        python, name = timed(call), " ".join(line.split()[:2])
+        yield Timing("command", name, command_seconds(*words), responses, start + python)
+        yield Timing("Python", name, python, responses, python)
+
+
+def measure(seed: int, students: int, parts: list[str]) -> pl.DataFrame:
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        ts.run(scenario(seed, students, "ability-bkt", sequencer="random"), "log.sqlite")
+        frame = ts.read_log("log.sqlite").to_frame()
+        frame.write_csv("log.csv")
+        sections = {
+            "simulation": simulation(seed, students),
+            "tracing": tracing(ts.read_log("log.csv")),
+            "reading": reading(frame),
+            "commands": commands(len(frame), students),
+        }
+        timings = [timing for part in parts or sections for timing in sections[part]]
+    over_limit = pl.col("seconds") / pl.col("limit").cast(float)
+    each = pl.col("seconds") / pl.col("responses")
+    return pl.DataFrame(timings, infer_schema_length=None).select(
+        "group", "name", "seconds",
+        distance=pl.coalesce(over_limit, each / each.min().over("group")),
+    )  # fmt: skip
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="simulation, tracing, reading or commands")
+    parser.add_argument("--seed", type=int, default=int.from_bytes(os.urandom(3)))
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", ts.InputWarning)
+    small, large = (measure(arguments.seed, students, arguments.parts) for students in SIZES)
+    ranked = (
+        large.join(small, on=["group", "name"], suffix=" (small)")
+        .with_columns(growth=pl.col("seconds") / pl.col("seconds (small)"))
+        .sort("distance", descending=True)
+    )
+    with pl.Config(tbl_rows=-1, tbl_width_chars=140, float_precision=3, tbl_formatting="NOTHING"):
+        print(f"Seed {arguments.seed}; {SIZES[1]:,} students, and {SIZES[0]} for small\n{ranked}")
+    # A few milliseconds are mostly noise.
+    steep = ranked.filter(pl.col("growth") > MOST_GROWTH, pl.col("seconds") > 0.1)
+    print(f"Grew more than {MOST_GROWTH}-fold: {steep['group', 'name'].rows() or 'nothing'}")
+    sys.exit(len(steep) > 0)
+
+
+if __name__ == "__main__":
+    main()
