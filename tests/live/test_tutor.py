@@ -231,3 +231,19 @@ def test_a_swept_arm_has_its_own_seed_and_curriculum(tmp_path):
     assert tutor.next(2).item == story.responses["item"][0]
     wider = ts.Tutor.from_run(db, "bkt", population="all (seed=7, skills=4)")
     assert len(wider.progress(2)) == 4
+
+
+def test_a_log_is_scored_and_exported_under_its_students_ids(db, tmp_path):
+    log = tmp_path / "live.sqlite"
+    with ts.Tutor.from_run(db, "bkt", log=log) as tutor:
+        tutor.enrol("absent")
+        for student, correct in (("bo", True), ("007", False), ("bo", True)):
+            tutor.observe(student, tutor.next(student).item, correct)
+    ts.export(log, tmp_path / "answers.csv")
+    for source in (log, tmp_path / "answers.csv"):
+        assert sorted(ts.read_log(source).to_frame()["student"]) == ["007", "bo", "bo"]
+    scores, logged = ts.evaluate(log).scores, events(log, "bkt", "responses")
+    assert scores["mse"][0] == pytest.approx(
+        ((logged["p_correct"] - logged["correct"]) ** 2).mean()
+    )
+    assert "belief_auc" not in scores.columns

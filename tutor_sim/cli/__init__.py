@@ -17,6 +17,13 @@ def _complain(label: str, message: object, style: str) -> None:
     say(f"{label}: {message}", style)
 
 
+def _is_interruption(error: BaseException | None) -> bool:
+    """Numba reports a Ctrl-C that lands in a kernel as a SystemError that it caused."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__
+    return error is not None
+
+
 def main(arguments: list[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("default", InputWarning)
@@ -27,3 +34,7 @@ def main(arguments: list[str] | None = None) -> None:
         except InputError as error:
             _complain("Error", error, "red")
             sys.exit(2)
+        except SystemError as error:
+            if not _is_interruption(error):
+                raise
+            sys.exit(130)

@@ -41,4 +41,5 @@ def read_scenario(name: str | Path, changes: Mapping[str, Any]) -> Scenario:
 
 
 def stored_scenario(run: StoredRun, changes: Mapping[str, Any]) -> Scenario:
+    run.refuse_live()
     return Scenario.read(with_changes(run.scenario, changes), run, Reading(folder=None))

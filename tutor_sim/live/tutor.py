@@ -1,17 +1,14 @@
 """The engine's tutor, asked about one student at a time."""
 
-import base64
 import math
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
@@ -22,10 +19,9 @@ from tutor_sim.core.errors import InputError, some_of, unknown, warn
 from tutor_sim.core.events import Action, Status
 from tutor_sim.core.evidence import Evidence
 from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Reading
-from tutor_sim.live.blueprint import Blueprint, SavedStudent
+from tutor_sim.live.blueprint import Blueprint
+from tutor_sim.live.register import Register
 from tutor_sim.live.students import NOTHING, Offer, Student
-from tutor_sim.store.logbook import Logbook
 from tutor_sim.store.reader import open_run
 from tutor_sim.tutors.view import BREAK, Choices
 
@@ -71,17 +67,11 @@ class Tutor:
         self._practice = cache(partial(_practice, curriculum))
         # Where a name has several taggings, the first stands for it.
         self._items = {name: item for item, name in reversed(list(enumerate(curriculum.items)))}
-        self._students: dict[str, Student] = {}
         self._lock = threading.Lock()
         if blueprint.tutor.refit:
             warn(f"{self.name} refits in a simulation, but live it keeps its first tracer")
-        if log is not None and blueprint.students:
-            raise InputError(f"{self.name} was saved with students, whose answers no log holds")
-        self._log = None if log is None else _open_log(Path(log), blueprint)
-        for name, saved in blueprint.students.items():
-            student = self._seat(name)
-            student.unpack(self._tutor, saved.state)
-            student.response_ids.update(saved.response_ids)
+        self._register = Register(self._tutor, blueprint, log)
+        self._log = self._register.log
 
     @classmethod
     def from_run(
@@ -106,18 +96,12 @@ class Tutor:
     def save(self, file: str | Path) -> None:
         """Write the tutor as JSON, with its students unless they are in a log."""
         with self._lock:
-            students = {
-                name: SavedStudent(
-                    state=base64.b64encode(student.pack(self._tutor)),
-                    response_ids=sorted(student.response_ids),
-                )
-                for name, student in ({} if self._log else self._students).items()
-            }
+            students = self._register.saved()
         self._blueprint.model_copy(update={"students": students}).save(Path(file))
 
     def enrol(self, student: Id, group: str | None = None) -> None:
         """Needed only to give a new student a group. One who is enrolled is left as they are."""
-        with self._lock, self._student(student, group):
+        with self._lock, self._register.turn(_name(student, "student"), group):
             pass
 
     def plan(
@@ -126,12 +110,12 @@ class Tutor:
         """At the start of a session, tell a sequencer that plans ahead how much time is left."""
         end = math.inf if session_end is None else _seconds(session_end)
         test = math.nan if test_time is None else _seconds(test_time)
-        with self._lock, self._student(student) as own:
+        with self._lock, self._register.turn(_name(student, "student")) as own:
             self._tutor.plan(own.who, end, later_seconds, test)
 
     def next(self, student: Id, now: Time = None) -> Choice:
         """What to do next. Asking again at the same time gives the same choice."""
-        with self._lock, self._student(student) as own:
+        with self._lock, self._register.turn(_name(student, "student")) as own:
             at = np.array([self._clock(own, now)])
             choices = Offer.of_one(self._tutor.choose(own.who, at))
             own.offer, own.offered_at, action = choices, at, choices.kind
@@ -162,9 +146,11 @@ class Tutor:
             raise InputError(unknown("item", name, self._items))
         if correct not in (False, True):
             raise InputError(f"correct must be True or False, not {correct!r}")
-        with self._lock, self._student(student) as own:
+        with self._lock, self._register.turn(_name(student, "student")) as own:
             ended = self._clock(own, now)
-            if response_id is not None and not self._is_new(own, _name(response_id, "response_id")):
+            if response_id is not None and not self._register.is_new(
+                own, _name(response_id, "response_id")
+            ):
                 return False
             choices, at = self._as_offered(own, name, ended)
             if self._log:
@@ -184,7 +170,7 @@ class Tutor:
 
     def helped(self, student: Id, now: Time = None) -> None:
         """A teacher has given the help that `next` asked for. Otherwise nothing changes."""
-        with self._lock, self._student(student) as own:
+        with self._lock, self._register.turn(_name(student, "student")) as own:
             began, ended = own.offered_at.item(), self._clock(own, now)
             if own.offer.kind != Action.HELP:
                 return
@@ -211,7 +197,7 @@ class Tutor:
             raise InputError(
                 f"the curriculum has none of the skills of {problem}: {some_of(list(shown))}"
             )
-        with self._lock, self._student(student) as own:
+        with self._lock, self._register.turn(_name(student, "student")) as own:
             ended = began = self._clock(own, now)
             if own.offer.kind == Action.EXPLAIN:
                 odds.setdefault(own.offer.skill.item(), 1.0)
@@ -232,7 +218,7 @@ class Tutor:
 
     def progress(self, student: Id, now: Time = None) -> pl.DataFrame:
         """A row for each skill, with its status, the attempts at it and the tracer's belief."""
-        with self._lock, self._student(student) as own:
+        with self._lock, self._register.turn(_name(student, "student")) as own:
             view, tracer = self._tutor.view, self._tutor.tracer
             at = np.array([self._clock(own, now)])
             statuses = [
@@ -261,46 +247,9 @@ class Tutor:
     def __repr__(self) -> str:
         return f"<live tutor {self.name}: {len(self.curriculum.skills):,} skills>"
 
-    def _student(self, student: Id, group: str | None = None) -> AbstractContextManager[Student]:
-        name = _name(student, "student")
-        if self._log:
-            return self._logged(self._log, name, group)
-        return nullcontext(self._students.get(name) or self._seat(name, group))
-
-    def _seat(self, name: str, group: str | None = None) -> Student:
-        row = len(self._tutor.state["key"])
-        self._tutor.enrol(Roster([name], None if group is None else [group], self._blueprint.seed))
-        self._students[name] = Student(name, row, np.array([row]))
-        return self._students[name]
-
-    @contextmanager
-    def _logged(self, log: Logbook, name: str, group: str | None) -> Iterator[Student]:
-        """The log's copy of the state is the true one, so a call that fails changes nothing."""
-        state = None
-        try:
-            with log.turn(name, group) as state:
-                own = self._students.get(name) or self._seat(name, group)
-                if state:
-                    own.unpack(self._tutor, state)
-                yield own
-                if (changed := own.pack(self._tutor)) != state:
-                    log.keep(changed)
-        except BaseException:
-            if state is None:  # There is no copy to go back to, so start afresh.
-                self._students.pop(name, None)
-            self._tutor.take_decisions()
-            raise
-
     def _clock(self, student: Student, now: Time) -> float:
         """Servers' clocks differ, so time is never let run back past the latest answer."""
         return max(_seconds(now), self._tutor.state["answered_at"].item(student.row))
-
-    def _is_new(self, student: Student, response_id: str) -> bool:
-        if self._log:
-            return self._log.claim(response_id, self._tutor.view.steps.item(student.row))
-        is_new = response_id not in student.response_ids
-        student.response_ids.add(response_id)
-        return is_new
 
     def _as_offered(self, student: Student, item: str, now: float) -> tuple[Choices, Floats]:
         """How an answered item came to be chosen, and when it was shown."""
@@ -332,24 +281,6 @@ def _practice(curriculum: Curriculum, item: int) -> Offer:
     """An item that the app chose for itself, and that no sequencer takes for its own."""
     items = np.array([item])
     return Offer.of(Action.PRACTISE, curriculum.first_skill[items], items, np.nan, _NO_REASON)
-
-
-def _open_log(path: Path, blueprint: Blueprint) -> Logbook:
-    def described(each: Blueprint) -> dict[str, Any]:
-        return each.model_dump(mode="json", exclude_none=True)
-
-    reasons = blueprint.tutor.sequencer.reasons
-    log = Logbook(path, described(blueprint), blueprint.curriculum, reasons)
-    try:
-        if described(Blueprint.read(log.blueprint, path, Reading(None))) != described(blueprint):
-            raise InputError(
-                f"{path}: holds the students of a different tutor named {blueprint.name}, with "
-                "another curriculum, seed or settings. Give this one a log of its own"
-            )
-    except InputError:
-        log.close()
-        raise
-    return log
 
 
 def _name(value: object, what: str) -> str:

@@ -36,6 +36,9 @@ def run_frame(run: StoredRun, arms: Sequence[StoredArm], table: str) -> pl.DataF
         rows = run.table(f"named_{table}", arm=arm.arm).drop("arm")
         rows = rows.sort("student", cs.by_name("step", "number", require_all=False))
         prefix = f"{arm.name}/" if len(arms) > 1 else ""
+        if run.status == "live":
+            ids = run.table("students", "name", arm=arm.arm)["name"]
+            rows = rows.with_columns(student=ids.gather(rows["student"]))
         rows = rows.with_columns(student=prefix + pl.col("student").cast(pl.String))
         if table == "responses":
             # In a log, `skill` is all of the item's skills.

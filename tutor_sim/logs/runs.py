@@ -1,6 +1,7 @@
-"""Simulated responses, as a response log."""
+"""A run's responses, as a response log."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -15,9 +16,10 @@ _COLUMNS = ("student", "step", "time", "skill", "item", "correct", "seconds", "k
 
 
 def run_log(run: StoredRun, arms: Sequence[StoredArm]) -> ResponseLog:
+    roll = ("students", "name") if run.status == "live" else ("outcomes",)
     frames = {
         arm.name: run.table("responses", *_COLUMNS, arm=arm.arm).join(
-            run.table("outcomes", "student", "subgroup", arm=arm.arm),
+            run.table(*roll, "student", "subgroup", arm=arm.arm),
             on="student",
             maintain_order="left",
         )
@@ -25,7 +27,12 @@ def run_log(run: StoredRun, arms: Sequence[StoredArm]) -> ResponseLog:
     }
     if all(frame.is_empty() for frame in frames.values()):
         raise InputError(f"{run} holds no responses. A run keeps them with --record all")
-    return simulated_log(run.curriculum, frames, run.details["seed"])
+    if run.status != "live":
+        return simulated_log(run.curriculum, frames, run.details["seed"])
+    (rows,) = frames.values()
+    log = simulated_log(run.curriculum, {"live": rows.with_columns(known=False)})
+    roster = replace(log.roster, names=rows["name"].unique(maintain_order=True).to_list())
+    return replace(log, roster=roster, skill=None, known=None)
 
 
 def simulated_log(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tutor_sim.core.arrays import Array, Bools, Ints, kernel
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.core.curriculum import NO_SKILL
 from tutor_sim.core.events import Action, Status
 
@@ -73,6 +73,13 @@ def enforce_limits(
             )
             if (spent and action[row] == _PRACTISE) or steps[student] >= most_steps:
                 action[row], stopped[student] = _DONE, True
+
+
+@kernel
+def note_answer(steps: Ints, answered_at: Floats, who: Ints, now: Floats) -> None:
+    for row in range(len(who)):
+        steps[who[row]] += 1
+        answered_at[who[row]] = now[row]
 
 
 @kernel

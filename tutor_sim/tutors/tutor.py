@@ -122,8 +122,7 @@ class Tutor(Stateful):
         """Update on answers to items shown at `now`, and then judge the skills practised."""
         if self.tracer is not None:
             self.tracer.observe(who, choices.item, correct, now)
-        self.state["steps"][who] += 1
-        self.state["answered_at"][who] = now
+        records.note_answer(self.state["steps"], self.state["answered_at"], who, now)
         for action, rows, chosen in choices.by_action():
             if action == Action.PRACTISE:
                 self._note_practice(who[rows], chosen, correct[rows], now[rows])
@@ -149,9 +148,10 @@ class Tutor(Stateful):
     def _note_practice(self, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
         records.note_practice(self.state["served"], self.state["last_skill"], who, choices.skill)
         for rows, skill in self.curriculum.skills_of(choices.item):
-            count_in(self.state["attempts"], who[rows], skill)
-            self.mastery.observe(who[rows], skill, correct[rows], now[rows])
-            self._judge(who[rows], skill, now[rows])
+            own, at = who[rows], now[rows]
+            count_in(self.state["attempts"], own, skill)
+            self.mastery.observe(own, skill, correct[rows], at)
+            self._judge(own, skill, at)
 
     def _propose(self, who: Ints, now: Floats) -> tuple[Choices, Ints]:
         """The sequencer's checked choices, and the rows in which it turns to another skill."""

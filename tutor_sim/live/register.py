@@ -1,0 +1,97 @@
+"""A live tutor's students, held in memory or in its log."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tutor_sim.core.errors import InputError
+from tutor_sim.core.roster import Roster
+from tutor_sim.core.settings import Reading
+from tutor_sim.live.blueprint import Blueprint, SavedStudent
+from tutor_sim.live.students import Student
+from tutor_sim.store.logbook import Logbook
+from tutor_sim.tutors.tutor import Tutor
+
+
+class Register:
+    def __init__(self, tutor: Tutor, blueprint: Blueprint, log: str | Path | None) -> None:
+        self._tutor, self._seed = tutor, blueprint.seed
+        self._students: dict[str, Student] = {}
+        if log is not None and blueprint.students:
+            raise InputError(
+                f"{blueprint.name} was saved with students, whose answers no log holds"
+            )
+        self.log = None if log is None else _open_log(Path(log), blueprint)
+        for name, saved in blueprint.students.items():
+            student = self._seat(name)
+            student.unpack(self._tutor, saved.state)
+            student.response_ids.update(saved.response_ids)
+
+    def saved(self) -> dict[str, SavedStudent]:
+        """Everyone who is not in a log."""
+        return {
+            name: SavedStudent(
+                state=base64.b64encode(student.pack(self._tutor)),
+                response_ids=sorted(student.response_ids),
+            )
+            for name, student in ({} if self.log else self._students).items()
+        }
+
+    def turn(self, name: str, group: str | None = None) -> AbstractContextManager[Student]:
+        """A student, up to date, whose changes are kept when the block ends."""
+        if self.log:
+            return self._logged(self.log, name, group)
+        return nullcontext(self._students.get(name) or self._seat(name, group))
+
+    def _seat(self, name: str, group: str | None = None) -> Student:
+        row = len(self._tutor.state["key"])
+        self._tutor.enrol(Roster([name], None if group is None else [group], self._seed))
+        self._students[name] = Student(name, row, np.array([row]))
+        return self._students[name]
+
+    @contextmanager
+    def _logged(self, log: Logbook, name: str, group: str | None) -> Iterator[Student]:
+        """The log's copy of the state is the true one, so a call that fails changes nothing."""
+        state = None
+        try:
+            with log.turn(name, group) as state:
+                own = self._students.get(name) or self._seat(name, group)
+                if state:
+                    own.unpack(self._tutor, state)
+                yield own
+                if (changed := own.pack(self._tutor)) != state:
+                    log.keep(changed)
+        except BaseException:
+            if state is None:  # There is no copy to go back to, so start afresh.
+                self._students.pop(name, None)
+            self._tutor.take_decisions()
+            raise
+
+    def is_new(self, student: Student, response_id: str) -> bool:
+        if self.log:
+            return self.log.claim(response_id, self._tutor.view.steps.item(student.row))
+        is_new = response_id not in student.response_ids
+        student.response_ids.add(response_id)
+        return is_new
+
+
+def _open_log(path: Path, blueprint: Blueprint) -> Logbook:
+    def described(each: Blueprint) -> dict[str, Any]:
+        return each.model_dump(mode="json", exclude_none=True)
+
+    reasons = blueprint.tutor.sequencer.reasons
+    log = Logbook(path, described(blueprint), blueprint.curriculum, reasons)
+    try:
+        if described(Blueprint.read(log.blueprint, path, Reading(None))) != described(blueprint):
+            raise InputError(
+                f"{path}: holds the students of a different tutor named {blueprint.name}, with "
+                "another curriculum, seed or settings. Give this one a log of its own"
+            )
+    except InputError:
+        log.close()
+        raise
+    return log
