@@ -15,6 +15,8 @@ MISSING = (".", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Without padding, and null where empty. A list of names is joined."""
+    if cells.dtype.is_integer():
+        return cells.cast(pl.String)
     if isinstance(cells.dtype, pl.List | pl.Array):
         cells = cells.cast(pl.List(pl.String)).list.join(JOINER)
     elif cells.dtype.is_float():

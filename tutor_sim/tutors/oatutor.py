@@ -38,11 +38,16 @@ class Oatutor(Sequencer):
         for problem, items in enumerate(steps.values()):
             self._problem_of[items] = problem
         self._steps = padded(list(steps.values()))
-        tags = [
-            [skill for item in items for skill in curriculum.item_skills[item]]
+        # Problems with the same skills have the same product, which is then worked out once.
+        sorts: dict[tuple[int, ...], int] = {}
+        tags = (
+            sorted(skill for item in items for skill in curriculum.item_skills[item])
             for items in steps.values()
-        ]
-        self._tags, self._tag_ends = np.concatenate(tags), np.cumsum(list(map(len, tags)))
+        )
+        self._sort = np.array(
+            [sorts.setdefault(tuple(each), len(sorts)) for each in tags], np.uint32
+        )
+        self._tags, self._tag_ends = np.concatenate(list(sorts)), np.cumsum(list(map(len, sorts)))
 
     def initial_state(self, roster: Roster) -> State:
         return {
@@ -61,8 +66,9 @@ class Oatutor(Sequencer):
         if (rows := np.flatnonzero(skill == NO_SKILL)).size:
             who, is_open = who[rows], is_open[rows]
             problem, ties = _least_mastered(
-                view.tracer.beliefs(who, now[rows]), is_open, self.state["uses"], who, self._tags,
-                self._tag_ends, self.draw("tie", who, is_open.sum(axis=1), view.steps[who]),
+                view.tracer.beliefs(who, now[rows]), is_open, self.state["uses"], who, self._sort,
+                self._tags, self._tag_ends,
+                self.draw("tie", who, is_open.sum(axis=1), view.steps[who]),
             )  # fmt: skip
             before = np.full_like(who, -1)
             skill, item = _next_step(
@@ -96,23 +102,38 @@ def _next_step(
 
 @kernel
 def _least_mastered(
-    beliefs: Floats, is_open: Bools, uses: Array, who: Ints, tags: Ints, ends: Ints, luck: Floats
+    beliefs: Floats,
+    is_open: Bools,
+    uses: Array,
+    who: Ints,
+    sort: Array,
+    tags: Ints,
+    ends: Ints,
+    luck: Floats,
 ) -> tuple[Ints, Ints]:
     """Among the least used problems that have an open skill. Also gives how many were tied."""
     chosen, ties = np.full(len(who), -1), np.ones(len(who), np.int64)
-    tied = np.empty(len(ends), np.int64)
+    products, ranks, tied = (
+        np.empty(len(ends)),
+        np.empty(len(sort)),
+        np.empty(len(sort) + 1, np.int64),
+    )
     for row, student in enumerate(who):
-        best, count, start = np.inf, 0, 0
-        for problem, end in enumerate(ends):
+        start = 0
+        for each, end in enumerate(ends):
             product, useful = 1.0, False
             for tag in range(start, end):
                 product *= beliefs[row, tags[tag]]
                 useful |= is_open[row, tags[tag]]
-            start = end
-            rank = product + 2.0 * uses[student, problem]
-            if useful and rank <= best:
-                count = count * (rank == best) + 1
-                best, tied[count - 1] = rank, problem
-        if count:
+            products[each], start = product if useful else np.inf, end
+        best, count, own = np.inf, 0, uses[student]
+        for problem in range(len(sort)):
+            ranks[problem] = products[sort[problem]] + 2.0 * own[problem]
+            if ranks[problem] < best:
+                best = ranks[problem]
+        if best < np.inf:
+            for problem in range(len(sort)):
+                tied[count] = problem
+                count += ranks[problem] == best
             chosen[row], ties[row] = tied[int(luck[row] * count)], count
     return chosen, ties

@@ -5,12 +5,13 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, kernel, set_cells
 from tutor_sim.core.curriculum import NO_SKILL
 from tutor_sim.core.events import Action
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Probability
+from tutor_sim.tutors.selection import columns_of, lowest
 from tutor_sim.tutors.sequencers import Sequencer
 from tutor_sim.tutors.view import Choices, View
 
@@ -44,14 +45,12 @@ class TargetSuccess(Sequencer):
             view.frontier(who), self.state["uses"], who, luck, curriculum.pool_starts,
             curriculum.pool_sizes, curriculum.pool_items, self.skills, self.items,
         )  # fmt: skip
-        best, least = np.zeros_like(who), np.full(len(who), np.inf)
-        for place in range(len(items)):
-            rows = np.flatnonzero(skills[place] != NO_SKILL)
-            miss = abs(view.tracer.predict(who[rows], items[place, rows], now[rows]) - self.target)
-            nearer = miss < least[rows]
-            best[rows[nearer]], least[rows[nearer]] = place, miss[nearer]
-        rows = np.arange(len(who))
-        return Choices.of(Action.PRACTISE, skills[best, rows], items[best, rows])
+        allowed, misses = skills != NO_SKILL, np.zeros(skills.shape)
+        row, place = columns_of(allowed)
+        p_correct = view.tracer.predict(who[row], cells(items, row, place), now[row])
+        set_cells(misses, row, place, abs(p_correct - self.target))
+        rows, best = np.arange(len(who)), lowest(misses, allowed)
+        return Choices.of(Action.PRACTISE, skills[rows, best], items[rows, best])
 
     def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
         uses = self.state["uses"]
@@ -63,18 +62,22 @@ def _candidates(
     frontier: Bools, uses: Array, who: Ints, luck: Floats, starts: Ints, sizes: Ints,
     pool_items: Ints, most_skills: int, most_items: int,
 ) -> tuple[Ints, Ints]:  # fmt: skip
-    """Each pool's least used items, from a random place in it. A column for each student."""
-    shape = min(most_skills, len(sizes)) * min(most_items, sizes.max()), len(who)
+    """Each pool's least used items, from a random place in it. A row for each student."""
+    shape = len(who), min(most_skills, len(sizes)) * min(most_items, sizes.max())
     skills, items = np.full(shape, NO_SKILL), np.zeros(shape, np.int64)
     for row, student in enumerate(who):
-        count = 0
-        for skill in np.flatnonzero(frontier[row])[:most_skills]:
-            pool = pool_items[starts[skill] : starts[skill] + sizes[skill]]
-            fewest, full, first = 255, count + most_items, int(luck[row] * len(pool))
-            for item in pool:
-                fewest = min(fewest, uses[student, item])
-            for place in range(first - len(pool), first):
-                if count < full and uses[student, pool[place]] == fewest:
-                    skills[count, row], items[count, row] = skill, pool[place]
-                    count += 1
+        count, pools, own = 0, 0, uses[student]
+        for skill in range(len(sizes)):
+            if not frontier[row, skill] or pools == most_skills:
+                continue
+            pools, start, size = pools + 1, starts[skill], sizes[skill]
+            fewest, full, place = 255, count + most_items, int(luck[row] * size)
+            for at in range(start, start + size):
+                fewest = min(fewest, own[np.uint64(pool_items[at])])
+            for _ in range(size):
+                if own[pool_items[start + place]] == fewest:
+                    skills[row, count], items[row, count] = skill, pool_items[start + place]
+                    if (count := count + 1) == full:
+                        break
+                place = place + 1 if place + 1 < size else 0
     return skills, items
