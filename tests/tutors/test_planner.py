@@ -183,3 +183,13 @@ def test_a_weak_student_gets_practice_that_would_not_pay_for_an_average_one():
         Action.PRACTISE,
         Action.DONE,
     ]
+
+
+def test_an_explanation_changes_the_plan_at_once():
+    tutor = Tutor(tracer=Bkt(**W | {"learn": [0.2, 0.05]}), sequencer=Planner())
+    tutor = tutor.start(Curriculum.uniform(["a", "b"], 3), Roster(["x"]))
+    who, now = np.array([0]), np.zeros(1)
+    tutor.observe(who, tutor.choose(who, now), np.array([False]), now)
+    assert tutor.choose(who, now).skill == [0]
+    tutor.observe_explanation(who, np.array([0]), np.array([100.0]), now)
+    assert tutor.choose(who, now).skill == [1]

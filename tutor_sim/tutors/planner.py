@@ -54,12 +54,13 @@ class Planner(Sequencer):
             "priority": self.per_skill(roster, 0),
             "doubt": self.per_skill(roster, 1),
             "planned_at": np.full(len(roster), -np.inf),
+            "planned_step": np.zeros(len(roster), np.int64),
         }
 
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
         skill = self._pick(view, who, self.state["priority"], self.state["doubt"], who)
         # Nobody is sent away on an old plan: time and other answers may have changed it.
-        if (rows := np.flatnonzero(self._is_old(who, now) | (skill == NO_SKILL))).size:
+        if (rows := np.flatnonzero(self._is_old(view, who, now) | (skill == NO_SKILL))).size:
             plan = self._plan(view, who[rows], now[rows])
             skill[rows] = self._pick(view, who[rows], *plan, np.arange(len(rows)))
         choices = view.practise(who, skill, otherwise=Action.WAIT)
@@ -69,15 +70,17 @@ class Planner(Sequencer):
     def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
         priority, doubt = self.state["priority"], self.state["doubt"]
         off_plan = self.chose(choices) & (cells(priority, who, choices.skill) == 0)
-        if (old := np.flatnonzero(self._is_old(who, now) | off_plan)).size:
+        if (old := np.flatnonzero(self._is_old(view, who, now) | off_plan)).size:
             priority[who[old]], doubt[who[old]] = self._plan(view, who[old], now[old])
             self.state["planned_at"][who[old]] = now[old]
+            self.state["planned_step"][who[old]] = view.steps[who[old]]
         for rows, skill in self.curriculum.skills_of(choices.item):
             cell = who[rows, None], skill[:, None]
             priority[cell], doubt[cell] = self._appraise(view, who[rows], cell[1], now[rows])
 
-    def _is_old(self, who: Ints, now: Floats) -> Bools:
-        is_old: Bools = now - self.state["planned_at"][who] > BREAK
+    def _is_old(self, view: View, who: Ints, now: Floats) -> Bools:
+        explained = view.explained_at[who] >= self.state["planned_step"][who]
+        is_old: Bools = explained | (now - self.state["planned_at"][who] > BREAK)
         return is_old
 
     def _pick(self, view: View, who: Ints, priority: Floats, doubt: Floats, rows: Ints) -> Ints:
