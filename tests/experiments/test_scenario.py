@@ -78,6 +78,16 @@ def test_windows_line_ends_and_a_byte_order_mark_change_nothing(small):
     assert ts.load_scenario(small).model_dump() == clean
 
 
+@pytest.mark.parametrize(
+    ("typed", "pasted", "name"),
+    [("= 20", "=\u00a020", "no-break space"), ('"bkt"', "\u201cbkt\u201d", "quotation mark")],
+)
+def test_a_pasted_character_is_named(small, typed, pasted, name):
+    small.write_text(SMALL.replace(typed, pasted), "utf-8")
+    with pytest.raises(ts.InputError, match=name):
+        ts.load_scenario(small)
+
+
 def test_a_curriculum_comes_from_files_beside_the_scenario(small):
     (small.parent / "items.csv").write_text(
         "item,skills,seconds\n007,add,5\nb,add;carry,9\nc,x,1\n"

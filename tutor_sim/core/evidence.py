@@ -13,8 +13,8 @@ from tutor_sim.core.settings import Probability, Settings
 Verdict = Literal["right", "wrong", "silent"]
 """How an explanation treats one skill."""
 VERDICTS: tuple[Verdict, ...] = ("right", "wrong", "silent")
-RIGHT, WRONG, SILENT, NOT_UNDERSTOOD = range(4)
-"""How a simulated explanation was read. The first three are places in VERDICTS."""
+WRONG, NOT_UNDERSTOOD = VERDICTS.index("wrong"), len(VERDICTS)
+"""A simulated explanation is read as a place in VERDICTS, or not at all."""
 
 
 class Likelihoods(NamedTuple):

@@ -154,7 +154,6 @@ def by_skill(value: Any, skills: Sequence[str]) -> list[Any]:
 
 SkillProbability = Annotated[Any, Range(0, 1)]
 SkillNumber = Annotated[Any, Range()]
-SkillAmount = Annotated[Any, Range(0)]
 StudentProbability = Annotated[Any, Range(0, 1, by_student=True)]
 StudentNumber = Annotated[Any, Range(by_student=True)]
 StudentAmount = Annotated[Any, Range(0, by_student=True)]

@@ -1,11 +1,11 @@
 """Finding and reading scenario files, the shipped ones included."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tutor_sim.core.errors import InputError, naming_file, unknown
+from tutor_sim.core.documents import read_toml
+from tutor_sim.core.errors import InputError, unknown
 from tutor_sim.core.settings import Reading, with_changes
 from tutor_sim.experiments.scenario import Scenario
 from tutor_sim.store.reader import StoredRun
@@ -30,13 +30,7 @@ def find(name: str | Path) -> Path:
 
 def read_scenario(name: str | Path, changes: Mapping[str, Any]) -> Scenario:
     path = find(name)
-    with naming_file(path):
-        text = path.read_text("utf-8-sig")
-    try:
-        data = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-    data = with_changes({"name": path.stem} | data, changes)
+    data = with_changes({"name": path.stem} | read_toml(path), changes)
     return Scenario.read(data, path, Reading(path.parent))
 
 

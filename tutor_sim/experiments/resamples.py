@@ -1,6 +1,5 @@
 """The error in a calibrated population: its refits, each to a resample of the log's students."""
 
-import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from pydantic import Field, ValidationInfo
 
 from tutor_sim.core.arrays import Ints
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, naming_file
+from tutor_sim.core.documents import read_json
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Reading, Settings
 from tutor_sim.engine.world import World
@@ -50,12 +49,7 @@ def with_refits(data: Any, info: ValidationInfo) -> Any:
     """In a `[calibration]` table, `file` stands for the `populations` that it holds."""
     if not (isinstance(data, Mapping) and "file" in data):
         return data
-    with naming_file(path := Reading.of(info).path(data["file"])):
-        text = path.read_text("utf-8-sig")
-    try:
-        populations = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged ({error}). Calibrate again") from None
+    populations = read_json(Reading.of(info).path(data["file"]), "a file of refits")
     return {key: data[key] for key in data if key != "file"} | {"populations": populations}
 
 

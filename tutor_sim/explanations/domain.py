@@ -1,6 +1,5 @@
 """A domain file: its vocabulary, lexicon, rules and problems."""
 
-import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -8,7 +7,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field
 
 from tutor_sim.core import settings
-from tutor_sim.core.errors import InputError, naming_file, unknown
+from tutor_sim.core.documents import read_toml
+from tutor_sim.core.errors import InputError, unknown
 from tutor_sim.core.evidence import Explaining
 from tutor_sim.core.settings import Location, Settings
 from tutor_sim.explanations.closure import ExplosionError, Rule
@@ -207,9 +207,4 @@ def load_domain(source: str | Path) -> Domain:
         if str(source) not in shipped:
             raise InputError(f"{unknown('domain', str(source), shipped)}, or a TOML file")
         path = shipped[str(source)]
-    try:
-        with naming_file(path):
-            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{source}: {error}") from None
-    return Domain(DomainSettings.read(document, source), source)
+    return Domain(DomainSettings.read(read_toml(path), source), source)

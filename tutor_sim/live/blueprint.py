@@ -1,20 +1,20 @@
 """Which tutor to run live, and the file that carries it to an app."""
 
-import json
 from pathlib import Path
 from typing import Self
 
 from pydantic import Base64Bytes, model_validator
 
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, naming_file, warn
-from tutor_sim.core.files import replacing
+from tutor_sim.core.documents import Format, read_json
+from tutor_sim.core.errors import InputError, warn
 from tutor_sim.core.settings import Reading, Settings
+from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import StoredRun
 from tutor_sim.tracers import model
 from tutor_sim.tutors.tutor import Tutor
 
-FORMAT, FORMAT_VERSION = "tutor-sim tutor", 1
+FORMAT = Format("tutor-sim tutor", 1)
 
 
 class SavedStudent(Settings):
@@ -50,27 +50,18 @@ class Blueprint(Settings):
     @classmethod
     def load(cls, path: Path) -> Self:
         """A model file stands for its tracer with the default mastery rule and sequencer."""
-        with naming_file(path):
-            text = path.read_bytes()
-        try:
-            data = json.loads(text)
-        except (ValueError, RecursionError):
-            data = None
-        kind = data.pop("format", None) if isinstance(data, dict) else None
-        if kind == model.FORMAT:
+        if is_database(path):
+            raise InputError(
+                f"{path}: not a tutor or model file. `Tutor.from_run` opens a database"
+            )
+        data = read_json(path, "a tutor or model file")
+        if model.FORMAT.holds(data):
             fitted = model.Model.load(path)
             tutor = Tutor(tracer=fitted.tracer)
             return cls(name=fitted.tracer.kind, seed=1, curriculum=fitted.curriculum, tutor=tutor)
-        if kind != FORMAT:
-            raise InputError(
-                f"{path}: not a tutor or model file, or a damaged one. `Tutor.save` and "
-                "`tutor-sim fit` write those, and `Tutor.from_run` opens a database"
-            )
-        if (version := data.pop("version", None)) != FORMAT_VERSION:
-            raise InputError(f"{path}: tutor format {version!r} needs a newer tutor-sim")
-        return cls.read(data, path, Reading(folder=None))
+        if not FORMAT.holds(data):
+            raise InputError(f"{path}: not a file that `Tutor.save` or `tutor-sim fit` wrote")
+        return cls.read(FORMAT.contents(data, path), path, Reading(folder=None))
 
     def save(self, path: Path) -> None:
-        settings = self.model_dump(mode="json", exclude_none=True)
-        with replacing(path) as draft:
-            draft.write_text(json.dumps({"format": FORMAT, "version": FORMAT_VERSION, **settings}))
+        FORMAT.write(path, self)

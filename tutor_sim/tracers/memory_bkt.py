@@ -7,13 +7,14 @@ from pydantic import Field
 from scipy import special
 
 from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
-from tutor_sim.core.curriculum import NO_SKILL, Curriculum
+from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.parameters import SkillProbability, by_skill
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Probability, Settings
 from tutor_sim.core.units import DAY
+from tutor_sim.tracers.sequences import Sequences
 from tutor_sim.tracers.tracer import Outlook, Tracer
 
 HalfLife = Annotated[float, Field(ge=0.001, le=100_000)]
@@ -126,10 +127,8 @@ def _fit(log: ResponseLog, given: Floats) -> tuple[Floats, Floats]:
     """The posterior mode. Skills are independent, so one pass gives a slope for all of them."""
     from scipy import optimize
 
-    tags = log.curriculum.skill_table[log.item]
-    rows, slot = np.nonzero(tags != NO_SKILL)
-    order = np.argsort(tags[rows, slot], kind="stable")
-    rows, skill = rows[order], tags[rows, slot][order]
+    sequences = Sequences.of(log)
+    rows, skill = sequences.rows, sequences.spread(sequences.skill)
     time = np.zeros(len(rows)) if log.time is None else log.time[rows]
     answers = skill, log.student[rows], log.correct[rows], time
     # Thin and thick skills then curve about alike, which spares most of the iterations.

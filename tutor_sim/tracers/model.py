@@ -1,7 +1,6 @@
 """A fitted tracer with the curriculum that it was fitted on, and the file that holds them."""
 
 import base64
-import json
 from pathlib import Path
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -11,16 +10,16 @@ from pydantic import field_validator
 
 from tutor_sim.core.arrays import Keys
 from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.documents import Format, read_json
 from tutor_sim.core.draws import name_keys
-from tutor_sim.core.errors import InputError, naming_file
-from tutor_sim.core.files import replacing
+from tutor_sim.core.errors import InputError
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.settings import Reading, Settings
 from tutor_sim.tracers.replay import predictions, surprise
 from tutor_sim.tracers.sequences import Sequences
 from tutor_sim.tracers.tracer import AnyTracer, Tracer
 
-FORMAT, FORMAT_VERSION = "tutor-sim model", 1
+FORMAT = Format("tutor-sim model", 1)
 FEW_STUDENTS, FEW_RESPONSES = 20, 50
 
 
@@ -67,25 +66,15 @@ class Model(Settings):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        with naming_file(Path(path)):
-            text = Path(path).read_text("utf-8-sig")
-        try:
-            data = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}: not a model file, or a damaged one ({error})") from None
-        if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
+        if not FORMAT.holds(data := read_json(Path(path), "a model file")):
             raise InputError(f"{path}: not a model file. `tutor-sim fit` writes one")
-        if (version := data.pop("version", None)) != FORMAT_VERSION:
-            raise InputError(f"{path}: model format {version!r} needs a newer tutor-sim")
-        model = cls.read(data, path, Reading(folder=None))
+        model = cls.read(FORMAT.contents(data, Path(path)), path, Reading(folder=None))
         if model.tracer.needs_fit:
             raise InputError(f"{path}: the fitted parameters are missing")
         return model
 
     def save(self, path: str | Path) -> None:
-        settings = self.model_dump(mode="json", exclude_none=True)
-        with replacing(Path(path)) as draft:
-            draft.write_text(json.dumps({"format": FORMAT, "version": FORMAT_VERSION, **settings}))
+        FORMAT.write(Path(path), self)
 
     @property
     def training_keys(self) -> Keys:
