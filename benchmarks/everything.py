@@ -17,7 +17,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import chdir
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,7 +62,7 @@ def scenario(seed: int, students: int, population: object = "bkt", **tutor: obje
 def timed(work: Callable[[], object]) -> float:
     """Quick work is repeated, as its first try may have paid for compiling or importing."""
     first = cpu_seconds(work, 1)
-    return min(first, cpu_seconds(work, 2 if first < 0.5 else 1)) if first < 10 else first
+    return min(first, cpu_seconds(work, 2 if first < 0.5 else 1)) if first < 5 else first
 
 
 def simulation(seed: int, students: int) -> Iterator[Timing]:
@@ -163,7 +163,10 @@ def measure(seed: int, students: int, parts: list[str]) -> pl.DataFrame:
             "reading": reading(frame),
             "commands": commands(len(frame), students),
         }
-        timings = [timing for part in parts or sections for timing in sections[part]]
+        timings = []
+        for timing in chain.from_iterable(sections[part] for part in parts or sections):
+            timings.append(timing)
+            print(students, timing.group, timing.name, f"{timing.seconds:.3f}", file=sys.stderr)
     over_limit = pl.col("seconds") / pl.col("limit").cast(float)
     each = pl.col("seconds") / pl.col("responses")
     return pl.DataFrame(timings, infer_schema_length=None).select(

@@ -51,6 +51,7 @@ def test_a_tracer_set_for_fast_learners(learn, exact):
     assert_within_error(result, "t", "false_mastery", exact, 0.00005)
 
 
+@pytest.mark.filterwarnings("ignore:.*floor")
 @pytest.mark.parametrize("seed", range(5))
 def test_true_parameters_keep_false_mastery_under_the_threshold(seed):
     *values, at = np.random.default_rng(seed).uniform(

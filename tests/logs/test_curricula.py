@@ -111,4 +111,4 @@ def test_a_real_oatutor_course(data):
     assert len(course.skills) > 100
     for skill in (0, 100):
         tagged = [step for step, skills in steps.items() if course.skills[skill] in skills]
-        assert [course.items[item] for item in course.pool(skill)] == tagged
+        assert [course.items[item] for item in course.pool(skill)] == sorted(tagged)

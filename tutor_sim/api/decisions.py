@@ -15,7 +15,7 @@ from tutor_sim.experiments.power import Design, Power, size_tests
 from tutor_sim.experiments.rule_replay import RuleReplay
 from tutor_sim.logs.reader import read_log
 from tutor_sim.tracers.model import Model
-from tutor_sim.tracers.specs import ModelSpec, _parse, resolve
+from tutor_sim.tracers.specs import ModelSpec, parse_spec, resolve
 from tutor_sim.tutors.mastery import MasteryRule
 from tutor_sim.tutors.tutor import Tutor
 
@@ -84,7 +84,7 @@ def replay_rule(
     `rule` is such as "streak length=4". If it needs a tracer, `model` is fitted to the log,
     unless it is fitted already.
     """
-    table = _parse(rule) if isinstance(rule, str) else rule
+    table = parse_spec(rule) if isinstance(rule, str) else rule
     mastery = MasteryRule.read_any(table, "the rule", Reading(Path()))
     responses, tracer = read_log(log), None
     if mastery.needs_tracer:

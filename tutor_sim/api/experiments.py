@@ -8,7 +8,6 @@ from tutor_sim.core.errors import InputError
 from tutor_sim.core.settings import with_changes
 from tutor_sim.core.workers import Workers
 from tutor_sim.experiments import library
-from tutor_sim.experiments.repeats import own_arms
 from tutor_sim.experiments.result import RunResult
 from tutor_sim.experiments.runner import Watcher, run_scenario
 from tutor_sim.experiments.scenario import Scenario
@@ -92,4 +91,4 @@ def replay(
 ) -> list[Story]:
     """What happened to one student, in each arm or only in those named."""
     with open_run(db, run) as stored:
-        return [Story.load(stored, arm, student) for arm in own_arms(stored, population, tutor)]
+        return [Story.load(stored, arm, student) for arm in stored.arms(population, tutor)]

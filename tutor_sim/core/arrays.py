@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -23,9 +25,20 @@ def kernel(function: Function) -> Function:
     A kernel may call only kernels of its own file: the cache misses changes in any other.
     """
     compiled = numba.njit(function, error_model="numpy", nogil=True)
-    with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
+    # With no writable folder each process compiles for itself, and with the JIT off none does.
+    with suppress(RuntimeError, AttributeError):
         compiled.enable_caching()
+        cache = compiled._cache
+        cache.save_overload = partial(_save_in_turn, cache.save_overload, Path(cache.cache_path))
     return cast(Function, compiled)
+
+
+def _save_in_turn(save: Callable[..., None], folder: Path, *overload: object) -> None:
+    """Two processes that save at once can leave one signature's code under another's name."""
+    import filelock
+
+    with suppress(OSError), filelock.FileLock(folder / "kernels.lock", timeout=30):
+        save(*overload)
 
 
 @kernel

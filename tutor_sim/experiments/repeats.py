@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tutor_sim.store.reader import StoredArm, StoredRun
+from tutor_sim.store.reader import StoredArm
 
 RESAMPLED, FRESH = "resampled", "fresh students"
 
@@ -19,9 +19,3 @@ class Repeat(NamedTuple):
 
 def repeat_of(arm: StoredArm) -> Repeat | None:
     return Repeat(**arm.settings) if "repeats" in arm.settings else None
-
-
-def own_arms(
-    run: StoredRun, population: str | None = None, tutor: str | None = None
-) -> list[StoredArm]:
-    return [arm for arm in run.arms(population, tutor) if not repeat_of(arm)]

@@ -10,7 +10,7 @@ import polars as pl
 from tutor_sim.experiments import harm, robustness, verdict
 from tutor_sim.experiments.harm import Group
 from tutor_sim.experiments.metrics import metrics_of
-from tutor_sim.experiments.repeats import Repeat, own_arms, repeat_of
+from tutor_sim.experiments.repeats import Repeat, repeat_of
 from tutor_sim.experiments.trial import ByArm, Trial
 from tutor_sim.experiments.verdict import Criteria
 from tutor_sim.store.reader import StoredRun
@@ -60,9 +60,10 @@ class RunResult:
     @classmethod
     def load(cls, run: StoredRun) -> Self:
         outcomes = [
-            (repeat_of(arm) or (arm.population, arm.tutor), run.outcomes(arm)) for arm in run.arms()
+            (repeat_of(arm) or (arm.population, arm.tutor), run.outcomes(arm))
+            for arm in run.every_arm
         ]
-        faults = {(arm.population, arm.tutor): arm.faults for arm in own_arms(run)}
+        faults = {(arm.population, arm.tutor): arm.faults for arm in run.arms()}
         criteria = Criteria.read(run.scenario.get("verdict", {}), run)
         caveats = run.scenario.get("calibration", {}).get("caveats", ())
         return cls.of(run.run, outcomes, faults, criteria, caveats)

@@ -7,7 +7,6 @@ from tutor_sim.core.errors import InputError
 from tutor_sim.core.settings import Reading
 from tutor_sim.core.version import __version__
 from tutor_sim.experiments.arms import Arm
-from tutor_sim.experiments.repeats import own_arms
 from tutor_sim.experiments.scenario import Scenario
 from tutor_sim.store.reader import StoredRun, run_details
 from tutor_sim.tutors.tutor import Tutor
@@ -38,7 +37,7 @@ def run_to_resume(db: Path, scenario: Scenario) -> int | None:
 def stored_arms(run: StoredRun, scenario: Scenario) -> list[Arm]:
     """The run's arms, with the tracers that were fitted when it began."""
     arms = []
-    for arm in own_arms(run):
+    for arm in run.arms():
         tutor = Tutor.read(arm.settings, run, Reading(folder=None))
         own = scenario.of_arm(arm.population, arm.tutor)
         world = own.world(own.populations[arm.population], tutor)

@@ -113,6 +113,7 @@ def put_in_order(rows: Rows, quantities: dict[str, Quantity], alone: bool) -> No
                 "Give --dates day-first or --dates month-first"
             )
     if _is_count(time, same_student, len(rows) + rows.left_out.total()):
+        rows.notes = [note for note in rows.notes if not note.startswith("Times are read")]
         rows.notes.append("The time is a constant or a count, so only the order is kept")
         del rows.columns["time"]
 

@@ -68,18 +68,23 @@ class StoredRun:
     def curriculum(self) -> Curriculum:
         return Curriculum.read(self.scenario["curriculum"], self, Reading(folder=None))
 
-    def arms(self, population: str | None = None, tutor: str | None = None) -> list[StoredArm]:
-        arms = self.table("arms", "arm", "population", "tutor", "settings", "faults", run=self.run)
-        for role, name in {"population": population, "tutor": tutor}.items():
-            if name is not None:
-                if name not in arms[role]:
-                    allowed = arms[role].unique(maintain_order=True)
-                    raise InputError(f"{self}: {unknown(role, name, allowed)}")
-                arms = arms.filter(pl.col(role) == name)
+    @cached_property
+    def every_arm(self) -> list[StoredArm]:
+        """Including those that only repeat another, to qualify its figures."""
+        rows = self.table("arms", "arm", "population", "tutor", "settings", "faults", run=self.run)
         return [
             StoredArm(arm, population, tutor, json.loads(settings), json.loads(faults))
-            for arm, population, tutor, settings, faults in arms.rows()
+            for arm, population, tutor, settings, faults in rows.rows()
         ]
+
+    def arms(self, population: str | None = None, tutor: str | None = None) -> list[StoredArm]:
+        arms = [arm for arm in self.every_arm if "repeats" not in arm.settings]
+        for role, name in {"population": population, "tutor": tutor}.items():
+            allowed = dict.fromkeys(getattr(arm, role) for arm in arms)
+            if name is not None and name not in allowed:
+                raise InputError(f"{self}: {unknown(role, name, allowed)}")
+            arms = [arm for arm in arms if name in (None, getattr(arm, role))]
+        return arms
 
     def setting(self, arm: StoredArm, key: str) -> Any:
         """One of the scenario's own keys, which a sweep may have changed for this arm."""
@@ -172,13 +177,14 @@ def list_runs(path: str | Path) -> pl.DataFrame:
     """A row for each run in a database, oldest first."""
     query = sa.text(
         """SELECT run, name, started_at, finished_at,
-            (SELECT count(*) FROM arms WHERE arms.run = runs.run),
+            (SELECT count(*) FROM arms
+                WHERE arms.run = runs.run AND json_type(settings, '$.repeats') IS NULL),
             coalesce(runs.students, (SELECT count(*) FROM students JOIN arms USING (arm)
                 WHERE arms.run = runs.run)),
             CASE WHEN live THEN (SELECT count(*) FROM responses JOIN arms USING (arm)
                 WHERE arms.run = runs.run)
             ELSE (SELECT coalesce(sum(responses), 0) FROM chunks JOIN arms USING (arm)
-                WHERE arms.run = runs.run) END,
+                WHERE arms.run = runs.run AND json_type(settings, '$.repeats') IS NULL) END,
             seed, live
         FROM runs ORDER BY run"""
     )

@@ -25,7 +25,7 @@ def resolve(spec: ModelSpec, changes: Mapping[str, Any] | None = None) -> Tracer
         return spec
     if isinstance(spec, Tracer):
         spec = spec.model_dump()
-    settings = _parse(spec) if isinstance(spec, str) else spec
+    settings = parse_spec(spec) if isinstance(spec, str) else spec
     return Tracer.read_any(with_changes(settings, changes or {}), "the model", Reading(Path()))
 
 
@@ -65,7 +65,7 @@ def _label(spec: ModelSpec) -> str:
     return " ".join([str(spec.get("kind")), *(word for word in words if len(word) <= 40)])
 
 
-def _parse(spec: str) -> dict[str, Any]:
+def parse_spec(spec: str) -> dict[str, Any]:
     kind, *assignments = re.split(r"\s+(?=[\w.-]+=)", spec.strip())
     return with_changes({"kind": kind}, parse_assignments(assignments))
 

@@ -4,7 +4,6 @@ import time
 from typing import Self
 
 from tutor_sim.core.summary import Summary
-from tutor_sim.experiments.repeats import own_arms
 from tutor_sim.store.reader import StoredRun
 
 ArmName = tuple[str, str]
@@ -20,7 +19,7 @@ class Board:
 
     @classmethod
     def of_run(cls, run: StoredRun) -> Self:
-        arms = {(arm.population, arm.tutor): arm for arm in own_arms(run)}
+        arms = {(arm.population, arm.tutor): arm for arm in run.arms()}
         students = {name: run.setting(arm, "students") for name, arm in arms.items()}
         board = cls(f"{run.details['name']}, run {run.run}", students)
         board._numbers = {name: arm.arm for name, arm in arms.items()}

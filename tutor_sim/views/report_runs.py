@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import polars as pl
 
 from tutor_sim.experiments.metrics import metric_named
-from tutor_sim.experiments.repeats import own_arms
 from tutor_sim.experiments.result import RunResult
 from tutor_sim.experiments.story import Story
 from tutor_sim.experiments.verdict import listed
@@ -102,7 +101,7 @@ def _harm(result: RunResult) -> Iterator[Section]:
 
 
 def _courses(result: RunResult, run: StoredRun) -> Iterator[Section]:
-    arms = {(arm.population, arm.tutor): arm for arm in own_arms(run)}
+    arms = {(arm.population, arm.tutor): arm for arm in run.arms()}
     summaries = {
         name: summary
         for name, arm in arms.items()
