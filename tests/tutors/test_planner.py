@@ -193,3 +193,27 @@ def test_an_explanation_changes_the_plan_at_once():
     assert tutor.choose(who, now).skill == [0]
     tutor.observe_explanation(who, np.array([0]), np.array([100.0]), now)
     assert tutor.choose(who, now).skill == [1]
+
+
+@pytest.mark.parametrize(
+    "tracer",
+    [
+        {"kind": "bkt", **W},
+        {
+            "kind": "ability-bkt",
+            "fitted": {"skills": {}, "pooled": W, "loadings": {}, "difficulty": {}},
+        },
+    ],
+    ids=lambda tracer: tracer["kind"],
+)
+def test_a_quick_outlook_is_what_trying_both_answers_gives(tracer):
+    random, who, now = np.random.default_rng(0), np.arange(50), np.zeros(50)
+    tracer = Tutor(tracer=tracer).tracer
+    tracer = tracer.start(Curriculum.uniform(["a", "b"], 2), Roster.numbered(range(50)))
+    for _ in range(6):
+        tracer.observe(who, random.integers(4, size=50), random.random(50) < 0.5, now)
+    question = who, random.integers(2, size=(50, 3)), now, now
+    quick, general = tracer.outlook(*question), ts.Tracer.outlook(tracer, *question)
+    assert np.array(quick[:4]) == pytest.approx(np.array(general[:4]), abs=1e-5)
+    # With ability, the general slip is only approximate.
+    assert quick.slip == pytest.approx(general.slip, abs=0.03)

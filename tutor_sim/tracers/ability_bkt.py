@@ -16,7 +16,7 @@ from tutor_sim.tracers import ability_bkt_filter as levels
 from tutor_sim.tracers.ability_bkt_filter import ABILITIES, LEVEL_SHARES, LEVELS, Tables
 from tutor_sim.tracers.ability_bkt_fit import fit_ability_bkt
 from tutor_sim.tracers.fitting import Logit, Rated, by_name
-from tutor_sim.tracers.tracer import Tracer
+from tutor_sim.tracers.tracer import Outlook, Tracer
 
 _PARAMETERS = ("prior", "learn", "guess", "slip")
 _NO_TAPE = np.empty((0, LEVELS))
@@ -140,6 +140,19 @@ class AbilityBkt(Tracer):
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         doubt, weights = self.state["doubt"], self.state["weights"]
         levels.observe(doubt, weights, *self.tables[:3], who, item, correct, _NO_TAPE)
+
+    def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
+        weights, learn = self.state["weights"][who, None], self.tables.learn[skills]
+        without, within = np.moveaxis(self.tables.right[self.usual_items[skills]], 2, 0)
+        lacks = weights * self.state["doubt"][who[:, None], skills]
+        stays, has = lacks * (1 - learn), weights - lacks + 1e-200
+
+        def mean(shares: Floats, values: Floats) -> Floats:
+            return np.asarray(np.einsum("wsl,wsl->ws", shares, values) / shares.sum(axis=2))
+
+        doubt = lacks.sum(axis=2)
+        gain = doubt * mean(lacks, learn * (within - without))
+        return Outlook(gain, doubt, mean(lacks, learn), mean(stays, without), 1 - mean(has, within))
 
     def ability(self, who: Ints) -> Floats:
         """Each student's expected ability, in standard deviations from the average."""

@@ -16,7 +16,7 @@ from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Probability, invalid
 from tutor_sim.tracers.bkt_em import MARGIN
 from tutor_sim.tracers.bkt_fit import PARAMETERS, BktFit, BktFitter, BktParameters, Parameter
-from tutor_sim.tracers.tracer import Tracer
+from tutor_sim.tracers.tracer import Outlook, Tracer
 
 Restarts = Annotated[int, Field(ge=1, le=10_000)]
 Shrinkage = Annotated[float, Field(ge=0, le=1_000_000)]
@@ -207,6 +207,14 @@ class Bkt(Tracer):
         known, unknown = self.state["belief"][who, skill] * odds, self.state["doubt"][who, skill]
         self.state["belief"][who, skill] = np.minimum(known / (known + unknown), _MOST_BELIEF)
         self.state["doubt"][who, skill] = unknown / (known + unknown)
+
+    def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
+        if self.by_item:
+            return super().outlook(who, skills, now, then)
+        _, learn, guess, slip, forget = self.table.T.take(skills, axis=1)
+        doubt = self.state["doubt"][who[:, None], skills]
+        gain = (doubt * learn - (1 - doubt) * forget) * (1 - slip - guess)
+        return Outlook(gain, doubt, learn, guess, slip)
 
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         belief, doubt, tags = self.state["belief"], self.state["doubt"], self.curriculum.skill_table
