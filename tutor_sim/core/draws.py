@@ -77,7 +77,7 @@ def _hash_names(letters: Array, ends: Ints, seed: np.uint64) -> Keys:
 def _uniform(keys: Keys, purpose: np.uint64, who: Ints, key: Array, counter: Array) -> Floats:
     draws = np.empty(len(who))
     for row in range(len(who)):
-        bits = _address(keys[who[row]], purpose, key[row], counter[row])
+        bits = _address(keys[np.uint64(who[row])], purpose, key[row], counter[row])
         draws[row] = (np.int64(bits >> np.uint64(12)) + 0.5) * 2.0**-52
     return draws
 
@@ -96,7 +96,7 @@ def _shuffled(
         if index >= count:
             lap, index = divmod(index, count)
         left[row] = count - index
-        bits = _address(keys[who[row]], purpose, key[row], int(lap))
+        bits = _address(keys[np.uint64(who[row])], purpose, key[row], int(lap))
         entries[row] = _permute(np.uint64(index), np.uint64(count), bits)
     return entries, left
 

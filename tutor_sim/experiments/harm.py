@@ -42,15 +42,17 @@ def groups(trial: Trial) -> list[Group]:
 def _split(by_arm: ByArm, population: str, by: str) -> dict[str, ByArm]:
     parts: dict[str, ByArm] = {}
     for arm, outcomes in by_arm.items():
-        if arm[0] == population and outcomes[by].count():
+        if arm[0] == population and outcomes[by].min() != outcomes[by].max():
             label = pl.col(by)
             if by in THIRDS:
                 # Equal students share a rank, and so stay together.
                 third = (3 * (label.rank() - 0.5) / pl.len()).cast(pl.Int64)
                 third = third.over("resample") if "resample" in outcomes else third
-                label = pl.lit(pl.Series(THIRDS[by])).gather(third)
+                label = pl.lit(pl.Series(THIRDS[by], dtype=pl.Enum(THIRDS[by]))).gather(third)
             labelled = outcomes.with_columns(label.alias("group")).drop_nulls("group")
-            for (name,), rows in labelled.partition_by("group", as_dict=True).items():
+            for (name,), rows in labelled.partition_by(
+                "group", as_dict=True, include_key=False
+            ).items():
                 parts.setdefault(str(name), {})[arm] = rows
     return parts
 

@@ -121,11 +121,7 @@ class Irt(Tracer):
 
     def information(self, who: Ints, items: Ints, now: Floats) -> Floats:
         """Each item's Fisher information at each student's expected ability."""
-        slope, logit, guess = self.curves[items].T
-        solves = 1 / (1 + np.exp(-logit - slope * self.ability(who)[:, None]))
-        right = guess + (1 - guess) * solves
-        information: Floats = (slope * solves) ** 2 * (1 - right) / right
-        return information
+        return irt_grid.information(self.ability(who), *self.curves[items].T.copy())
 
     def _expected(self, who: Ints, values: Floats) -> Floats:
         expected: Floats = np.sum(self.state["weights"][who] * values, axis=1)

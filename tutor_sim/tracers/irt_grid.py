@@ -111,3 +111,27 @@ def log_likelihood(
         gradient[item, 0], gradient[item, 1] = by_slope / (1 - guess), by_logit / (1 - guess)
         gradient[item, 2] = by_guess / (1 - guess)
     return total, gradient
+
+
+def information(ability: Floats, slope: Floats, logit: Floats, guess: Floats) -> Floats:
+    """Fisher's, with a row for each ability. NumPy's exp is the faster, and Numba does the rest."""
+    table = _logits_against(ability, slope, logit)
+    _from_odds_against(np.exp(table, out=table), slope**2 * (1 - guess), guess)
+    return table
+
+
+@kernel
+def _logits_against(ability: Floats, slope: Floats, logit: Floats) -> Floats:
+    table = np.empty((len(ability), len(slope)))
+    for row in range(len(ability)):
+        for item in range(len(slope)):
+            table[row, item] = -logit[item] - slope[item] * ability[row]
+    return table
+
+
+@kernel
+def _from_odds_against(table: Floats, scale: Floats, guess: Floats) -> None:
+    for row in range(len(table)):
+        for item in range(len(scale)):
+            odds = table[row, item]
+            table[row, item] = scale[item] * odds / ((1 + odds) ** 2 * (1 + guess[item] * odds))

@@ -14,8 +14,8 @@ from tutor_sim.tutors.selection import lowest
 from tutor_sim.tutors.sequencers import Sequencer
 from tutor_sim.tutors.view import Choices, View
 
-_BLOCK = 1024
-"""Students at a time, so that their table of information stays small."""
+_BLOCK = 256
+"""Students at a time, so that their table of information stays in the cache."""
 
 
 class Placement(Sequencer):
