@@ -41,12 +41,15 @@ def _save_in_turn(save: Callable[..., None], folder: Path, *overload: object) ->
         save(*overload)
 
 
+# An unsigned index spares Numba the test for counting from the end.
+
+
 @kernel
 def cells(table: Array, who: Ints, skill: Ints) -> Array:
     """`table[who, skill]`, several times as fast, with no check of bounds."""
     values = np.empty(len(who), table.dtype)
     for row in range(len(who)):
-        values[row] = table[who[row], skill[row]]
+        values[row] = table[np.uint64(who[row]), skill[row]]
     return values
 
 
@@ -54,14 +57,14 @@ def cells(table: Array, who: Ints, skill: Ints) -> Array:
 def set_cells(table: Array, who: Ints, skill: Ints, values: Array) -> None:
     """`table[who, skill] = values`, several times as fast, with no check of bounds."""
     for row in range(len(who)):
-        table[who[row], skill[row]] = values[row]
+        table[np.uint64(who[row]), skill[row]] = values[row]
 
 
 @kernel
 def count_in(table: Array, who: Ints, skill: Ints) -> None:
     """`table[who, skill] += 1`, several times as fast, with no check of bounds."""
     for row in range(len(who)):
-        table[who[row], skill[row]] += 1
+        table[np.uint64(who[row]), skill[row]] += 1
 
 
 def read_only(array: Array) -> Array:

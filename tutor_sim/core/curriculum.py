@@ -147,7 +147,7 @@ class Curriculum(Settings):
 
         Gives the rows of `item` concerned with their skills, so a student is in each batch once.
         """
-        yield slice(None), self.first_skill[item]
+        yield slice(None), self.first_skill.take(item)
         for slot in range(1, self.skill_table.shape[1]):
             skill = self.skill_table[item, slot]
             rows = np.flatnonzero(skill != NO_SKILL)

@@ -86,34 +86,48 @@ def _uniform(keys: Keys, purpose: np.uint64, who: Ints, key: Array, counter: Arr
 def _shuffled(
     keys: Keys, purpose: np.uint64, who: Ints, key: Ints, position: Array, size: Ints
 ) -> tuple[Ints, Ints]:
-    entries, left = np.empty(len(who), np.int64), np.empty(len(who), np.int64)
-    for row in range(len(who)):
-        count = np.uint32(size[row])
-        if count == 1:
-            entries[row], left[row] = 0, 1
-            continue
-        lap, index = np.uint32(0), np.uint32(position[row])
-        if index >= count:
-            lap, index = divmod(index, count)
-        left[row] = count - index
-        bits = _address(keys[np.uint64(who[row])], purpose, key[row], int(lap))
-        entries[row] = _permute(np.uint64(index), np.uint64(count), bits)
+    """Scramble each index one-to-one within a power of two, again until it lies below the size.
+
+    Each try is a pass over the rows that still need one, so no branch depends on luck.
+    """
+    rows = len(who)
+    index, bits, left = (
+        np.empty(rows, np.uint64),
+        np.empty(rows, np.uint64),
+        np.empty(rows, np.int64),
+    )
+    for row in range(rows):
+        lap, place = np.uint32(0), np.uint32(position[row])
+        if place >= size[row]:
+            lap, place = divmod(place, np.uint32(size[row]))
+        index[row], left[row] = place, size[row] - place
+        bits[row] = _address(keys[np.uint64(who[row])], purpose, key[row], int(lap))
+    for row in range(rows):
+        index[row] = _scramble(index[row], np.uint64(size[row]), bits[row])
+    beyond = np.flatnonzero(index.view(np.int64) >= size)
+    while len(beyond):
+        count = 0
+        for late in beyond:
+            index[late] = _scramble(index[late], np.uint64(size[late]), bits[late])
+            beyond[count] = late
+            count += index[late] >= np.uint64(size[late])
+        beyond = beyond[:count]
+    entries = np.empty(rows, np.int64)
+    for row in range(rows):
+        # A final rotation makes every entry equally likely at every position.
+        turn = ((bits[row] >> np.uint64(32)) * np.uint64(size[row])) >> np.uint64(32)
+        entry = np.int64(index[row] + turn)
+        entries[row] = entry if entry < size[row] else entry - size[row]
     return entries, left
 
 
 @kernel
-def _permute(index: np.uint64, count: np.uint64, bits: np.uint64) -> np.uint64:
-    """Scramble one-to-one within the next power of two, until the result lies below `count`."""
-    mask = count - _ONE
-    for shift in (1, 2, 4, 8, 16):
-        mask |= mask >> np.uint64(shift)
-    while True:
-        for shift in (0, 11, 22):
-            salt = bits >> np.uint64(shift)
-            index = (index * (salt | _ONE) + (salt >> np.uint64(5))) & mask
-            index ^= index >> np.uint64(1 + shift // 11)
-        if index < count:
-            break
-    # A final rotation makes every entry equally likely at every position.
-    index += ((bits >> np.uint64(32)) * count) >> np.uint64(32)
-    return index if index < count else index - count
+def _scramble(index: np.uint64, size: np.uint64, bits: np.uint64) -> np.uint64:
+    mask = size - _ONE
+    for doubling in range(5):
+        mask |= mask >> np.uint64(1 << doubling)
+    for turn in range(3):
+        salt = bits >> np.uint64(11 * turn)
+        index = (index * (salt | _ONE) + (salt >> np.uint64(5))) & mask
+        index ^= index >> np.uint64(1 + turn)
+    return index

@@ -30,7 +30,7 @@ class Lesson:
         """The answers that a refit may use."""
 
     def choose(self, who: Ints) -> Choices:
-        choices = self.tutor.choose(who, self.clock[who])
+        choices = self.tutor.choose(who, self.clock.take(who))
         self._check_decisions()
         return choices
 
@@ -58,7 +58,7 @@ class Lesson:
 
     def _answer(self, who: Ints, choices: Choices, is_practice: bool) -> None:
         now, skill, item, steps = (
-            self.clock[who],
+            self.clock.take(who),
             choices.skill,
             choices.item,
             self.tutor.view.steps,

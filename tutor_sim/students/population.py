@@ -15,6 +15,9 @@ from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Count, Positive, Probability
 from tutor_sim.students.traits import WithTraits
 
+_SLOWNESS_STEPS = 2**14
+"""Times are lognormal, read from a table of this many quantiles, which is five times as quick."""
+
 
 class Population(WithTraits):
     """Students who answer from their present state, and may then learn. `now` is in seconds."""
@@ -59,6 +62,8 @@ class Population(WithTraits):
 
     def prepare(self) -> None:
         super().prepare()
+        quantiles = (np.arange(_SLOWNESS_STEPS) + 0.5) / _SLOWNESS_STEPS
+        self._slowness = np.exp(self.seconds_spread * special.ndtri(quantiles))
         seconds = self.curriculum.seconds
         self._item_seconds = None if seconds is None else np.array(seconds)
 
@@ -70,10 +75,10 @@ class Population(WithTraits):
 
     def respond(self, who: Ints, item: Ints, now: Floats) -> tuple[Bools, Floats]:
         """Practise an item. Gives whether the answer was right, and its seconds."""
-        skill = self.curriculum.first_skill[item]
+        skill = self.curriculum.first_skill.take(item)
         address = skill, cells(self.state["opportunities"], who, skill)
         correct = self.draw("answer", who, *address) < self.p_correct(who, item, now)
-        seconds = self._seconds(who, item, self.draw("seconds", who, *address))
+        seconds = self._seconds(who, item, skill, self.draw("seconds", who, *address))
         self.practise(who, item, correct, now)
         for rows, needed in self.curriculum.skills_of(item):
             count_in(self.state["opportunities"], who[rows], needed)
@@ -84,7 +89,8 @@ class Population(WithTraits):
     ) -> tuple[Bools, Floats]:
         """Like `respond`, for the item at some place in a test. It teaches nothing."""
         correct = self.draw(f"answer in {test}", who, item, place) < self.p_correct(who, item, now)
-        return correct, self._seconds(who, item, self.draw(f"seconds in {test}", who, item, place))
+        luck = self.draw(f"seconds in {test}", who, item, place)
+        return correct, self._seconds(who, item, self.curriculum.first_skill[item], luck)
 
     def receive_help(self, who: Ints, skill: Ints, item: Ints, now: Floats) -> None:
         """Unless a population knows better, a teacher's help is one worked example."""
@@ -97,9 +103,8 @@ class Population(WithTraits):
         luck, error = self.draw("misreading", who, skill, number), self.explaining.error
         reading = (verdict + (luck < error) + (luck < error / 2)) % len(VERDICTS)
         reading[self.draw("parsing", who, skill, number) < self.not_understood] = NOT_UNDERSTOOD
-        slowness = special.ndtri(self.draw("explanation seconds", who, skill, number))
-        median = self.explanation_seconds * cells(self.state["pace"], who, skill)
-        return reading, median * np.exp(self.seconds_spread * slowness)
+        luck = self.draw("explanation seconds", who, skill, number)
+        return reading, self._taking(self.explanation_seconds, who, skill, luck)
 
     def habits(self, who: Ints, skill: Ints, now: Floats) -> Floats:
         """A row for each student: the chances that an explanation is right, and wrong."""
@@ -136,13 +141,11 @@ class Population(WithTraits):
             score += weights[item] * self.p_correct(who, np.full_like(who, item), now)
         return score
 
-    def _seconds(self, who: Ints, item: Ints, luck: Floats) -> Floats:
-        skill = self.curriculum.first_skill[item]
-        seconds: Floats = np.exp(self.seconds_spread * special.ndtri(luck))
-        if self.uses("pace"):
-            seconds *= cells(self.state["pace"], who, skill)
+    def _seconds(self, who: Ints, item: Ints, skill: Ints, luck: Floats) -> Floats:
         if self._item_seconds is None:
-            seconds *= cells(self.state["seconds"], who, skill)
-        else:
-            seconds *= self._item_seconds[item]
-        return seconds
+            return self._taking(cells(self.state["seconds"], who, skill), who, skill, luck)
+        return self._taking(self._item_seconds.take(item), who, skill, luck)
+
+    def _taking(self, median: Floats | float, who: Ints, skill: Ints, luck: Floats) -> Floats:
+        seconds: Floats = self._slowness.take((luck * _SLOWNESS_STEPS).astype(np.int64)) * median
+        return seconds * cells(self.state["pace"], who, skill) if self.uses("pace") else seconds

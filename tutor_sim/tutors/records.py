@@ -14,7 +14,7 @@ _MOST_TEST_ITEMS = 10_000
 
 
 @kernel
-def _limit_reached(attempts: int, served: int, limits: Ints, skill: int) -> int:
+def _limit_reached(attempts: int, served: int, limits: Ints, skill: int | np.uint64) -> int:
     if attempts >= limits[skill, 0]:
         return _CAPPED
     return _OUT_OF_ITEMS if served >= limits[skill, 1] else _OPEN
@@ -96,16 +96,17 @@ def apply_verdicts(
 ) -> Ints:  # fmt: skip
     """Close skills, or reopen practised ones if mastery lapses. Gives the rows that changed."""
     changed, count = np.empty(len(who), np.int64), 0
-    for row, student in enumerate(who):
-        own, before = skill[row], status[student, skill[row]]
+    for row in range(len(who)):
+        student, own = np.uint64(who[row]), np.uint64(skill[row])
+        before = status[student, own]
         limit = _limit_reached(attempts[student, own], served[student, own], limits, own)
         reopens = lapses and before == _MASTERED and attempts[student, own] > 0 and not limit
-        if not verdict[row]:
+        if limit and not verdict[row]:
             verdict[row] = limit
         changed[count] = row
         count += (verdict[row] != before) & ((before == _OPEN) | reopens)
     for row in changed[:count]:
-        student = who[row]
+        student = np.uint64(who[row])
         status[student, skill[row]] = verdict[row]
         first = skill[row] if first_open[student] < 0 else min(first_open[student], skill[row])
         while first < status.shape[1] and status[student, first] != _OPEN:

@@ -59,7 +59,7 @@ class Blocked(Sequencer):
     why: ClassVar[str] = "first open skill"
 
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
-        return view.practise(who, view.first_open[who])
+        return view.practise(who, view.first_open.take(who))
 
 
 class Interleaved(Sequencer):

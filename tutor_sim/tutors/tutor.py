@@ -172,7 +172,9 @@ class Tutor(Stateful):
             state["stopped"], self.limits,
         )  # fmt: skip
         practising = choices.action == Action.PRACTISE.value
-        return choices, np.flatnonzero(practising & (choices.skill != state["last_skill"][who]))
+        return choices, np.flatnonzero(
+            practising & (choices.skill != state["last_skill"].take(who))
+        )
 
     def _judge_each(self, who: Ints, skills: Bools, now: Floats, as_: Status | None = None) -> None:
         for skill in np.flatnonzero(skills.any(axis=0)):
