@@ -44,6 +44,8 @@ CREATE TABLE arms (
     tutor TEXT,
     settings TEXT,
     faults TEXT,
+    repeat TEXT,
+    students_per_refit INTEGER,
     PRIMARY KEY (arm),
     FOREIGN KEY(run) REFERENCES runs (run)
 );
@@ -253,4 +255,16 @@ JOIN skills AS s ON s.run = a.run AND s.skill = e.skill;
 CREATE VIEW named_outcomes AS
 SELECT a.run, a.population, a.tutor, o.*
 FROM outcomes AS o
-JOIN arms AS a ON a.arm = o.arm;
+JOIN arms AS a ON a.arm = o.arm
+WHERE a.repeat IS NULL;
+
+CREATE VIEW named_tests AS
+SELECT a.run, a.population, a.tutor, t.*
+FROM tests AS t
+JOIN arms AS a ON a.arm = t.arm
+WHERE a.repeat IS NULL;
+
+CREATE VIEW named_sessions AS
+SELECT a.run, a.population, a.tutor, s.*
+FROM sessions AS s
+JOIN arms AS a ON a.arm = s.arm;

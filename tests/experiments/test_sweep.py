@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 import tutor_sim as ts
@@ -49,6 +52,8 @@ def test_the_winner_meets_other_students_and_the_stored_run_agrees(tmp_path):
     assert not set(result.fresh[arm]["minutes"]) & set(result.by_arm[arm]["minutes"])
     assert ts.load_run(tmp_path / "runs.sqlite").to_dict() == result.to_dict()
     assert len(ts.replay(tmp_path / "runs.sqlite", 0)) == 3
+    with closing(sqlite3.connect(tmp_path / "runs.sqlite")) as connection:
+        assert connection.execute("SELECT count(*) FROM named_outcomes").fetchone() == (3 * 200,)
 
 
 def test_an_interrupted_sweep_resumes_to_the_same_result(tmp_path):

@@ -12,6 +12,7 @@ LOG = """student,item,skill,correct,time,seconds,group
 """
 SCENARIO = """students = 12
 curriculum.skills = 2
+tests.before.items = 4
 populations.all = { kind = "bkt", prior = 0.2, learn = 0.2, guess = 0.2, slip = 0.1 }
 tutors.two.mastery = { kind = "streak", length = 2 }
 tutors.three.mastery = { kind = "streak", length = 3 }
@@ -50,14 +51,22 @@ def test_a_runs_responses_read_back_with_its_arms_apart(cli, run):
     assert len(ts.read_log("runs.sqlite", tutor="two").roster) == 12
 
 
-@pytest.mark.parametrize("table", ["decisions", "outcomes"])
-def test_a_runs_other_tables(cli, run, table):
+@pytest.mark.parametrize(
+    ("table", "column"),
+    [
+        ("decisions", "attempts"),
+        ("outcomes", "attempts"),
+        ("tests", "score"),
+        ("sessions", "seconds"),
+    ],
+)
+def test_a_runs_other_tables(cli, run, table, column):
     cli("export", "runs.sqlite", "--table", table, "--tutor", "three", "-o", "out.parquet")
-    query = f"SELECT student, attempts FROM named_{table} WHERE tutor = 'three'"
+    query = f"SELECT student, {column} FROM named_{table} WHERE tutor = 'three'"
     with closing(sqlite3.connect("runs.sqlite")) as connection:
         expected = sorted((str(who), count) for who, count in connection.execute(query))
     assert len(expected) >= 12
-    assert sorted(pl.read_parquet("out.parquet")["student", "attempts"].rows()) == expected
+    assert sorted(pl.read_parquet("out.parquet")["student", column].rows()) == expected
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,9 @@ __all__ = ["ResponseLog", "export", "read_curriculum", "read_log", "read_oatutor
 def export(source: Any, output: str | Path, table: str = "responses", **options: Any) -> int:
     """Write a clean log to a .csv or .parquet file, and return the number of rows.
 
-    From a run database, `table` is "responses" (with predictions and truth), "decisions" or
-    "outcomes". `source` and `options` are those of `read_log`.
+    From a run database, `table` is "responses" (with predictions and truth), "decisions",
+    "outcomes", "tests", "sessions", "visits" or "explanations". `source` and `options` are those
+    of `read_log`.
     """
     output = Path(output).expanduser()
     check_export(table, output)

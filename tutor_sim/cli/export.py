@@ -17,7 +17,12 @@ def export(
         Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")
     ],
     table: Annotated[
-        str, typer.Option(metavar="NAME", help="Of a run: responses, decisions or outcomes.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="Of a run: responses, decisions, outcomes, tests, sessions, visits or "
+            "explanations.",
+        ),
     ] = "responses",
     json: Json = False,
 ) -> None:

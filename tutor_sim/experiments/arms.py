@@ -29,6 +29,10 @@ class Arm:
     faults: dict[str, list[str]] = field(default_factory=dict)
     """The skills on which the mastery rule cannot work, by cause."""
 
+    @property
+    def name(self) -> tuple[str, str]:
+        return self.population, self.tutor
+
     def chunks(self, students: int, recorded: int) -> Iterator[range]:
         """The units of work. They are smaller where events are kept, to bound memory."""
         curriculum, cohort = self.world.curriculum, self.world.cohort

@@ -3,20 +3,28 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
+from tutor_sim.core.events import Repeat
 from tutor_sim.experiments import harm, robustness, verdict
 from tutor_sim.experiments.harm import Group
 from tutor_sim.experiments.metrics import metrics_of
-from tutor_sim.experiments.repeats import Repeat, repeat_of
 from tutor_sim.experiments.trial import ByArm, Trial
 from tutor_sim.experiments.verdict import Criteria
 from tutor_sim.store.reader import StoredRun
 
 _ARM = {"population": pl.String, "tutor": pl.String}
 _BOUNDS = {"low": pl.Float64, "high": pl.Float64}
+
+
+class ArmResult(NamedTuple):
+    name: tuple[str, str]
+    outcomes: pl.DataFrame
+    faults: dict[str, list[str]]
+    repeat: Repeat | None
+    students_per_refit: int | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,35 +46,31 @@ class RunResult:
 
     @classmethod
     def of(
-        cls,
-        run: int | None,
-        outcomes: Iterable[tuple[tuple[str, str] | Repeat, pl.DataFrame]],
-        faults: dict[tuple[str, str], dict[str, list[str]]],
-        criteria: Criteria,
-        caveats: Sequence[str],
+        cls, run: int | None, arms: Iterable[ArmResult], criteria: Criteria, caveats: Sequence[str]
     ) -> Self:
-        """From the outcomes of arms, and of their repeats."""
-        result = cls(run, {}, faults, criteria, caveats=tuple(caveats))
-        for arm, frame in outcomes:
-            if not isinstance(arm, Repeat):
-                result.by_arm[arm] = frame
-            elif arm.students_per_refit:
-                numbered = frame.with_columns(resample=pl.col("student") // arm.students_per_refit)
-                result.resampled[arm.population, arm.tutor] = numbered
-            elif len(frame):
-                result.fresh[arm.population, arm.tutor] = frame
+        result = cls(run, {}, {}, criteria, caveats=tuple(caveats))
+        for name, outcomes, faults, repeat, students_per_refit in arms:
+            if repeat is None:
+                result.by_arm[name], result.faults[name] = outcomes, faults
+            elif repeat is Repeat.RESAMPLED:
+                resample = pl.col("student") // students_per_refit
+                result.resampled[name] = outcomes.with_columns(resample=resample)
+            elif len(outcomes):
+                result.fresh[name] = outcomes
         return result
 
     @classmethod
     def load(cls, run: StoredRun) -> Self:
-        outcomes = [
-            (repeat_of(arm) or (arm.population, arm.tutor), run.outcomes(arm))
+        arms = (
+            ArmResult(
+                (arm.population, arm.tutor), run.outcomes(arm), arm.faults, arm.repeat,
+                arm.students_per_refit,
+            )
             for arm in run.every_arm
-        ]
-        faults = {(arm.population, arm.tutor): arm.faults for arm in run.arms()}
+        )  # fmt: skip
         criteria = Criteria.read(run.scenario.get("verdict", {}), run)
         caveats = run.scenario.get("calibration", {}).get("caveats", ())
-        return cls.of(run.run, outcomes, faults, criteria, caveats)
+        return cls.of(run.run, arms, criteria, caveats)
 
     @property
     def responses(self) -> int:

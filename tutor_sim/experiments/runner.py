@@ -9,15 +9,14 @@ from pathlib import Path
 
 import polars as pl
 
-from tutor_sim.core.events import Chunk
+from tutor_sim.core.events import Chunk, Repeat
 from tutor_sim.core.workers import Workers
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.experiments import robustness
 from tutor_sim.experiments.arms import Arm, arms
 from tutor_sim.experiments.capacity import check_capacity
-from tutor_sim.experiments.repeats import FRESH, RESAMPLED, Repeat
 from tutor_sim.experiments.resamples import resampled_world
-from tutor_sim.experiments.result import RunResult
+from tutor_sim.experiments.result import ArmResult, RunResult
 from tutor_sim.experiments.resuming import run_to_resume, stored_arms
 from tutor_sim.experiments.scenario import Scenario
 from tutor_sim.store.reader import open_run
@@ -34,6 +33,7 @@ class _Job:
     students: int
     recorded: int = 0
     repeat: Repeat | None = None
+    students_per_refit: int | None = None
     outcomes: list[pl.DataFrame] = field(default_factory=list)
 
 
@@ -71,11 +71,7 @@ def run_scenario(
                     return RunResult.load(stored)
             return _result(writer.run if writer else None, scenario, jobs)
 
-        fresh = {
-            place: job.repeat.tutor
-            for place, job in enumerate(jobs)
-            if job.repeat and job.repeat.repeats == FRESH
-        }
+        fresh = {at: job.arm.tutor for at, job in enumerate(jobs) if job.repeat is Repeat.FRESH}
         _simulate(jobs, set(range(len(jobs))) - set(fresh), workers, writer, watcher)
         if fresh:
             finalists = robustness.finalists(so_far().frontier, scenario.verdict)
@@ -89,7 +85,7 @@ def _jobs(scenario: Scenario, ready: list[Arm], recorded: int) -> list[_Job]:
     """The arms, and then their repeats. After a sweep, any tutor may be the one to confirm."""
     jobs, course = [], scenario.curriculum
     for arm in ready:
-        own = scenario.of_arm(arm.population, arm.tutor)
+        own = scenario.of_arm(*arm.name)
         # Events are stored under the names of the run's skills and items, and suit no others.
         is_usual = (own.curriculum.skills, own.curriculum.items) == (course.skills, course.items)
         jobs.append(_Job(arm, own.students, recorded * is_usual))
@@ -101,11 +97,10 @@ def _repeats(scenario: Scenario, job: _Job) -> Iterator[_Job]:
     if fitted := scenario.refits(arm.population):
         refits = fitted.of(world.population, arm.population)
         resampled, block = resampled_world(world, refits)
-        repeat = Repeat(RESAMPLED, arm.population, arm.tutor, block)
-        yield _Job(replace(arm, world=resampled), block * len(refits), repeat=repeat)
+        yield _Job(replace(arm, world=resampled), block * len(refits), 0, Repeat.RESAMPLED, block)
     if scenario.variants and scenario.variants.tutors:
         others = replace(arm, world=replace(world, seed=world.seed + 2**63))
-        yield _Job(others, job.students, repeat=Repeat(FRESH, arm.population, arm.tutor))
+        yield _Job(others, job.students, repeat=Repeat.FRESH)
 
 
 def _simulate(
@@ -115,7 +110,7 @@ def _simulate(
     writer: RunWriter | None,
     watcher: Watcher | None,
 ) -> None:
-    names, done = [(job.arm.population, job.arm.tutor) for job in jobs], writer and writer.done()
+    names, done = [job.arm.name for job in jobs], writer and writer.done()
     # Repeats go just before their arm, so that the arms' progress is that of the whole run.
     chunks = [
         (place, members)
@@ -137,24 +132,21 @@ def _simulate(
 
 
 def _result(run: int | None, scenario: Scenario, jobs: list[_Job]) -> RunResult:
-    outcomes = [
-        (job.repeat or (job.arm.population, job.arm.tutor), pl.concat(job.outcomes))
+    results = (
+        ArmResult(
+            job.arm.name, pl.concat(job.outcomes), job.arm.faults, job.repeat,
+            job.students_per_refit,
+        )
         for job in jobs
         if job.outcomes
-    ]
-    faults = {(job.arm.population, job.arm.tutor): job.arm.faults for job in jobs}
+    )  # fmt: skip
     caveats = scenario.calibration.caveats if scenario.calibration else ()
-    return RunResult.of(run, outcomes, faults, scenario.verdict, caveats)
+    return RunResult.of(run, results, scenario.verdict, caveats)
 
 
 def _as_stored(job: _Job) -> NewArm:
     arm, tutor = job.arm, job.arm.world.tutor
     if job.repeat:
-        population, name = (
-            f"{each} ({job.repeat.repeats})" for each in (arm.population, arm.tutor)
-        )
-        return NewArm(population, name, json.dumps(job.repeat._asdict()), "{}", ())
+        return NewArm(*arm.name, "{}", "{}", (), job.repeat, job.students_per_refit)
     settings = tutor.model_dump_json(exclude_none=True)
-    return NewArm(
-        arm.population, arm.tutor, settings, json.dumps(arm.faults), tutor.sequencer.reasons
-    )
+    return NewArm(*arm.name, settings, json.dumps(arm.faults), tutor.sequencer.reasons)

@@ -13,7 +13,8 @@ from tutor_sim.logs.delimited import FORMULA
 from tutor_sim.logs.names import by_name
 from tutor_sim.store.reader import StoredArm, StoredRun
 
-RUN_TABLES = ("responses", "decisions", "outcomes", "visits", "explanations")
+RUN_TABLES = ("responses", "decisions", "outcomes", "tests", "sessions", "visits", "explanations")
+_ORDER = ("step", "number", "session", "test")
 
 
 def check_export(table: str, output: Path) -> None:
@@ -34,7 +35,7 @@ def run_frame(run: StoredRun, arms: Sequence[StoredArm], table: str) -> pl.DataF
     frames = []
     for arm in arms:
         rows = run.table(f"named_{table}", arm=arm.arm).drop("arm")
-        rows = rows.sort("student", cs.by_name("step", "number", require_all=False))
+        rows = rows.sort("student", cs.by_name(_ORDER, require_all=False))
         prefix = f"{arm.name}/" if len(arms) > 1 else ""
         if run.status == "live":
             ids = run.table("students", "name", arm=arm.arm)["name"]

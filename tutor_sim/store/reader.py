@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, some_of, unknown
-from tutor_sim.core.events import TEST_PREFIX
+from tutor_sim.core.events import TEST_PREFIX, Repeat
 from tutor_sim.core.settings import Reading
 from tutor_sim.core.summary import Summary
 from tutor_sim.store.database import is_blank, reading
@@ -32,6 +32,8 @@ class StoredArm:
     """The tutor as it ran, with fitted parameters."""
     faults: dict[str, list[str]]
     """The skills on which its mastery rule could not work, by cause."""
+    repeat: Repeat | None
+    students_per_refit: int | None
 
     @property
     def name(self) -> str:
@@ -71,14 +73,17 @@ class StoredRun:
     @cached_property
     def every_arm(self) -> list[StoredArm]:
         """Including those that only repeat another, to qualify its figures."""
-        rows = self.table("arms", "arm", "population", "tutor", "settings", "faults", run=self.run)
+        rows = self.table("arms", run=self.run).drop("run").rows()
         return [
-            StoredArm(arm, population, tutor, json.loads(settings), json.loads(faults))
-            for arm, population, tutor, settings, faults in rows.rows()
-        ]
+            StoredArm(
+                arm, population, tutor, json.loads(settings), json.loads(faults),
+                repeat and Repeat(repeat), students_per_refit,
+            )
+            for arm, population, tutor, settings, faults, repeat, students_per_refit in rows
+        ]  # fmt: skip
 
     def arms(self, population: str | None = None, tutor: str | None = None) -> list[StoredArm]:
-        arms = [arm for arm in self.every_arm if "repeats" not in arm.settings]
+        arms = [arm for arm in self.every_arm if not arm.repeat]
         for role, name in {"population": population, "tutor": tutor}.items():
             allowed = dict.fromkeys(getattr(arm, role) for arm in arms)
             if name is not None and name not in allowed:
@@ -177,14 +182,13 @@ def list_runs(path: str | Path) -> pl.DataFrame:
     """A row for each run in a database, oldest first."""
     query = sa.text(
         """SELECT run, name, started_at, finished_at,
-            (SELECT count(*) FROM arms
-                WHERE arms.run = runs.run AND json_type(settings, '$.repeats') IS NULL),
+            (SELECT count(*) FROM arms WHERE arms.run = runs.run AND repeat IS NULL),
             coalesce(runs.students, (SELECT count(*) FROM students JOIN arms USING (arm)
                 WHERE arms.run = runs.run)),
             CASE WHEN live THEN (SELECT count(*) FROM responses JOIN arms USING (arm)
                 WHERE arms.run = runs.run)
             ELSE (SELECT coalesce(sum(responses), 0) FROM chunks JOIN arms USING (arm)
-                WHERE arms.run = runs.run AND json_type(settings, '$.repeats') IS NULL) END,
+                WHERE arms.run = runs.run AND repeat IS NULL) END,
             seed, live
         FROM runs ORDER BY run"""
     )

@@ -12,7 +12,7 @@ import polars.selectors as cs
 import sqlalchemy as sa
 
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.events import TEST_PREFIX, Chunk
+from tutor_sim.core.events import TEST_PREFIX, Chunk, Repeat
 from tutor_sim.core.version import __version__
 from tutor_sim.store import locks
 from tutor_sim.store.database import writing
@@ -27,6 +27,8 @@ class NewArm(NamedTuple):
     settings: str
     faults: str
     reasons: Sequence[str]
+    repeat: Repeat | None = None
+    students_per_refit: int | None = None
 
 
 class RunWriter:
@@ -110,7 +112,7 @@ def _until_finished(connection: sa.Connection, db: Path, run: int) -> Iterator[R
     locks.forget(db, run)
 
 
-def _add(connection: sa.Connection, table: str, **row: str | int) -> int:
+def _add(connection: sa.Connection, table: str, **row: str | int | None) -> int:
     return connection.execute(sa.table(table, *map(sa.column, row)).insert(), row).lastrowid
 
 

@@ -156,7 +156,7 @@ def following(scenario: Scenario, resumed_db: Path | None) -> Iterator[Watcher]:
         board.status = "running"
 
     def watcher(arm: Arm, chunk: Chunk) -> None:
-        board.add((arm.population, arm.tutor), chunk.summary)
+        board.add(arm.name, chunk.summary)
         changed()
 
     with showing(board, Console(stderr=True)) as changed:

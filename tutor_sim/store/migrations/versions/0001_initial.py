@@ -32,7 +32,10 @@ def upgrade() -> None:
     )  # fmt: skip
     _table("skills", {"run": int, "skill": int}, name=str)
     _table("items", {"run": int, "item": int}, name=str)
-    _table("arms", {"arm": int}, run=int, population=str, tutor=str, settings=str, faults=str)
+    _table(
+        "arms", {"arm": int}, run=int, population=str, tutor=str, settings=str, faults=str,
+        repeat=str, students_per_refit=int,
+    )  # fmt: skip
     _table("reasons", {"arm": int, "reason": int}, name=str)
     _table("chunks", {"arm": int, "first_student": int}, students=int, responses=int, summary=str)
     _table(
@@ -106,5 +109,19 @@ JOIN skills AS s ON s.run = a.run AND s.skill = e.skill"""
         """CREATE VIEW named_outcomes AS
 SELECT a.run, a.population, a.tutor, o.*
 FROM outcomes AS o
-JOIN arms AS a ON a.arm = o.arm"""
+JOIN arms AS a ON a.arm = o.arm
+WHERE a.repeat IS NULL"""
+    )
+    op.execute(
+        """CREATE VIEW named_tests AS
+SELECT a.run, a.population, a.tutor, t.*
+FROM tests AS t
+JOIN arms AS a ON a.arm = t.arm
+WHERE a.repeat IS NULL"""
+    )
+    op.execute(
+        """CREATE VIEW named_sessions AS
+SELECT a.run, a.population, a.tutor, s.*
+FROM sessions AS s
+JOIN arms AS a ON a.arm = s.arm"""
     )
