@@ -69,9 +69,17 @@ class Gossip(Steady):
         return np.full(len(who), 1 / (2 + self.total))
 
 
+class OneEach(Steady):
+    def predict(self, who, item, now):
+        by_student = np.zeros(len(self.state["key"]))
+        by_student[who] = 1 / (2 + item)
+        return by_student[who]
+
+
 @pytest.mark.parametrize(
     ("part", "rule"),
     [
+        (OneEach, "come twice"),
         (BatchDependent, "one student at a time"),
         (Restless, "asking must change nothing"),
         (Secretive, "kept in `state`"),

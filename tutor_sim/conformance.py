@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutor_sim.core.arrays import Array
+from tutor_sim.core.arrays import Array, Floats
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.events import Action, Chunk
 from tutor_sim.core.log import ResponseLog
@@ -130,6 +130,9 @@ def _check_state(part: Part, world: World) -> None:
         step(everyone[1::2])
     _require(part, "asking must change nothing", unchanged_by(lambda: _ask(lesson), everyone))
 
+    if isinstance(part, Tracer):
+        _check_repeats(lesson.tutor.view.tracer, lesson.clock)
+
     restored = Lesson(world, roster.select(everyone[:5]), Recorder(0, 0))
     restored.clock = lesson.clock
     for fresh, used in ((restored.population, lesson.population), (restored.tutor, lesson.tutor)):
@@ -137,6 +140,16 @@ def _check_state(part: Part, world: World) -> None:
         fresh.restore(everyone, used.snapshot(everyone))
     _require(part, "whatever it learns of a student must be kept in `state`",
              _same(_ask(lesson), _ask(restored)))  # fmt: skip
+
+
+def _check_repeats(tracer: Tracer, now: Floats) -> None:
+    """Some sequencers ask about several of a student's skills or items in one call."""
+    who = np.arange(len(now))
+    for ask in (tracer.predict, tracer.belief):
+        apart = [ask(who, np.full_like(who, subject), now) for subject in (0, 1)]
+        together = ask(np.tile(who, 2), np.repeat([0, 1], len(who)), np.tile(now, 2))
+        _require(tracer, "`predict` and `belief` must allow a student to come twice in `who`",
+                 np.array_equal(np.concatenate(apart), together))  # fmt: skip
 
 
 def _ask(lesson: Lesson) -> list[Array]:

@@ -49,5 +49,5 @@ def test_only_fitting_needs_jax(log, model, tmp_path, monkeypatch):
     for name in ("jax", "jax.numpy", "optax"):
         monkeypatch.setitem(sys.modules, name, None)
     assert np.array_equal(predictions(ts.load_model(tmp_path / "dkt.json").tracer, log), expected)
-    with pytest.raises(ts.InputError, match=r"tutor-sim\[deep\]"):
+    with pytest.raises(ts.InputError, match=r"\.\[deep\]"):
         ts.fit(log, "dkt")

@@ -18,12 +18,11 @@ def right(ability, slope, difficulty, guess):
 
 def test_lsat_gives_the_published_estimates(data):
     model = ts.fit(data / "lsat/lsat6.csv", "irt")
-    (test,) = model.to_dict()["parameters"].values()
-    slopes, difficulties = test["discrimination_by_item"], test["difficulty_by_item"]
+    slopes, difficulties = model.item_parameters["discrimination", "difficulty"]
     assert model.log_likelihood == pytest.approx(-2466.653, abs=0.01)
-    assert [*slopes.values()] == pytest.approx([0.8254, 0.7229, 0.8905, 0.6886, 0.6575], abs=0.01)
+    assert list(slopes) == pytest.approx([0.8254, 0.7229, 0.8905, 0.6886, 0.6575], abs=0.01)
     published = [-3.3597, -1.3696, -0.2799, -1.8659, -3.1236]
-    assert [*difficulties.values()] == pytest.approx(published, abs=0.01)
+    assert list(difficulties) == pytest.approx(published, abs=0.01)
 
 
 def test_the_posterior_matches_numerical_integration():

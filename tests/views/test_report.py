@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -138,3 +139,17 @@ def test_a_report_never_replaces_a_database(cli, db):
 def test_the_drawing_libraries_load_on_first_use():
     script = "import sys, tutor_sim.api; sys.exit('altair' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_sweeps_report_says_when_its_winner_lost_on_fresh_students():
+    scenario = {
+        "students": 200,
+        "curriculum": {"skills": 2},
+        "populations": {"all": {"kind": "bkt"}},
+        "tutors": {"streak": {"mastery": {"kind": "streak", "length": 1}}},
+        "sweep": {"tutors.streak.mastery.length": [4]},
+    }
+    won = ts.run(scenario)
+    assert "and fresh students confirm it" in won._repr_html_()
+    lost = replace(won, fresh=dict(zip(won.fresh, reversed(won.fresh.values()), strict=True)))
+    assert "but it lost on fresh students" in lost._repr_html_()

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from tutor_sim.core.errors import InputError
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.logs.curricula import read_curriculum, read_oatutor
+from tutor_sim.core.log import ResponseLog, categorical
+from tutor_sim.logs.curricula import read_curriculum
 from tutor_sim.logs.export import check_export, protect_inputs, run_frame, write_frame
+from tutor_sim.logs.oatutor import read_oatutor
 from tutor_sim.logs.reader import lone_database, read_log
 from tutor_sim.store.reader import open_run
 
@@ -30,7 +29,7 @@ def export(source: Any, output: str | Path, table: str = "responses", **options:
         with open_run(database, options.get("run")) as run:
             frame = run_frame(run, run.arms(options.get("population"), options.get("tutor")), table)
     elif table == "responses":
-        frame = read_log(source, **options).to_frame(pl.Categorical(pl.Categories.random()))
+        frame = read_log(source, **options).to_frame(categorical())
     else:
         raise InputError(f"{table} can be exported only from one run database, without --items")
     write_frame(frame, output)

@@ -1,6 +1,6 @@
 """What there is to learn: skills, and the items that exercise them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain
@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from tutor_sim.core.arrays import Ints
+from tutor_sim.core.arrays import Array, Floats, Ints
 from tutor_sim.core.settings import Positive, Settings
 
 NO_SKILL = -1
@@ -21,6 +21,12 @@ def padded(rows: Sequence[Sequence[int]]) -> Ints:
     table = np.full((len(counts), counts.max()), NO_SKILL)
     table[np.arange(table.shape[1]) < counts[:, None]] = list(chain.from_iterable(rows))
     return table
+
+
+def _firsts(entries: Sequence[Hashable]) -> Ints:
+    """For each entry, the place of the first that equals it."""
+    first: dict[Hashable, int] = {}
+    return np.array([first.setdefault(entry, place) for place, entry in enumerate(entries)])
 
 
 class Curriculum(Settings):
@@ -112,10 +118,11 @@ class Curriculum(Settings):
 
     @cached_property
     def first_with_same_skills(self) -> Ints:
-        first: dict[tuple[int, ...], int] = {}
-        return np.array(
-            [first.setdefault(tags, item) for item, tags in enumerate(self.item_skills)]
-        )
+        return _firsts(self.item_skills)
+
+    @cached_property
+    def first_with_same_name(self) -> Ints:
+        return _firsts(self.items)
 
     @cached_property
     def first_skill(self) -> Ints:
@@ -141,6 +148,33 @@ class Curriculum(Settings):
 
     def pool_item(self, skill: Ints, place: Ints) -> Ints:
         return self.pool_items.take(self.pool_starts.take(skill) + place)
+
+    @cached_property
+    def skill_counts(self) -> Floats:
+        """For each item, how many skills it needs."""
+        return self.item_sums(np.ones(len(self.skills)))
+
+    def item_sums(self, by_skill: Array) -> Floats:
+        """For each item, the sum of a value over its skills."""
+        with_zero = np.append(by_skill, 0.0)  # NO_SKILL, being -1, finds the 0.
+        return sum((with_zero[skill] for skill in self.skill_table.T), np.zeros(()))
+
+    def item_means(self, by_skill: Array) -> Floats:
+        return self.item_sums(by_skill) / self.skill_counts
+
+    def skill_sums(self, by_item: Array) -> Floats:
+        """For each skill, the sum of a value over its items."""
+        sums = np.zeros(len(self.skills) + 1)
+        for skill in self.skill_table.T:
+            sums += np.bincount(skill - NO_SKILL, by_item, len(sums))
+        return sums[1:]
+
+    def mean_over_skills(self, item: Ints, value: Callable[[Rows, Ints], Floats]) -> Floats:
+        """For each of some items, the mean of a value that is asked for as `skills_of` gives."""
+        total = np.zeros(len(item))
+        for rows, skill in self.skills_of(item):
+            total[rows] += value(rows, skill)
+        return total / self.skill_counts.take(item)
 
     def skills_of(self, item: Ints) -> Iterator[tuple[Rows, Ints]]:
         """Each item's first skill, then the second of those that have one, and so on.

@@ -17,6 +17,11 @@ _PER_RESPONSE = ("item", "correct", "time", "seconds", "skill", "known")
 JOINER = "~~"
 
 
+def categorical() -> pl.Categorical:
+    """A type for a column of names. Its codes are its own, so they go when the column does."""
+    return pl.Categorical(pl.Categories.random())
+
+
 def skill_cells(curriculum: Curriculum) -> list[str]:
     """Each item's skills, as one cell of a log."""
     names = curriculum.skills
@@ -63,6 +68,11 @@ class ResponseLog:
     def starts(self) -> Ints:
         """Student `s` has the rows from `starts[s]` up to `starts[s + 1]`."""
         return np.searchsorted(self.student, np.arange(len(self.roster) + 1, dtype=np.int32))
+
+    @cached_property
+    def item_counts(self) -> Ints:
+        """For each item of the curriculum, how often it was answered."""
+        return np.bincount(self.item, minlength=len(self.curriculum.items))
 
     def select(self, students: Bools) -> Self:
         """The log of some students, with the whole curriculum."""

@@ -89,7 +89,9 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('a scheduler needs Dask: pip install ".[cluster]"') from None
+        raise InputError(
+            'a scheduler needs Dask: pip install ".[cluster]" in a clone of tutor-sim'
+        ) from None
     connect: Any = Client  # Dask's own annotations are partial.
     with ExitStack() as stack:
         try:

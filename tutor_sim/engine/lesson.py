@@ -57,12 +57,8 @@ class Lesson:
         self.clock[who] = until + seconds
 
     def _answer(self, who: Ints, choices: Choices, is_practice: bool) -> None:
-        now, skill, item, steps = (
-            self.clock.take(who),
-            choices.skill,
-            choices.item,
-            self.tutor.view.steps,
-        )
+        now, steps = self.clock.take(who), self.tutor.view.steps
+        skill, item = choices.skill, choices.item
         known = self.population.known(who, skill, now)
         forecast = self._forecast(who, choices, now) if self.recorder.wants(who) else None
         if is_practice:

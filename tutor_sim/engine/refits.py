@@ -5,7 +5,7 @@ import polars as pl
 
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.engine.lesson import Lesson
-from tutor_sim.tracers.replay import Wave, replay
+from tutor_sim.tracers.replay import batches, waves
 from tutor_sim.tracers.tracer import Tracer
 
 
@@ -37,11 +37,9 @@ def _log(lesson: Lesson, answers: pl.DataFrame) -> ResponseLog:
 
 
 def _caught_up(tracer: Tracer, log: ResponseLog) -> Tracer:
-    """One started tracer that has seen the whole log, which replay takes in several batches."""
-    first_waves: dict[int, Wave[Tracer]] = {}
-    for wave in replay(tracer, log):
-        first_waves.setdefault(id(wave.tracer), wave)
+    """A started tracer that has seen the whole log."""
     whole = tracer.start(log.curriculum, log.roster)
-    for wave in first_waves.values():
-        whole.restore(log.student[wave.rows].astype(np.int64), wave.tracer.snapshot(wave.who))
+    for batch in batches(log):
+        for _, place, item, correct, now in waves(log, batch):
+            whole.observe(batch[place], item, correct, now)
     return whole

@@ -54,7 +54,7 @@ class Split:
     @cached_property
     def novelty(self) -> "Novelty":
         train = self.train
-        practised = np.flatnonzero(np.bincount(train.item))
+        practised = np.flatnonzero(train.item_counts)
         return Novelty.of(self.test, train.curriculum, practised, identities(train))
 
 
@@ -74,7 +74,7 @@ class Novelty:
             taught.skills[each] for each in np.unique(taught.skill_table[practised]) if each >= 0
         }
         curriculum, familiar = test.curriculum, np.isin(identities(test), keys).any(axis=0)
-        uses = np.bincount(test.item, minlength=len(curriculum.items))
+        uses = test.item_counts
         # The extra entry is for NO_SKILL.
         new_skill = np.array([*(skill not in skills for skill in curriculum.skills), False])
         rows = {

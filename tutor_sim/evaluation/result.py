@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from tutor_sim.core.log import categorical
 from tutor_sim.evaluation.scores import SCORES
 from tutor_sim.evaluation.totals import Totals
 from tutor_sim.logs.export import write_frame
@@ -35,6 +36,12 @@ class Evaluation:
                 .with_columns(held_out=not totals.familiar.any())
             )
         )
+
+    @property
+    def leaderboard(self) -> pl.DataFrame:
+        """The scores, with the highest AUC first among the models that were held out."""
+        order = ~pl.col("held_out"), -pl.col("auc"), pl.col("log_loss")
+        return self.scores.sort(order, nulls_last=True, maintain_order=True)
 
     @property
     def per_sequence(self) -> pl.DataFrame:
@@ -109,7 +116,7 @@ class Evaluation:
 
     def write_predictions(self, path: str | Path) -> None:
         """As Parquet if the name ends in .parquet, and otherwise as CSV."""
-        write_frame(self._predictions(pl.Categorical(pl.Categories.random())), Path(path))
+        write_frame(self._predictions(categorical()), Path(path))
 
     def to_dict(self) -> dict[str, Any]:
         models = {row["model"]: row for row in self.scores.to_dicts()}

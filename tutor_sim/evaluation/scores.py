@@ -152,8 +152,3 @@ def defined(value: float) -> float | None:
 
 def scores(outcome: Bools, p: Floats) -> dict[str, float | None]:
     return Scored(outcome, p).overall()
-
-
-def auc(outcome: Bools, p: Floats) -> float | None:
-    """The chance that a true outcome is ranked above a false one. None if all are the same."""
-    return scores(outcome, p)["auc"]

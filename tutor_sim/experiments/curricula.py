@@ -10,7 +10,8 @@ from pydantic import Field
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, unknown
 from tutor_sim.core.settings import Problem, Reading, Settings, invalid
-from tutor_sim.logs.curricula import read_curriculum, read_oatutor, with_prerequisites
+from tutor_sim.logs.curricula import read_curriculum, with_prerequisites
+from tutor_sim.logs.oatutor import read_oatutor
 from tutor_sim.tracers.model import Model
 
 MOST_SKILLS, MOST_ITEMS = 20_000, 2_000_000

@@ -91,7 +91,6 @@ def _icc(arm: pl.DataFrame, metric: str) -> float:
     if arm["classroom"].n_unique() in (1, len(arm)):
         return 0.0
     value = pl.col(metric)
-    total, within = arm.select(total=value.var(), within=value.var().over("classroom").mean()).row(
-        0
-    )
+    variances = arm.select(total=value.var(), within=value.var().over("classroom").mean())
+    total, within = variances.row(0)
     return max(1 - within / total, 0.0) if total else 0.0

@@ -10,7 +10,7 @@ import polars as pl
 from tutor_sim.core.arrays import Array, Floats, Ints
 from tutor_sim.core.events import Action, Status
 from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.parts import MOST_CELLS
+from tutor_sim.tracers.replay import batches, waves
 from tutor_sim.tracers.sequences import Sequences
 from tutor_sim.tutors.tutor import Tutor
 from tutor_sim.tutors.view import Choices
@@ -72,25 +72,17 @@ def _figures() -> list[pl.Expr]:
 
 
 def replay_rule(log: ResponseLog, tutor: Tutor, name: str) -> RuleReplay:
-    skills, students = len(log.curriculum.skills), np.arange(len(log.roster))
-    width = max(1, min(8192, MOST_CELLS // skills))
-    parts = [
-        _replay(log.select(students // width == part), tutor)
-        for part in range(-(-len(students) // width))
-    ]
+    everyone = np.arange(len(log.roster))
+    parts = [_replay(log.select(np.isin(everyone, batch)), tutor) for batch in batches(log)]
     return RuleReplay(name, tutor.max_attempts, pl.concat(parts))
 
 
 def _replay(log: ResponseLog, tutor: Tutor) -> pl.DataFrame:
-    started, found = tutor.start(log.curriculum, log.roster), Sequences.of(log)
-    stops = _Stops(started)
-    lengths, now = np.diff(log.starts), np.zeros(len(log.roster))
-    who = np.flatnonzero(lengths)
-    for step in range(lengths.max()):
-        who = who[lengths[who] > step]
-        rows = log.starts[who] + step
-        now[who] = 0 if log.time is None else log.time[rows]
-        stops.answer(who, log.item[rows].astype(np.int64), log.correct[rows], now[who])
+    stops, found = _Stops(tutor.start(log.curriculum, log.roster)), Sequences.of(log)
+    (batch,), now = batches(log), np.zeros(len(log.roster))
+    for _, place, item, correct, time in waves(log, batch):
+        now[batch[place]] = time
+        stops.answer(batch[place], item, correct, time)
     cell = found.student, found.skill
     logged, status = stops.attempts[cell], stops.status[cell]
     fewest = stops.fewest_possible(now)[cell]

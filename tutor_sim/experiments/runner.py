@@ -54,9 +54,9 @@ def run_scenario(
             writer = stack.enter_context(resumed_run(db, resumed))
         else:
             # Fitting comes first, so a scenario that cannot start leaves the database untouched.
-            ready, recorded = list(arms(scenario)), min(record, scenario.students) if db else 0
-            check_capacity(ready, scenario.students, recorded, db)
-            jobs = _jobs(scenario, ready, recorded)
+            recorded = min(record, scenario.students) if db else 0
+            jobs = _jobs(scenario, list(arms(scenario)), recorded)
+            check_capacity([job for job in jobs if job.repeat is not Repeat.FRESH], db)
             if db:
                 run = new_run(
                     db, scenario.curriculum, list(map(_as_stored, jobs)), name=scenario.name,

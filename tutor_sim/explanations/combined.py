@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
+from tutor_sim.core.arrays import Floats
 from tutor_sim.explanations.classifier import Classifier, Prediction
-from tutor_sim.explanations.features import Floats, describe
+from tutor_sim.explanations.features import describe
 from tutor_sim.explanations.memory import MOST_ANSWERS, Memory
 from tutor_sim.explanations.problem import Answer, Problem, Reading
+from tutor_sim.tracers.boosted_trees import import_lightgbm
 
 if TYPE_CHECKING:
     from lightgbm import Booster
@@ -56,8 +58,7 @@ class Trees:
 
 
 def _boost(features: Floats, targets: Sequence[int] | Floats, **task: object) -> "Booster":
-    import lightgbm
-
+    lightgbm = import_lightgbm()
     options = {**BOOSTING, "feature_pre_filter": False, **task}
     return lightgbm.train(options, lightgbm.Dataset(features, np.asarray(targets)), ROUNDS)
 

@@ -6,15 +6,14 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tutor_sim.core.arrays import Floats
 from tutor_sim.explanations.facts import OPEN, Fact, Ontology
 from tutor_sim.explanations.matcher import common, size
 from tutor_sim.explanations.parser import Sentence
 from tutor_sim.explanations.problem import Problem, Reading
 from tutor_sim.explanations.words import GRAMMAR, NEGATIONS, PRONOUNS
 
-Floats = NDArray[np.float64]
 Bag = frozenset[str]
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +12,7 @@ from tutor_sim.core.errors import InputError, unknown
 from tutor_sim.explanations.domain import Domain
 from tutor_sim.explanations.problem import Answer, Problem, Statement
 from tutor_sim.logs.formats import open_table
-from tutor_sim.logs.table import header_key
+from tutor_sim.logs.table import count_roles, header_key
 
 MOST_ROWS = 200_000
 MOST_LABELS = 20
@@ -79,11 +80,7 @@ def _rows(
     path: Path, roles: Mapping[str, Sequence[str]], encoding: str, filled: Sequence[str]
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row that is not blank, and how to name it in a message."""
-
-    def recognise(row: Sequence[str]) -> int:
-        keys = set(map(header_key, row))
-        return sum(not keys.isdisjoint(map(header_key, names)) for names in roles.values())
-
+    recognise = partial(count_roles, roles=roles)
     table = open_table(path, recognise, encoding)
     found = {role: table.find(names) for role, names in roles.items()}
     for role, positions in found.items():

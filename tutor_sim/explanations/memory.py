@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tutor_sim.explanations.features import Bag, Floats
+from tutor_sim.core.arrays import Floats
+from tutor_sim.explanations.features import Bag
 
 MOST_ANSWERS = 1_000
 """For one problem, since solving for them takes cubic time."""

@@ -10,8 +10,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tutor_sim.core.arrays import Bools, Floats, Ints
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.facts import Fact
 from tutor_sim.explanations.problem import Answer, Reading
@@ -70,12 +70,12 @@ class NoisyOr(Classifier):
 
     def _maximise(
         self,
-        present: NDArray[np.bool_],
-        case: NDArray[np.int64],
-        row: NDArray[np.int64],
-        weight: NDArray[np.float64],
-        prior: NDArray[np.float64],
-    ) -> NDArray[np.float64]:
+        present: Bools,
+        case: Ints,
+        row: Ints,
+        weight: Floats,
+        prior: Floats,
+    ) -> Floats:
         """EM. `case` says which class of which answer each instance belongs to."""
         explained = present & (np.bincount(case, minlength=len(present)) > 0)
         theta, self.objectives = prior, []

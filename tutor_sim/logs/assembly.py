@@ -8,7 +8,7 @@ import polars as pl
 from tutor_sim.core.arrays import Array
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, some_of
-from tutor_sim.core.log import JOINER, ResponseLog, skill_cells
+from tutor_sim.core.log import JOINER, ResponseLog, categorical, skill_cells
 from tutor_sim.core.roster import Roster
 from tutor_sim.logs.names import (
     by_name,
@@ -26,7 +26,7 @@ _NAMES = ("student", "item", "skill", "group")
 
 
 def rows_of(log: ResponseLog, source: str) -> Rows:
-    coded = pl.Categorical(pl.Categories.random())
+    coded = categorical()
     rows = Rows(source, log.to_frame(names=coded).to_dict(), list(log.notes))
     rows["correct"] = rows["correct"].cast(pl.Boolean)
     for role in _NAMES:
@@ -48,7 +48,7 @@ def joined(sources: Sequence[Rows]) -> Rows:
     if "time" in roles and not all("time" in source for source in sources):
         roles.remove("time")
         rows.notes.append("Some logs have no times, so they are joined in the order given")
-    coded = pl.Categorical(pl.Categories.random())
+    coded = categorical()
     sizes = [len(source) for source in sources]
     for role in roles:
         parts = []
@@ -114,7 +114,7 @@ def _retag(rows: Rows, course: Curriculum) -> None:
             )
         kept = ", so they keep the log's skills" if "skill" in rows else ""
         rows.notes.append(f"Not in the items file{kept}: {some_of(unlisted)}")
-    coded = pl.Categorical(pl.Categories.random())
+    coded = categorical()
     skill = by_name(
         rows["item"],
         lambda items: items.replace_strict(tags, default=None, return_dtype=pl.String).cast(coded),
@@ -129,7 +129,7 @@ def _curriculum(rows: Rows, course: Curriculum | None) -> tuple[Array, Curriculu
     tag = rows.columns.pop("skill")
     item = rows.columns.pop("item", tag)
     if item.has_nulls():
-        coded = pl.Categorical(pl.Categories.random())
+        coded = categorical()
         item, stand_in = (by_name(each, lambda names: names.cast(coded)) for each in (item, tag))
         item = enumerated(item.fill_null(stand_in))
     sets = [split_skills(cell) for cell in labels(tag)]

@@ -1,17 +1,15 @@
-"""A curriculum from an items file and a prerequisites file, or from OATutor's content."""
+"""A curriculum from an items file and a prerequisites file."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, naming_file, some_of, unknown, warn
+from tutor_sim.core.errors import InputError, unknown
 from tutor_sim.core.log import JOINER
-from tutor_sim.core.settings import as_input_error
 from tutor_sim.logs.formats import open_table
 from tutor_sim.logs.layouts import USUAL_NAMES, numbered_skill_columns
 from tutor_sim.logs.names import (
@@ -22,7 +20,7 @@ from tutor_sim.logs.names import (
     tidy,
 )
 from tutor_sim.logs.quantities import DURATIONS, NUMBERS, Quantity
-from tutor_sim.logs.table import Table, header_key
+from tutor_sim.logs.table import Table, count_roles, header_key
 
 _ITEMS = {
     "item": (*USUAL_NAMES["item"], "items", "id"),
@@ -35,7 +33,6 @@ _PREREQUISITES = {
     "prerequisite": ("prerequisite", "prerequisites", "prereq", "prereqs", "requires"),
 }
 _QUANTITIES = {"difficulty": NUMBERS, "seconds": DURATIONS}
-Content = TypeVar("Content")
 
 
 def read_curriculum(
@@ -58,7 +55,7 @@ def read_curriculum(
             raise InputError(f"{table.name}: row {row}: item {item!r} has no skill")
     if not tags:
         raise InputError(f"{table.name}: has no items")
-    fields = _fields(tags, [skill for skills in tags.values() for skill in skills])
+    fields = tagged(tags, [skill for skills in tags.values() for skill in skills])
     fields |= {role: _per_item(rows, role, table) for role in _QUANTITIES if role in rows}
     curriculum = Curriculum.read(fields, items)
     return (
@@ -73,15 +70,11 @@ def with_prerequisites(curriculum: Curriculum, path: Path, encoding: str = "utf-
     return Curriculum.read(dict(curriculum) | {"prerequisites": earlier}, path)
 
 
-def _fields(tags: Mapping[str, Sequence[str]], order: Sequence[str]) -> dict[str, Any]:
+def tagged(tags: Mapping[str, Sequence[str]], order: Sequence[str]) -> dict[str, Any]:
+    """A curriculum's settings, from each item's skills and the order of the skills."""
     skills = {name: code for code, name in enumerate(dict.fromkeys(order))}
     item_skills = [tuple(skills[name] for name in dict.fromkeys(each)) for each in tags.values()]
     return {"skills": tuple(skills), "items": tuple(tags), "item_skills": item_skills}
-
-
-def _recognise(row: Sequence[str], roles: Mapping[str, Sequence[str]]) -> int:
-    keys = set(map(header_key, row))
-    return sum(bool(keys.intersection(map(header_key, names))) for names in roles.values())
 
 
 def _is_plural(table: Table, names: Sequence[str]) -> bool:
@@ -92,7 +85,7 @@ def _read(
     path: Path, roles: Mapping[str, Sequence[str]], encoding: str
 ) -> tuple[Table, pl.DataFrame]:
     """A column for each role that the file has. Only quantities may be absent."""
-    table = open_table(path, partial(_recognise, roles=roles), encoding)
+    table = open_table(path, partial(count_roles, roles=roles), encoding)
     found = {role: table.find(names) for role, names in roles.items()}
     found["skill"] = found["skill"] or numbered_skill_columns(table)
     for role in roles:
@@ -151,69 +144,3 @@ def _prerequisites(path: Path, skills: Sequence[str], encoding: str) -> list[lis
                 raise InputError(f"{table.name}: row {row}: {unknown('skill', name, skills)}")
         before[codes[skill]].update(codes[name] for name in needed)
     return [sorted(each) for each in before]
-
-
-class _Lesson(BaseModel):
-    id: str
-    name: str
-    objectives: dict[str, Any] = Field(alias="learningObjectives")
-
-
-class _Course(BaseModel):
-    name: str = Field(alias="courseName")
-    lessons: list[_Lesson]
-
-
-def read_oatutor(
-    folder: str | Path, course: str, lessons: Sequence[str] | None = None
-) -> Curriculum:
-    """A course of an OATutor content folder, or some of its lessons, by id or by name.
-
-    The skills are the lessons' objectives, in order, and an item is a step tagged with any of them.
-    A step's id is its problem's, with one more character.
-    """
-    plans = Path(folder) / "coursePlans.json"
-    courses = {each.name: each.lessons for each in _load(plans, TypeAdapter(list[_Course]))}
-    if course not in courses:
-        raise InputError(f"{plans}: {unknown('course', course, courses)}")
-    chosen = courses[course]
-    if lessons is not None:
-        names = [lessons] if isinstance(lessons, str) else lessons
-        chosen = [_lesson(name, chosen, f"{plans}: {course}") for name in names]
-    objectives = dict.fromkeys(skill for lesson in chosen for skill in lesson.objectives)
-    steps = _load(Path(folder) / "skillModel.json", TypeAdapter(dict[str, list[str]]))
-    tags = {
-        step: taught
-        for step, skills in steps.items()
-        if (taught := [skill for skill in skills if skill in objectives])
-    }
-    if not tags:
-        raise InputError(f"{folder}: no step is tagged with an objective of those lessons")
-    used = {skill for skills in tags.values() for skill in skills}
-    empty = [skill for skill in objectives if skill not in used]
-    warn(
-        f"OATutor's files give {course} only approximately: a skill's pool is every step tagged "
-        "with it, in any lesson, and there are no prerequisites, difficulties or times"
-        + (f". Left out, with no steps: {some_of(empty)}" if empty else "")
-    )
-    tags = dict(sorted(tags.items()))
-    fields = _fields(tags, [skill for skill in objectives if skill in used])
-    return Curriculum.read(fields | {"problems": [step[:-1] for step in tags]}, folder)
-
-
-def _lesson(name: str, lessons: Sequence[_Lesson], source: str) -> _Lesson:
-    matches = [lesson for lesson in lessons if name in (lesson.id, lesson.name)]
-    if len(matches) == 1:
-        return matches[0]
-    listing = ", ".join(f"{lesson.name} ({lesson.id})" for lesson in matches or lessons)
-    problem = f"several lessons named {name!r}. Give an id" if matches else f"no lesson {name!r}"
-    raise InputError(f"{source} has {problem}. Choose from: {listing}")
-
-
-def _load(path: Path, shape: TypeAdapter[Content]) -> Content:
-    with naming_file(path):
-        text = path.read_text("utf-8-sig")
-    try:
-        return shape.validate_json(text)
-    except ValidationError as error:
-        raise as_input_error(error, path, most=5) from None

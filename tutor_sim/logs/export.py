@@ -8,7 +8,7 @@ import polars.selectors as cs
 
 from tutor_sim.core.errors import InputError, unknown
 from tutor_sim.core.files import replacing
-from tutor_sim.core.log import skill_cells
+from tutor_sim.core.log import categorical, skill_cells
 from tutor_sim.logs.delimited import FORMULA
 from tutor_sim.logs.names import by_name
 from tutor_sim.store.reader import StoredArm, StoredRun
@@ -65,4 +65,4 @@ def write_frame(frame: pl.DataFrame, output: Path) -> None:
 
 def _guarded(names: pl.Series) -> pl.Series:
     """A spreadsheet would run `=1+1`. The reader takes the apostrophe off again."""
-    return names.str.replace(f"^({FORMULA})", "'$1").cast(pl.Categorical(pl.Categories.random()))
+    return names.str.replace(f"^({FORMULA})", "'$1").cast(categorical())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from tutor_sim.core.errors import InputError, warn
-from tutor_sim.core.log import JOINER
+from tutor_sim.core.log import JOINER, categorical
 from tutor_sim.logs import answers, times
 from tutor_sim.logs.layouts import ASSISTMENTS, PLAIN, Columns
 from tutor_sim.logs.names import (
@@ -77,7 +77,7 @@ def _quantities(columns: Columns, rules: Rules) -> dict[str, Quantity]:
 def _gather(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> None:
     """Keep a batch's text only as codes and numbers, which take a fraction of the room."""
     pieces = defaultdict(list)
-    coded = {role: pl.Categorical(pl.Categories.random()) for role in _TEXT}
+    coded = {role: categorical() for role in _TEXT}
     for batch in columns.table.batches([at for each in columns.roles.values() for at in each]):
         cells = _cells(batch, columns, rows)
         for column in cells:
@@ -221,7 +221,7 @@ def _merge_repeats(rows: Rows, columns: Columns) -> None:
     if "skill" in rows:
         skills = pl.col("skill").drop_nulls().cast(pl.String).str.join(JOINER)
         merged = repeats.group_by("key").agg(pl.col("index").first(), skills).sort("index")
-        coded = pl.Categorical(pl.Categories.random())
+        coded = categorical()
         skill = by_name(rows["skill"], lambda names: names.cast(coded))
         rows["skill"] = enumerated(skill.scatter(merged["index"], as_text(merged["skill"])))
     later = index.filter(~repeats["key"].is_first_distinct())

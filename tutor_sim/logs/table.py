@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -49,6 +49,12 @@ class Table:
 def header_key(name: str) -> str:
     """`User ID`, `user_id` and `userId` are one name."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def count_roles(row: Sequence[str], roles: Mapping[str, Sequence[str]]) -> int:
+    """How many roles the row names, each under any of its names."""
+    keys = set(map(header_key, row))
+    return sum(not keys.isdisjoint(map(header_key, names)) for names in roles.values())
 
 
 def find_header(top: Sequence[Sequence[str]], recognise: Recogniser) -> int:

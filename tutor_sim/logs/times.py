@@ -7,13 +7,13 @@ import polars as pl
 
 from tutor_sim.core.arrays import Bools, Floats
 from tutor_sim.core.errors import InputError
+from tutor_sim.core.units import DAY
 from tutor_sim.logs.layouts import Columns
 from tutor_sim.logs.names import as_text, labels, without
 from tutor_sim.logs.quantities import NUMBERS, Quantity
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.table import MOST_ROWS, header_key
 
-_DAY = 86_400
 # A spreadsheet's day numbers for 1970, 1990 and 2050.
 _SERIAL_EPOCH, _SERIALS = 25_569, (32_874, 54_789)
 # As seconds since 1970, this would be after the year 5000.
@@ -58,7 +58,7 @@ def attach(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> Non
 def _refuse_durations(rows: Rows, values: pl.Series, name: str) -> None:
     """Sorting by the time that answers took would scramble a log that was in order."""
     time = values.to_numpy()
-    if np.nanmax(time) > 10 * _DAY:
+    if np.nanmax(time) > 10 * DAY:
         return
     steps = np.diff(time)[rows.same_student()]
     students = len(rows) - len(steps)
@@ -75,7 +75,7 @@ def _in_seconds(numbers: pl.Series, dated: bool) -> tuple[pl.Series, str]:
     values = numbers.to_numpy()
     low, high = np.nanmin(values), np.nanmax(values)
     if low >= _SERIALS[0] and high <= _SERIALS[1] and (dated or (numbers % 1 != 0).any()):
-        seconds, unit = ((values - _SERIAL_EPOCH) * _DAY).round(), "a spreadsheet's day numbers"
+        seconds, unit = ((values - _SERIAL_EPOCH) * DAY).round(), "a spreadsheet's day numbers"
     elif dated and (days := _compact_dates(numbers)).null_count() == numbers.null_count():
         seconds, unit = days.dt.epoch("s").to_numpy().astype(float), "year, month and day"
     elif high >= _LATEST:

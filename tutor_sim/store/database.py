@@ -100,9 +100,7 @@ def _application_id(path: Path) -> int | None:
     """
     uri = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(uri, uri=True)) as connection:
-        connection.execute(
-            "PRAGMA writable_schema = ON"
-        )  # Tolerates a file that is being extended.
+        connection.execute("PRAGMA writable_schema = ON")  # Tolerates a file that is growing.
         return int(connection.execute("PRAGMA application_id").fetchone()[0])
     return None
 

@@ -6,13 +6,14 @@ import numpy as np
 from scipy import special
 
 from tutor_sim.core.arrays import Array, Floats, Ints, cells, kernel
+from tutor_sim.core.curriculum import Rows
 from tutor_sim.core.parameters import StudentNumber, StudentProbability
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.students.all_or_none import AllOrNone
 from tutor_sim.students.population import Population
 from tutor_sim.tracers.ability_bkt import Loadings
-from tutor_sim.tracers.fitting import Logit, by_name, skill_counts, skill_sums
+from tutor_sim.tracers.fitting import Logit, by_name
 
 
 class WithAbility(Population):
@@ -52,7 +53,6 @@ class AbilityBktStudents(AllOrNone, WithAbility):
         curriculum = self.curriculum
         listed = dict(zip(curriculum.items, curriculum.difficulty or (), strict=False))
         self.item_difficulty = by_name(listed | self.difficulty, curriculum.items)
-        self.skill_counts = skill_counts(curriculum)
 
     def initial_state(self, roster: Roster) -> State:
         state = super().initial_state(roster)
@@ -70,7 +70,7 @@ class AbilityBktStudents(AllOrNone, WithAbility):
         """Items with the same skills differ only in difficulty, so they are scored together."""
         curriculum = self.curriculum
         sizes = curriculum.pool_sizes
-        weight = skill_sums(curriculum, 1 / sizes.clip(min=1)) / np.count_nonzero(sizes)
+        weight = curriculum.item_sums(1 / sizes.clip(min=1)) / np.count_nonzero(sizes)
         alike: dict[tuple[int, ...], list[int]] = {}
         for item, skills in enumerate(curriculum.item_skills):
             alike.setdefault(skills, []).append(item)
@@ -83,11 +83,14 @@ class AbilityBktStudents(AllOrNone, WithAbility):
 
     def _logit(self, who: Ints, item: Ints, now: Floats) -> Floats:
         """Of a right answer, were the item's difficulty 0."""
-        without, within = np.zeros((2, len(who)))
-        for rows, skill in self.curriculum.skills_of(item):
-            without[rows] += cells(self.state["logit_without"], who[rows], skill)
-            within[rows] += cells(self.state["logit_with"], who[rows], skill)
-        return np.where(self.knows_all(who, item, now), within, without) / self.skill_counts[item]
+        knows = self.knows_all(who, item, now)
+
+        def logit(rows: Rows, skill: Ints) -> Floats:
+            within = cells(self.state["logit_with"], who[rows], skill)
+            without = cells(self.state["logit_without"], who[rows], skill)
+            return np.where(knows[rows], within, without)
+
+        return self.curriculum.mean_over_skills(item, logit)
 
 
 @kernel

@@ -73,8 +73,8 @@ class Learner(Population):
         """A student with a misconception states it, unless they say nothing of the skill."""
         habits = super().habits(who, skill, now)
         if self.uses("misconception"):
-            holds = cells(self.state["misconceives"], who, skill) & ~self.known(who, skill, now)
-            habits[holds] = 0, self.explaining.unknown.right + self.explaining.unknown.wrong
+            unknown = self.explaining.unknown
+            habits[self._misconceives(who, skill, now)] = 0, unknown.right + unknown.wrong
         return habits
 
     def explain(self, who: Ints, skill: Ints, number: Array, now: Floats) -> tuple[Ints, Floats]:
@@ -125,6 +125,9 @@ class Learner(Population):
             )
             set_cells(self.state["studied_at"], who, skill, now)
 
+    def _misconceives(self, who: Ints, skill: Ints, now: Floats) -> Bools:
+        return cells(self.state["misconceives"], who, skill) & ~self.known(who, skill, now)
+
     def _fit(self, who: Ints, item: Ints, now: Floats) -> Floats | None:
         if self.best_success is None:
             return None
@@ -136,8 +139,7 @@ class Learner(Population):
     ) -> Floats | float:
         dose: Floats | float = 1.0 if fit is None else fit[rows]
         if self.uses("misconception"):
-            holds = cells(self.state["misconceives"], who, skill) & ~self.known(who, skill, now)
-            dose = dose * np.where(holds, self.with_misconception, 1)
+            dose = dose * np.where(self._misconceives(who, skill, now), self.with_misconception, 1)
         if self.curriculum.prerequisites is None:
             return dose
         prepared = np.ones(len(who), np.bool_)

@@ -11,7 +11,6 @@ from scipy import special
 
 from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.tracers.fitting import skill_means
 
 LEVELS = 8
 _EVEN = np.linspace(-2.8, 2.8, LEVELS)
@@ -39,7 +38,7 @@ class Tables(NamedTuple):
         """`logits` has rows for prior, learn, guess and slip, and a column for each skill."""
         shifts = np.outer(loadings, ABILITIES)
         prior, learn = special.expit(logits[:2, :, None] + shifts[:2, None]).clip(1e-6, _SUREST)
-        right = skill_means(curriculum, logits[2]), skill_means(curriculum, -logits[3])
+        right = curriculum.item_means(logits[2]), curriculum.item_means(-logits[3])
         odds = np.exp(np.column_stack(right) - difficulty[:, None])
         return cls(curriculum.skill_table, _chances(odds, np.exp(shifts[2])), learn, prior)
 

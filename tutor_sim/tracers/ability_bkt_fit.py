@@ -12,8 +12,6 @@ from tutor_sim.tracers.fitting import (
     Rated,
     likeliest_variance,
     maximise,
-    skill_counts,
-    skill_totals,
 )
 
 # Each has an entry for prior, learn, guess and slip.
@@ -39,7 +37,7 @@ class Posterior:
 
     def __init__(self, log: ResponseLog, rated: Rated) -> None:
         self.log, self.rated, self.curriculum = log, rated, log.curriculum
-        self.counts = skill_counts(log.curriculum)
+        self.counts = log.curriculum.skill_counts
         self.tags = np.bincount(log.student, self.counts[log.item]).astype(np.int64)
         self.shapes = (4,), (3,), (4, len(self.curriculum.skills)), (len(rated.names),)
         self.item_variance = 0.7
@@ -60,7 +58,7 @@ class Posterior:
             *tables, log.starts, log.item, log.correct, self.tags
         )
         by_guess, by_no_slip, self.information = by_item.T
-        by_answer = [skill_totals(curriculum, by / self.counts) for by in (by_guess, -by_no_slip)]
+        by_answer = [curriculum.skill_sums(by / self.counts) for by in (by_guess, -by_no_slip)]
         apart, unusual = skills - pooled[:, None], pooled - _USUAL
         squares = apart**2, unusual**2, loadings**2, difficulty**2 / variance
         return value - sum(square.sum() for square in squares) / 2, self.pack(
@@ -75,8 +73,8 @@ def fit_ability_bkt(log: ResponseLog, rated: Rated) -> Estimates:
     """Skills are shrunk towards their pooled values, and items by as much as they seem alike."""
     posterior = Posterior(log, rated)
     pack = posterior.pack
-    answers = np.bincount(log.item, minlength=len(log.curriculum.items)).astype(np.float64)
-    by_skill = np.outer(_INFORMATION_PER_ANSWER, skill_totals(log.curriculum, answers))
+    answers = log.item_counts.astype(np.float64)
+    by_skill = np.outer(_INFORMATION_PER_ANSWER, log.curriculum.skill_sums(answers))
     bounds = pack(-7, 0, -7, -7), pack(_HIGHEST, 3, _HIGHEST[:, None], 7)
 
     def climb(start: Floats, gain_per_answer: float) -> Floats:

@@ -19,13 +19,9 @@ class _Baseline(Tracer):
     """An item with several skills gets the mean of their predictions."""
 
     def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
-        if self.curriculum.skill_table.shape[1] == 1:
-            return self.belief(who, self.curriculum.first_skill[item], now)
-        total, count = np.zeros(len(who)), np.zeros(len(who))
-        for rows, skill in self.curriculum.skills_of(item):
-            total[rows] += self.belief(who[rows], skill, now[rows])
-            count[rows] += 1
-        return total / count
+        return self.curriculum.mean_over_skills(
+            item, lambda rows, skill: self.belief(who[rows], skill, now[rows])
+        )
 
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         pass

@@ -17,7 +17,6 @@ from tutor_sim.tracers.boosted_history import History
 from tutor_sim.tracers.boosted_items import ItemStatistics
 from tutor_sim.tracers.boosted_trees import Trees, grow, tree_sums
 from tutor_sim.tracers.elo import Elo, EloFit
-from tutor_sim.tracers.fitting import first_namesakes, skill_counts
 from tutor_sim.tracers.predictor import Predictor
 from tutor_sim.tracers.replay import predictions, replay
 
@@ -84,8 +83,8 @@ class Boosted(Predictor):
         self.elo = Elo(fitted=self.fitted.elo).start(curriculum, nobody)
         self.bkt.state = self.elo.state = self.state
         self.items, self.trees = self.fitted.items.tables(curriculum), self.fitted.trees.arrays()
-        self.namesake, self.ease = first_namesakes(curriculum), special.expit(-self.elo.difficulty)
-        self.skill_counts = skill_counts(curriculum)
+        self.namesake = curriculum.first_with_same_name
+        self.ease = special.expit(-self.elo.difficulty)
         self.skill_traits = self.bkt.by_level.mean(axis=2).T.astype(np.float32, order="C")
 
     def initial_state(self, roster: Roster) -> State:
@@ -102,7 +101,8 @@ class Boosted(Predictor):
         ].T
         on_item = past.item_features(history, tables, who, self.namesake[item])
         columns = [
-            *(bkt, elo, elo - bkt, belief, self.bkt.ability(who), self.skill_counts[item]),
+            *(bkt, elo, elo - bkt, belief, self.bkt.ability(who)),
+            self.curriculum.skill_counts[item],
             *(ease, self.bkt.difficulty[item], answers, slope, slope * (elo - usual)),
             np.where(on_item[:, past.LAST_ANSWER], after_right, after_wrong),
             on_item[:, past.TIMES_ADJACENT] / (answers + 1),

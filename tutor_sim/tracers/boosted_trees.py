@@ -75,16 +75,21 @@ class Trees(Settings):
         return self.features.unpack().astype(np.uint32), self.cuts.unpack(), self.leaves.unpack()
 
 
-def grow(values: Array, logit: Floats, correct: Bools, held_out: Bools) -> Trees:
-    """Trees that correct `logit`: as many as helped the held-out rows, grown again on all."""
+def import_lightgbm() -> Any:
     try:
         import lightgbm
     except OSError as error:
         raise InputError(
-            f"boosted needs OpenMP: install libgomp1, or libomp on macOS ({error})"
+            f"boosted trees need OpenMP: install libgomp1, or libomp on macOS ({error})"
         ) from None
+    return lightgbm
 
-    def rows(chosen: Bools | slice) -> lightgbm.Dataset:
+
+def grow(values: Array, logit: Floats, correct: Bools, held_out: Bools) -> Trees:
+    """Trees that correct `logit`: as many as helped the held-out rows, grown again on all."""
+    lightgbm = import_lightgbm()
+
+    def rows(chosen: Bools | slice) -> Any:
         return lightgbm.Dataset(values[chosen], correct[chosen], init_score=logit[chosen])
 
     if min(held_out.sum(), (~held_out).sum()) < _LEAST_ROWS:

@@ -13,7 +13,7 @@ from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Count, Settings, invalid
 from tutor_sim.tracers.dkt_fit import lstm, shapes, train
-from tutor_sim.tracers.fitting import Rated, by_name, skill_counts, skill_totals
+from tutor_sim.tracers.fitting import Rated, by_name
 from tutor_sim.tracers.packed import Packed
 from tutor_sim.tracers.predictor import Predictor
 
@@ -55,12 +55,12 @@ class Dkt(Predictor):
 
     def estimate(self, log: ResponseLog) -> DktFit:
         curriculum, rated = log.curriculum, Rated.of(log)
-        answers = np.bincount(log.item, minlength=len(curriculum.items)).astype(np.float64)
+        answers = log.item_counts.astype(np.float64)
         by_item = rated.gather(answers)
         commonest = np.argsort(-by_item, kind="stable")[:_MOST_ITEMS]
         items = [rated.names[item] for item in commonest if by_item[item] >= _LEAST_ANSWERS]
         skills = [
-            curriculum.skills[each] for each in np.flatnonzero(skill_totals(curriculum, answers))
+            curriculum.skills[each] for each in np.flatnonzero(curriculum.skill_sums(answers))
         ]
         count = 1 + len(skills) + len(items)
         weights = train(log, *_tokens(curriculum, skills, items), count, self.units, self.epochs)
@@ -102,7 +102,7 @@ def _tokens(curriculum: Curriculum, skills: list[str], items: list[str]) -> tupl
         {name: 1 + len(skills) + at for at, name in enumerate(items)}, curriculum.items
     )
     tags = np.append(of_skill, 0)[curriculum.skill_table]
-    shares = [np.ones(len(tags)), of_item > 0, (tags > 0) / skill_counts(curriculum)[:, None]]
+    shares = [np.ones(len(tags)), of_item > 0, (tags > 0) / curriculum.skill_counts[:, None]]
     tokens = np.column_stack([np.zeros(len(tags)), of_item, tags])
     return tokens.astype(np.int64), np.column_stack(shares).astype(np.float32)
 

@@ -45,7 +45,7 @@ def train(
 ) -> Weights:
     """A tenth of the students are held out, to say when to stop."""
     if not (find_spec("jax") and find_spec("optax")):
-        raise InputError("fitting dkt needs JAX: pip install 'tutor-sim[deep]'")
+        raise InputError('fitting dkt needs JAX: pip install ".[deep]" in a clone of tutor-sim')
     random = np.random.default_rng(0)
     students = random.permutation(len(log.roster))
     held_out, taught = students[::10], np.delete(students, np.s_[::10])

@@ -17,10 +17,7 @@ from tutor_sim.tracers.fitting import (
     by_name,
     likeliest_variance,
     maximise,
-    skill_counts,
-    skill_means,
     skill_shares,
-    skill_totals,
 )
 from tutor_sim.tracers.predictor import Predictor
 
@@ -64,8 +61,8 @@ class Elo(Predictor):
     def estimate(self, log: ResponseLog) -> EloFit:
         """Steps and difficulties together, by the likelihood of the online predictions."""
         curriculum, rated = log.curriculum, Rated.of(log)
-        counts = skill_counts(curriculum)
-        answers = np.bincount(log.item, minlength=len(counts)).astype(np.float64)
+        counts = curriculum.skill_counts
+        answers = log.item_counts.astype(np.float64)
         cuts, variance = np.cumsum([5, 1, len(curriculum.skills)]), 0.7
 
         def unpack(vector: Floats) -> list[Floats]:
@@ -74,7 +71,7 @@ class Elo(Predictor):
 
         def posterior(vector: Floats) -> tuple[float, Floats]:
             steps, pooled, skills, items = unpack(vector)
-            difficulty = skill_means(curriculum, skills) + rated.spread(items)
+            difficulty = curriculum.item_means(skills) + rated.spread(items)
             value, by_steps, by_item = _log_likelihood(
                 curriculum.skill_table,
                 difficulty,
@@ -89,11 +86,11 @@ class Elo(Predictor):
             return value - sum(square.sum() for square in squares) / 2, np.concatenate([
                 by_steps * steps * (1 - steps / _MOST_STEP) - unusual,
                 apart.sum() - pooled / 4,
-                skill_totals(curriculum, by_item / counts) - apart,
+                curriculum.skill_sums(by_item / counts) - apart,
                 rated.gather(by_item) - items / variance,
             ])  # fmt: skip
 
-        by_skill, by_item = 0.05 * skill_totals(curriculum, answers), 0.16 * rated.gather(answers)
+        by_skill, by_item = 0.05 * curriculum.skill_sums(answers), 0.16 * rated.gather(answers)
         shared = [1 + len(log) / 500] * 5 + [1 + len(by_skill)]
         vector = np.concatenate(
             [[-2, -4, -2, -3, -3, 0], -special.logit(skill_shares(log)), 0 * by_item]
@@ -119,7 +116,7 @@ class Elo(Predictor):
         assert self.fitted
         curriculum, fitted = self.curriculum, self.fitted
         skills = by_name(fitted.skills, curriculum.skills, fitted.pooled)
-        self.difficulty = skill_means(curriculum, skills) + by_name(fitted.items, curriculum.items)
+        self.difficulty = curriculum.item_means(skills) + by_name(fitted.items, curriculum.items)
         self.steps = np.array(list(fitted.steps.model_dump().values()))
 
     def initial_state(self, roster: Roster) -> State:
@@ -186,9 +183,8 @@ def _observe(
             skill = skill_table[asked, slot]
             if skill >= 0:
                 fresh = _freshness(ratings[student, skill, 1])
-                ratings[student, skill, 0] += (steps[2] * fresh + steps[3]) * surprise + steps[
-                    4
-                ] * fresh
+                step, practice = steps[2] * fresh + steps[3], steps[4] * fresh
+                ratings[student, skill, 0] += step * surprise + practice
                 ratings[student, skill, 1] += 1
         surprises[row] = surprise
     return surprises

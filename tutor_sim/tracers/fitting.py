@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from tutor_sim.core.arrays import Floats, Ints
-from tutor_sim.core.curriculum import NO_SKILL, Curriculum
 from tutor_sim.core.log import ResponseLog
 
 MOST_LOGITS = 30.0
@@ -29,8 +28,8 @@ class Rated(NamedTuple):
     @classmethod
     def of(cls, log: ResponseLog, even_alone: bool = False) -> Self:
         curriculum = log.curriculum
-        seen = np.bincount(log.item, minlength=len(curriculum.items)) > 0
-        rated = seen & (skill_sums(curriculum, skill_totals(curriculum, seen) > 1) + even_alone > 0)
+        seen = log.item_counts > 0
+        rated = seen & (curriculum.item_sums(curriculum.skill_sums(seen) > 1) + even_alone > 0)
         names = list(dict.fromkeys(curriculum.items[item] for item in np.flatnonzero(rated)))
         places = {name: place for place, name in enumerate(names)}
         return cls(names, by_name(places, curriculum.items, len(names)).astype(np.int64))
@@ -55,43 +54,15 @@ def by_name(values: Mapping[str, object], names: Sequence[str], default: object 
     return np.array([values.get(name, default) for name in names], np.float64)
 
 
-def skill_sums(curriculum: Curriculum, by_skill: np.ndarray) -> Floats:
-    """For each item, the sum of a value over its skills."""
-    padded = np.append(by_skill, 0.0)  # NO_SKILL, being -1, finds the 0.
-    return sum((padded[skill] for skill in curriculum.skill_table.T), np.zeros(()))
-
-
-def skill_means(curriculum: Curriculum, by_skill: np.ndarray) -> Floats:
-    return skill_sums(curriculum, by_skill) / skill_counts(curriculum)
-
-
-def skill_counts(curriculum: Curriculum) -> Floats:
-    return skill_sums(curriculum, np.ones(len(curriculum.skills)))
-
-
-def skill_totals(curriculum: Curriculum, by_item: np.ndarray) -> Floats:
-    """For each skill, the sum of a value over its items."""
-    totals = np.zeros(len(curriculum.skills) + 1)
-    for skill in curriculum.skill_table.T:
-        totals += np.bincount(skill - NO_SKILL, by_item, len(totals))
-    return totals[1:]
-
-
 def skill_shares(log: ResponseLog) -> Floats:
     """Each skill's share of right answers, shrunk towards the whole log's."""
     curriculum, overall = log.curriculum, (log.correct.sum() + 1) / (len(log) + 2)
     answers, rights = (
-        skill_totals(curriculum, np.bincount(log.item, weights, len(curriculum.items)))
+        curriculum.skill_sums(np.bincount(log.item, weights, len(curriculum.items)))
         for weights in (None, log.correct)
     )
     shares: Floats = (rights + 4 * overall) / (answers + 4)
     return shares
-
-
-def first_namesakes(curriculum: Curriculum) -> Ints:
-    """For each item, the first of its name: one item may be listed under several taggings."""
-    first: dict[str, int] = {}
-    return np.array([first.setdefault(name, item) for item, name in enumerate(curriculum.items)])
 
 
 def likeliest_variance(effects: Floats, information: Floats, variance: float) -> float:

@@ -11,7 +11,7 @@ from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Probability, Settings
 from tutor_sim.tracers import irt_grid
-from tutor_sim.tracers.fitting import Rated, by_name, skill_means, skill_totals
+from tutor_sim.tracers.fitting import Rated, by_name
 from tutor_sim.tracers.irt_fit import fit_curves
 from tutor_sim.tracers.irt_grid import GRID, SHARES
 from tutor_sim.tracers.tracer import Tracer
@@ -55,10 +55,10 @@ class Irt(Tracer):
     def fit(self, log: ResponseLog) -> Self:
         curriculum, rated = log.curriculum, Rated.of(log, even_alone=True)
         curves = fit_curves(log, rated, self.parameters)
-        answers = np.bincount(log.item, minlength=len(curriculum.items))
+        answers = log.item_counts
         weighted = [answers * rated.spread(column) for column in curves.T]
-        totals = np.column_stack([skill_totals(curriculum, column) for column in weighted])
-        counts = skill_totals(curriculum, answers)
+        totals = np.column_stack([curriculum.skill_sums(column) for column in weighted])
+        counts = curriculum.skill_sums(answers)
         seen = np.flatnonzero(counts)
         skills = _readable(totals[seen] / counts[seen, None])
         readable = _readable(curves)
@@ -91,7 +91,7 @@ class Irt(Tracer):
         skills = _as_curves(by_name(self.fitted.skills, curriculum.skills, self.fitted.pooled))
         named = {item: curve for own in self.fitted.items.values() for item, curve in own.items()}
         items = _as_curves(by_name(named, curriculum.items, (np.nan,) * 3))
-        unseen = np.column_stack([skill_means(curriculum, column) for column in skills.T])
+        unseen = np.column_stack([curriculum.item_means(column) for column in skills.T])
         self.curves = np.where(np.isnan(items), unseen, items)
         pools = curriculum.pool_starts, curriculum.pool_sizes, curriculum.pool_items
         scores = irt_grid.pool_scores(self.curves, *pools)

@@ -5,7 +5,7 @@ from scipy import special
 
 from tutor_sim.core.arrays import Floats
 from tutor_sim.core.log import ResponseLog
-from tutor_sim.tracers.fitting import Rated, maximise, skill_means, skill_shares
+from tutor_sim.tracers.fitting import Rated, maximise, skill_shares
 from tutor_sim.tracers.irt_grid import SHARES, log_likelihood
 
 # The priors' precisions for an item's log slope, its logit and the logit of its guess.
@@ -24,7 +24,7 @@ def fit_curves(log: ResponseLog, rated: Rated, parameters: int) -> Floats:
     answer = (2 * item + log.correct).astype(np.int32)
     wrongs, rights = np.bincount(answer, minlength=2 * size).reshape(size, 2).T
     answers = wrongs + rights
-    usual = skill_means(log.curriculum, skill_shares(log))
+    usual = log.curriculum.item_means(skill_shares(log))
     usual = rated.gather(usual) / rated.gather(np.ones_like(usual))
     share = (rights + 4 * usual) / (answers + 4)
 

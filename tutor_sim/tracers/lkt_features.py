@@ -7,13 +7,13 @@ import numpy as np
 from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
-from tutor_sim.tracers.fitting import first_namesakes
+from tutor_sim.core.units import DAY, HOUR
 from tutor_sim.tracers.predictor import Predictor
 
 Feature = Literal[
     "item", "skill", "opportunities", "skill_counts", "skill_recent", "item_counts", "total_counts"
 ]
-_WINDOWS = {"hour": 3600.0, "day": 86_400.0, "week": 7 * 86_400.0, "month": 30 * 86_400.0}
+_WINDOWS = {"hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 30 * DAY}
 _SECONDS = np.array(list(_WINDOWS.values()))
 _ANSWERS_KEPT = 512
 
@@ -48,7 +48,7 @@ class WithFeatures(Predictor):
 
     def prepare(self) -> None:
         super().prepare()
-        self.namesake = first_namesakes(self.curriculum)
+        self.namesake = self.curriculum.first_with_same_name
 
     def initial_state(self, roster: Roster) -> State:
         students, skills = len(roster), len(self.curriculum.skills)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.core.log import ResponseLog
-from tutor_sim.tracers.fitting import MOST_LOGITS, Rated, likeliest_variance, maximise, skill_counts
+from tutor_sim.tracers.fitting import MOST_LOGITS, Rated, likeliest_variance, maximise
 
 _SHARED_VARIANCE, _EASE_VARIANCE, _COUNT_VARIANCE = 4.0, 1.0, 0.05
 
@@ -21,7 +21,7 @@ class Design(NamedTuple):
 
     @classmethod
     def empty(cls, log: ResponseLog, shared: int, per_skill: int) -> Self:
-        tags = skill_counts(log.curriculum).astype(np.int64)[log.item]
+        tags = log.curriculum.skill_counts.astype(np.int64)[log.item]
         first_tag = np.cumulative_sum(tags, include_initial=True)
         shapes = (len(log), shared), (first_tag[-1], per_skill)
         return cls(np.empty(shapes[0], np.float32), np.empty(shapes[1], np.float32), first_tag)

@@ -7,7 +7,7 @@ from pydantic import Field
 from scipy import special
 
 from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
-from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.curriculum import Curriculum, Rows
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.parameters import SkillProbability, by_skill
 from tutor_sim.core.parts import State
@@ -88,12 +88,12 @@ class MemoryBkt(Tracer):
         return {"memory": np.tile(fresh, (len(roster), 1, 1))}
 
     def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
-        total, count = np.zeros((2, len(who)))
-        for rows, skill in self.curriculum.skills_of(item):
+        def p_correct(rows: Rows, skill: Ints) -> Floats:
             known = self.belief(who[rows], skill, now[rows])
-            total[rows] += known * (1 - self.table[skill, 3]) + (1 - known) * self.table[skill, 2]
-            count[rows] += 1
-        return np.asarray(total / count)
+            guess, slip = self.table[skill, 2], self.table[skill, 3]
+            return np.asarray(known * (1 - slip) + (1 - known) * guess)
+
+        return self.curriculum.mean_over_skills(item, p_correct)
 
     def belief(self, who: Ints, skill: Ints, now: Floats) -> Floats:
         return _belief(self.state["memory"], who, skill, now)

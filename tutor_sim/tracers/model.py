@@ -91,6 +91,17 @@ class Model(Settings):
         ]
         return pl.DataFrame(rows, infer_schema_length=None)
 
+    @property
+    def item_parameters(self) -> pl.DataFrame:
+        """A row for each skill and item, if any parameters were fitted by item."""
+        rows: dict[tuple[str, str], dict[str, Any]] = {}
+        for skill, own in self.tracer.skill_parameters().items():
+            for name in (name for name in own if name.endswith("_by_item")):
+                for item, value in own[name].items():
+                    row = rows.setdefault((skill, item), {"skill": skill, "item": item})
+                    row[name.removesuffix("_by_item")] = value
+        return pl.DataFrame(list(rows.values()))
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "model": self.tracer.kind,

@@ -9,7 +9,7 @@ from tutor_sim.core.arrays import Floats, Ints
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.settings import Probability, Settings
 from tutor_sim.tracers.bkt import Bkt
-from tutor_sim.tracers.fitting import skill_counts, skill_shares
+from tutor_sim.tracers.fitting import skill_shares
 from tutor_sim.tracers.tracer import Tracer
 
 _LEAST_SPAN = 0.05
@@ -77,9 +77,9 @@ class Predictor(Tracer):
 def _typical_items(log: ResponseLog) -> list[str | None]:
     """For each skill, the item most surely as easy as the skill is, best with no other skill."""
     curriculum = log.curriculum
-    answers = np.bincount(log.item, minlength=len(curriculum.items)) + 1e-9
+    answers = log.item_counts + 1e-9
     share = np.bincount(log.item, log.correct, len(answers)) / answers
-    doubt = (0.2 / answers).clip(max=1) + 2 * skill_counts(curriculum)
+    doubt = (0.2 / answers).clip(max=1) + 2 * curriculum.skill_counts
     pools = map(curriculum.pool, range(len(curriculum.skills)))
     return [
         curriculum.items[pool[np.argmin((share[pool] - usual) ** 2 + doubt[pool])]]

@@ -27,26 +27,35 @@ class Wave(NamedTuple, Generic[SomeTracer]):
 
 def replay(tracer: SomeTracer, log: ResponseLog) -> Iterator[Wave[SomeTracer]]:
     """Yield each wave of responses, and only afterwards show the tracer their answers."""
-    lengths = np.diff(log.starts)
-    # Longest first, so that the students still answering are always the first few.
-    by_length = np.argsort(-lengths, kind="stable")
-    width = max(1, min(8192, MOST_CELLS // len(log.curriculum.skills)))
-    for first in range(0, len(by_length), width):
-        students = by_length[first : first + width]
+    for students in batches(log):
         started = tracer.start(log.curriculum, log.roster.select(students))
-        everyone, starts = np.arange(len(students)), log.starts[students]
-        counts = np.searchsorted(-lengths[students], -np.arange(lengths[students[0]]))
-        # Several steps are gathered at once, because a student's rows lie together in memory.
-        for step in range(0, len(counts), _STEPS_AT_ONCE):
-            widths = counts[step : step + _STEPS_AT_ONCE]
-            steps = np.arange(step, step + len(widths))[:, None]
-            rows = np.minimum(starts[: widths[0]] + steps, len(log) - 1)
-            items, answers = log.item[rows].astype(np.int64), log.correct[rows]
-            times = np.zeros(rows.shape) if log.time is None else log.time[rows]
-            for at, count in enumerate(widths.tolist()):
-                who, item, now = everyone[:count], items[at, :count], times[at, :count]
-                yield Wave(started, rows[at, :count], who, item, now)
-                started.observe(who, item, answers[at, :count], now)
+        for rows, who, item, correct, now in waves(log, students):
+            yield Wave(started, rows, who, item, now)
+            started.observe(who, item, correct, now)
+
+
+def batches(log: ResponseLog) -> list[Ints]:
+    """The students, longest first, as many at a time as one started part should hold."""
+    by_length = np.argsort(-np.diff(log.starts), kind="stable")
+    width = max(1, min(8192, MOST_CELLS // len(log.curriculum.skills)))
+    return np.split(by_length, range(width, len(by_length), width))
+
+
+def waves(log: ResponseLog, batch: Ints) -> Iterator[tuple[Ints, Ints, Ints, Bools, Floats]]:
+    """Each step's rows of the log, and their places in the batch, items, answers and times."""
+    everyone, starts = np.arange(len(batch)), log.starts[batch]
+    lengths = log.starts[batch + 1] - starts
+    counts = np.searchsorted(-lengths, -np.arange(lengths.max(initial=0)))
+    # Several steps are gathered at once, because a student's rows lie together in memory.
+    for step in range(0, len(counts), _STEPS_AT_ONCE):
+        widths = counts[step : step + _STEPS_AT_ONCE]
+        steps = np.arange(step, step + len(widths))[:, None]
+        rows = np.minimum(starts[: widths[0]] + steps, len(log) - 1)
+        items, answers = log.item[rows].astype(np.int64), log.correct[rows]
+        times = np.zeros(rows.shape) if log.time is None else log.time[rows]
+        for at, count in enumerate(widths.tolist()):
+            step_of = at, slice(count)
+            yield rows[step_of], everyone[:count], items[step_of], answers[step_of], times[step_of]
 
 
 def predictions(tracer: Tracer, log: ResponseLog) -> Floats:

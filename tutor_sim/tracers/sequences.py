@@ -26,7 +26,7 @@ class Sequences:
     @classmethod
     def of(cls, log: ResponseLog) -> Self:
         skill_table, skills = log.curriculum.skill_table, len(log.curriculum.skills)
-        uses = np.bincount(log.item, minlength=len(skill_table))
+        uses = log.item_counts
         item, slot = np.nonzero(skill_table >= 0)
         sizes = np.bincount(skill_table[item, slot], uses[item], skills).astype(np.int64)
         bounds = np.cumulative_sum(sizes, include_initial=True)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator, SerializeAsAny
 
 from tutor_sim.core.arrays import Bools, Floats, Ints
-from tutor_sim.core.curriculum import NO_SKILL, Curriculum
+from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.parts import Part
@@ -142,7 +142,7 @@ class Tracer(Part):
         """For each skill, of the items with fewest skills, the nearest to its mean difficulty."""
         curriculum, items = self.curriculum, np.arange(len(self.curriculum.items))
         right = self._with_newcomer().predict(np.zeros_like(items), items, np.zeros(len(items)))
-        needs = (curriculum.skill_table != NO_SKILL).sum(axis=1)
+        needs = curriculum.skill_counts
         return np.array([
             pool[np.argmin(needs[pool] + abs(right[pool] - right[pool].mean()))] if pool.size else 0
             for pool in map(curriculum.pool, range(len(curriculum.skills)))

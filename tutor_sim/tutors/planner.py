@@ -43,8 +43,7 @@ class Planner(Sequencer):
         self._skills = np.arange(len(curriculum.skills))
         seconds = np.full(len(self._skills), _USUAL_SECONDS)
         if curriculum.seconds is not None:
-            by_item = np.take(curriculum.seconds, curriculum.pool_items)
-            totals = np.bincount(self._skills.repeat(curriculum.pool_sizes), by_item, len(seconds))
+            totals = curriculum.skill_sums(np.array(curriculum.seconds))
             np.divide(totals, curriculum.pool_sizes, out=seconds, where=totals > 0)
         self._length, self._turn_seconds = seconds / seconds.mean(), seconds.sum()
 

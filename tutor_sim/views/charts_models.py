@@ -29,7 +29,7 @@ def scores(evaluation: Evaluation) -> Figure:
         dots = intervals(base, measure(alt.X, "mean", title), "low", "high")
         return dots.properties(width=WIDTH // 2 - 50, height=alt.Step(24))
 
-    y = rows_of("model", ranked(evaluation))
+    y = rows_of("model", evaluation.leaderboard)
     return Figure(
         panel("auc", "AUC: higher is better", y)
         | panel("log_loss", "log loss: lower is better", y.axis(None)),
@@ -62,14 +62,8 @@ def calibration(evaluation: Evaluation) -> Figure:
     )
 
 
-def ranked(evaluation: Evaluation) -> pl.DataFrame:
-    """The scores, with the highest AUC first among the models that were held out."""
-    order = ~pl.col("held_out"), -pl.col("auc"), pl.col("log_loss")
-    return evaluation.scores.sort(order, nulls_last=True, maintain_order=True)
-
-
 def _best(evaluation: Evaluation, frame: pl.DataFrame) -> alt.Chart:
-    models = list(ranked(evaluation)["model"][: len(PALETTE)])
+    models = list(evaluation.leaderboard["model"][: len(PALETTE)])
     shade = colour("model", models).legend(orient="right", columns=1)
     return chart_of(frame.filter(pl.col("model").is_in(models))).encode(color=shade)
 

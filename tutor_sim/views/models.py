@@ -16,6 +16,7 @@ _TITLES = {
     "belief_rmse": "belief\nRMSE",
     "calibration_error": "calibration\nerror",
 }
+_MOST_ITEMS = 100
 _FLAGS = {
     "thin": "too little data to trust their own parameters",
     "at bound": "a parameter at one of its bounds",
@@ -30,6 +31,10 @@ def show_model(model: Model) -> None:
         if model.flags:
             grid.columns[-1].justify = "left"
         show(grid)
+    if len(items := model.item_parameters) > _MOST_ITEMS:
+        show(f"\n{len(items):,} items have parameters of their own, which --json lists.")
+    elif len(items):
+        show("", table(items.columns, items.rows(), labels=2))
     show(f"\nLog-likelihood {model.log_likelihood:,.1f} on {model.responses:,} responses")
     for flag, meaning in _FLAGS.items():
         if count := sum(any(each.startswith(flag) for each in own) for own in model.flags.values()):
@@ -37,8 +42,7 @@ def show_model(model: Model) -> None:
 
 
 def show_evaluation(evaluation: Evaluation, breakdowns: Sequence[str] = ()) -> None:
-    order = pl.col("held_out"), pl.col("auc"), -pl.col("log_loss")
-    scores = evaluation.scores.sort(order, descending=True, nulls_last=True, maintain_order=True)
+    scores = evaluation.leaderboard
     names = {
         name: name if held_out else f"{name} (not held out)"
         for name, held_out in scores.select("model", "held_out").rows()

@@ -12,7 +12,7 @@ _DECIDING = ("auc", "log_loss")
 
 
 def evaluation_report(evaluation: Evaluation) -> Report:
-    scores = charts.ranked(evaluation)
+    scores = evaluation.leaderboard
     pairs = evaluation.comparisons.filter(pl.col("metric").is_in(_DECIDING))
     cautions = [
         f"{model} was fitted on students that it is scored on, so its scores are not held out."

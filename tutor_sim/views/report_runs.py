@@ -10,6 +10,8 @@ from tutor_sim.experiments.story import Story
 from tutor_sim.experiments.verdict import listed
 from tutor_sim.store.reader import StoredRun
 from tutor_sim.views import charts_runs as charts
+from tutor_sim.views import findings
+from tutor_sim.views.findings import first
 from tutor_sim.views.report import Report, Section, Table
 
 _MOST_FLIPS, _MOST_FINDINGS, _MOST_OPEN_ROWS = 6, 8, 12
@@ -25,18 +27,11 @@ def run_report(result: RunResult, run: StoredRun | None = None) -> Report:
     subject = f"{sizes} simulated students in each arm"
     if run:
         subject = f"{run.details['name']}, run {run.run}, seed {run.details['seed']}: {subject}"
-    judged = result.confirmation or result
-    headline, findings = result.headline, list(judged.conclusions["sentence"])
-    if result.confirmation:
-        headline = f"The sweep's winner is {result.winner}."
-        findings = [
-            f"It takes the fewest {result.criteria.effort} of those whose "
-            f"{result.criteria.outcome} is within the margin of the best.",
-            *(f"On fresh students, against the baseline, {each}" for each in findings),
-        ]
+    headline, sentences = findings.verdict(result)
+    sentences = [*first(sentences, _MOST_FINDINGS), *findings.remedies(result)]
     sections = [*_comparisons(result), *_harm(result), *(_courses(result, run) if run else ())]
-    cautions = [*_first(judged.harm_warnings, _MOST_FINDINGS), *result.caveats, *_faults(result)]
-    return Report(subject, headline, _first(findings, _MOST_FINDINGS), cautions, sections)
+    cautions = [*first(findings.harms(result), _MOST_FINDINGS), *result.caveats, *_faults(result)]
+    return Report(subject, headline, sentences, cautions, sections)
 
 
 def _comparisons(result: RunResult) -> Iterator[Section]:
@@ -71,24 +66,14 @@ def _comparisons(result: RunResult) -> Iterator[Section]:
         ],
     )
     yield Section("Frontier", figures={"frontier": charts.frontier(result)})
-    flips = [
-        f"The ranking flips: {tutor} beats {other} on {listed(ahead)}, "
-        f"and loses on {listed(behind)}."
-        for tutor, other, ahead, behind in result.flips.rows()
-    ]
-    steady = "No two tutors clearly change places between populations."
-    if verdicts["population"].n_unique() == 1:
-        steady = "With one population, nothing shows whether the ranking holds for other students."
-    notes = _first(flips, _MOST_FLIPS) or [steady]
+    notes = findings.flips(result, _MOST_FLIPS)
     yield Section("Robustness", notes, {"robustness": charts.robustness(result)})
 
 
 def _harm(result: RunResult) -> Iterator[Section]:
-    note = "No group stands out, by subgroup, learning rate or starting score."
-    if (result.confirmation or result).harm_warnings:
+    note = findings.no_harm(result)
+    if findings.harms(result):
         note = "The clearest harms are listed under the verdict."
-    elif result.harm.is_empty():
-        note = "These students do not differ by subgroup, learning rate or starting score."
     figures = {
         "harm": charts.harm(result, result.criteria.outcome, difference=True),
         "false_mastery": charts.harm(result, "false_mastery", difference=False),
@@ -163,9 +148,4 @@ def _faults(result: RunResult) -> list[str]:
         for (population, tutor), faults in result.faults.items()
         for fault, skills in faults.items()
     ]
-    return _first(sentences, _MOST_FINDINGS)
-
-
-def _first(sentences: list[str], most: int) -> list[str]:
-    more = len(sentences) - most
-    return sentences if more <= 1 else [*sentences[:most], f"There are {more:,} more of these."]
+    return first(sentences, _MOST_FINDINGS)

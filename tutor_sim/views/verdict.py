@@ -4,7 +4,8 @@ import polars as pl
 from rich.text import Text
 
 from tutor_sim.experiments.result import RunResult
-from tutor_sim.experiments.verdict import BETTER, NOT_CLEAR, WORSE, listed
+from tutor_sim.experiments.verdict import BETTER, WORSE
+from tutor_sim.views import findings
 from tutor_sim.views.terminal import heading, plain, show, table
 
 _STYLES = {BETTER: "bold green", WORSE: "bold red"}
@@ -22,27 +23,13 @@ def show_verdict(result: RunResult) -> None:
     elif compared:
         _show_differences(result, "On the same students")
     if len(result.harm):
-        show(heading("Who is harmed"), *_harm_lines(result))
+        harms = [f"- {sentence}" for sentence in findings.harms(result)]
+        show(heading("Who is harmed"), *harms or [findings.no_harm(result)])
     if compared:
-        show(heading("Verdict"))
-        if confirmation:
-            _show_winner(result, confirmation)
-        else:
-            show(plain(result.headline, "bold"))
-            show(*(f"- {sentence}" for sentence in result.conclusions["sentence"]))
-        if NOT_CLEAR in (confirmation or result).verdicts["verdict"]:
-            remedy = "A longer log" if result.resampled else "A run with more --students"
-            show(f"Not clear: an interval spans a margin. {remedy} would narrow it.")
+        headline, sentences = findings.verdict(result)
+        show(heading("Verdict"), plain(headline, "bold"), *(f"- {each}" for each in sentences))
+        show(*findings.remedies(result))
     show(*(plain(caveat, "yellow") for caveat in result.caveats))
-
-
-def _harm_lines(result: RunResult) -> list[str]:
-    found = result.harm_warnings
-    if confirmation := result.confirmation:
-        found = confirmation.harm_warnings
-    return [f"- {sentence}" for sentence in found] or [
-        "No group stands out, by subgroup, learning rate or starting score."
-    ]
 
 
 def _show_robustness(result: RunResult) -> None:
@@ -64,15 +51,7 @@ def _show_robustness(result: RunResult) -> None:
         ]
         show(table(["", *page, "worst regret"], rows))
     show("Regret is the points lost to a population's best tutor, whatever the effort.")
-    for tutor, other, ahead, behind in result.flips.head(_MOST_FLIPS).rows():
-        show(
-            f"The ranking flips: {tutor} beats {other} on {listed(ahead)}, "
-            f"and loses on {listed(behind)}."
-        )
-    if (more := len(result.flips) - _MOST_FLIPS) > 0:
-        show(f"It flips for {more:,} more pairs, which --json lists.")
-    if result.flips.is_empty():
-        show("No two tutors clearly change places between populations.")
+    show(*findings.flips(result, _MOST_FLIPS))
 
 
 def _show_frontier(result: RunResult) -> None:
@@ -107,18 +86,6 @@ def _show_differences(result: RunResult, whom: str) -> None:
         f"These {2 * len(verdicts)} intervals hold together with 95% confidence{fit}.",
         f"Margins: {criteria.outcome} ±{criteria.outcome_margin:g}, "
         f"{criteria.effort} ±{criteria.effort_margin:g}%.",
-    )
-
-
-def _show_winner(result: RunResult, confirmation: RunResult) -> None:
-    criteria, baseline = result.criteria, confirmation.verdicts["baseline"][0]
-    again = "and fresh students confirm it" if result.confirmed else "but it lost on fresh students"
-    show(
-        plain(f"The sweep's winner is {result.winner}, {again}.", "bold"),
-        f"It takes the fewest {criteria.effort} of those whose {criteria.outcome} is within "
-        "the margin of the best.",
-        f"Against {baseline}, on those students:",
-        f"- {confirmation.conclusions['sentence'][0]}",
     )
 
 

@@ -12,8 +12,8 @@ from tutor_sim.core.roster import Roster
 from tutor_sim.core.units import DAY
 from tutor_sim.experiments.calibration.families import FAMILIES, LEVEL_SHARES
 from tutor_sim.experiments.calibration.fitting import Fit
-from tutor_sim.experiments.calibration.habits import Habits
 from tutor_sim.experiments.calibration.practice import Practice
+from tutor_sim.experiments.calibration.stopping import Stopping
 from tutor_sim.students.bkt import BktStudents
 from tutor_sim.students.population import Population
 
@@ -81,5 +81,5 @@ def test_stopping_is_learnt_from_the_log_and_follows_the_new_students_own_answer
     student, skill, correct = np.arange(count), np.zeros(count, np.int64), np.concatenate(logged)
     practice = Practice(student, skill, np.array([*map(len, logged)]), correct, correct * 0)
     abler = BktStudents(prior=1, slip=0.2)
-    simulated = Habits(practice, 1).simulate(abler, COURSE, student, skill, seed=1)
+    simulated = Stopping(practice, 1).simulate(abler, COURSE, student, skill, seed=1)
     assert simulated.lengths.mean() == pytest.approx(sum(0.8**-n for n in (1, 2, 3)), rel=0.04)

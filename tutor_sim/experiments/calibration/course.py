@@ -73,7 +73,7 @@ def sampled_pools(log: ResponseLog, difficulty: Floats) -> Curriculum:
     A pool taken whole would give an item that one student saw the weight of one that all did.
     """
     curriculum, kept = log.curriculum, list[int]()
-    answers = np.bincount(log.item, minlength=len(curriculum.items)) + 1e-9
+    answers = log.item_counts + 1e-9
     for pool in map(curriculum.pool, range(len(curriculum.skills))):
         pool = pool[np.argsort(difficulty[pool], kind="stable")]
         shares = answers[pool].cumsum() / answers[pool].sum()

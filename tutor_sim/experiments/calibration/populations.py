@@ -13,8 +13,8 @@ from tutor_sim.evaluation.splits import people
 from tutor_sim.experiments.calibration.course import sampled_pools
 from tutor_sim.experiments.calibration.families import ABILITIES, FAMILIES, AllOrNone
 from tutor_sim.experiments.calibration.fitting import Fit
-from tutor_sim.experiments.calibration.habits import Habits
 from tutor_sim.experiments.calibration.practice import Practice
+from tutor_sim.experiments.calibration.stopping import Stopping
 from tutor_sim.experiments.calibration.timing import pace
 from tutor_sim.students.population import Population
 from tutor_sim.tracers.ability_bkt import AbilityBkt
@@ -51,7 +51,7 @@ def try_out(log: ResponseLog, held_out: Bools, seed: int) -> tuple[Practice, dic
     """Held-out students, and each family's students on their skills, fitted without them."""
     training, skills = log.select(~held_out), len(log.curriculum.skills)
     difficulty, practice = difficulties(AbilityBkt().fit(training), training), Practice.of(training)
-    course, habits = sampled_pools(training, difficulty), Habits(practice, skills)
+    course, stopping = sampled_pools(training, difficulty), Stopping(practice, skills)
     random = np.random.default_rng(seed)
     chosen = random.permutation(np.flatnonzero(held_out))[:_MOST_HELD_OUT]
     real = Practice.of(log.select(np.isin(np.arange(len(held_out)), chosen)))
@@ -65,7 +65,7 @@ def try_out(log: ResponseLog, held_out: Bools, seed: int) -> tuple[Practice, dic
         settings = _settings(Fit.of(family, practice, difficulty, skills), training)
         population = Population.of_kind(kind).model_validate(settings)
         skill = np.tile(real.skill[order], copies)
-        simulated[kind] = habits.simulate(population, course, student, skill, seed)
+        simulated[kind] = stopping.simulate(population, course, student, skill, seed)
     return real, simulated
 
 

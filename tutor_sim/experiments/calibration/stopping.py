@@ -19,7 +19,7 @@ _BORROWED = 3.0
 """How many answers' worth each rate borrows from a coarser one."""
 
 
-class Habits:
+class Stopping:
     """The chance of stopping, by skill, attempt, streak, and whether three in a row came yet.
 
     It is scaled by the student's standing on earlier skills, since weak students give up sooner.
