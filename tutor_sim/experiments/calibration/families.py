@@ -5,6 +5,7 @@ Parameters are unbounded: `own` has a column for each skill, and `shared` holds 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,20 @@ class Family(ABC):
     story: str
     usual_own: tuple[float, ...]
     usual_shared: tuple[float, ...]
-    likelihood: Callable[..., Floats]
+    likelihood: Callable[..., tuple[Floats, Floats]]
+    chances: int
+    """How many of its first traits are chances. The rest are odds or amounts."""
     power_law = False
     """Whether forgetting follows a power law, and not an exponential."""
 
     @abstractmethod
-    def tables(self, own: Floats, shared: Floats) -> Floats:
-        """The traits that `likelihood` takes, by skill and level."""
+    def traits(self, own: Floats, shared: Floats) -> Floats:
+        """Those that `likelihood` takes, by skill and level: logits, or else logarithms."""
+
+    def tables(self, traits: Floats) -> Floats:
+        tables: Floats = np.exp(traits)
+        tables[: self.chances] /= 1 + tables[: self.chances]
+        return tables
 
     @abstractmethod
     def settings(self, own: Floats, shared: Floats) -> dict[str, Any]:
@@ -42,14 +50,13 @@ class AllOrNone(Family):
     kind = "ability-bkt"
     story = "A skill is known or not, and is learnt all at once."
     usual_own, usual_shared = (-0.4, -1.7, -0.9, -1.4), (0.8, 0.3, 0.5, 0.0)
-    likelihood = staticmethod(likelihoods.all_or_none)
+    likelihood, chances = staticmethod(likelihoods.all_or_none), 2
 
-    def tables(self, own: Floats, shared: Floats) -> Floats:
+    def traits(self, own: Floats, shared: Floats) -> Floats:
         logits = special.logit(self._chances(own))
         logits[3] *= -1
         shifts = np.outer(shared[[0, 1, 2, 2]], self._skewed(ABILITIES, shared))
-        odds = np.exp((logits[..., None] + shifts[:, None]).clip(-25, 25))
-        return np.concatenate([odds[:2] / (1 + odds[:2]), odds[2:]])
+        return np.asarray(logits[..., None] + shifts[:, None])
 
     def settings(self, own: Floats, shared: Floats) -> dict[str, Any]:
         traits = zip(("prior", "learn", "guess", "slip"), self._chances(own).tolist(), strict=True)
@@ -77,11 +84,11 @@ class Steady(Family):
     kind = "irt"
     story = "Ability in a skill grows by the same amount with every attempt."
     usual_own, usual_shared = (0.0, -2.5), (0.0, 0.0)
-    likelihood = staticmethod(likelihoods.steady)
+    likelihood, chances = staticmethod(likelihoods.steady), 0
 
-    def tables(self, own: Floats, shared: Floats) -> Floats:
+    def traits(self, own: Floats, shared: Floats) -> Floats:
         ability = own[0, :, None] + np.exp(shared[0]) * ABILITIES
-        return np.stack([ability, np.exp(own[1, :, None] + shared[1] * ABILITIES)])
+        return np.array([ability, own[1, :, None] + shared[1] * ABILITIES])
 
     def settings(self, own: Floats, shared: Floats) -> dict[str, Any]:
         spread, slope = float(np.exp(shared[0])), float(shared[1])
@@ -99,13 +106,13 @@ class Diminishing(Family):
     kind = "memory"
     story = "Recall is a matter of degree, and each attempt adds less than the one before."
     usual_own, usual_shared = (0.0, -1.7, -2.0), (2.0, 2.0, 2.0)
-    likelihood = staticmethod(likelihoods.diminishing)
+    likelihood, chances = staticmethod(likelihoods.diminishing), 3
     power_law = True
 
-    def tables(self, own: Floats, shared: Floats) -> Floats:
-        quantiles = special.ndtr(np.outer([1, 1, -1], ABILITIES))[:, None]
-        a, b = self._shapes(own, shared)[..., None]
-        return np.asarray(special.betaincinv(a, b, quantiles))
+    def traits(self, own: Floats, shared: Floats) -> Floats:
+        shapes = zip(*self._shapes(own, shared).tolist(), strict=True)
+        prior, learn, slip = (_beta_logits(tuple(a), tuple(b)) for a, b in shapes)
+        return np.array([prior, learn, slip[:, ::-1]])
 
     def settings(self, own: Floats, shared: Floats) -> dict[str, Any]:
         pairs = np.moveaxis(self._shapes(own, shared), 0, -1).tolist()
@@ -121,6 +128,13 @@ class Diminishing(Family):
     @staticmethod
     def _shapes(own: Floats, shared: Floats) -> Floats:
         return np.asarray(special.expit([own, -own]) * np.exp(shared)[:, None])
+
+
+@lru_cache(8)
+def _beta_logits(a: tuple[float, ...], b: tuple[float, ...]) -> Floats:
+    """By skill and level. They are slow, and a fit changes one trait at a time."""
+    by_level = special.betaincinv(a, b, special.ndtr(ABILITIES)[:, None])
+    return np.asarray(special.logit(by_level.T))
 
 
 FAMILIES = {family.kind: family for family in (AllOrNone(), Steady(), Diminishing())}

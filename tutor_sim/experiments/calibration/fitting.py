@@ -1,15 +1,15 @@
 """Fitting a family to a log by penalised marginal likelihood, and again to resamples of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache, partial
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 from typing import Any, Self
 
 import numpy as np
 from scipy import linalg, special
 
-from tutor_sim.core.arrays import Floats, Ints
+from tutor_sim.core.arrays import Floats, Ints, kernel
 from tutor_sim.experiments.calibration.families import LEVEL_SHARES, Family
 from tutor_sim.experiments.calibration.likelihoods import retentions
 from tutor_sim.experiments.calibration.practice import Practice
@@ -18,6 +18,7 @@ _USUAL_FORGETTING = (2.5, 0.5)
 """The logarithms of the half-life in days, and of the spacing effect."""
 _SKILL_SPREAD, _POOLED_SPREAD, _FORGETTING_SPREADS = 1.0, 1.5, (3.0, 1.0)
 """Normal priors: of skills about their pooled value, and of the rest about what is usual."""
+_FURTHEST_TRAIT = 25.0
 _FURTHEST, _NUDGE, _WIDE_NUDGE = 11.0, 1e-6, 1e-3
 _MOST_ROUNDS, _STEPS_PER_ROUND = 20, 8
 
@@ -57,12 +58,13 @@ class Fit:
         own, shared, forgetting = self.parts(self.vector)
         settings = self.family.settings(own, shared)
         if len(forgetting):
-            settings |= {"half_life_days": max(forgetting[0], 0.001), "spacing": forgetting[1]}
+            half_life_days, spacing = np.exp(forgetting).tolist()
+            settings |= {"half_life_days": max(half_life_days, 0.001), "spacing": spacing}
         return settings
 
     def evidence(self) -> Floats:
         """Students × levels: the log-likelihood of all their answers."""
-        return self._by_student(self._likelihoods(self.vector))
+        return self._by_student(self._likelihoods(self._traits(self.vector)))
 
     def _climbed(self, directions: Floats, most_steps: int) -> tuple[Self, float]:
         """Further up by L-BFGS, and how much that gained."""
@@ -92,57 +94,55 @@ class Fit:
     def _posterior(self, vector: Floats) -> tuple[float, Floats]:
         """Its logarithm, and the slope of that."""
         usual, precision = self._prior
-        pull, base = precision @ (vector - usual), self._likelihoods(vector)
-        value, levels = self._levels(base)
+        pull, traits = precision @ (vector - usual), self._traits(vector)
+        value, rise = self._around(traits)
+        by_trait = np.array([rise(_NUDGE * unit) for unit in np.eye(len(traits))]) / _NUDGE
         slope = -pull
-        for nudge, column in self._nudges:
-            change = self._likelihoods(vector + _NUDGE * nudge) - base
-            slope += np.bincount(column, np.einsum("sl,sl->s", levels, change), len(slope)) / _NUDGE
+        for effect, column in self._effects(vector):
+            slope += np.bincount(column, np.einsum("tsl,tsl->s", by_trait, effect), len(slope))
         return float(value - pull @ (vector - usual) / 2), slope
 
     @cached_property
     def _directions(self) -> Floats:
         """Steps along which the posterior would curve equally, were students' levels known."""
-        base = self._likelihoods(self.vector)
-        _, levels = self._levels(base)
-
-        def rise(nudge: Floats) -> Floats:
-            change = self._likelihoods(self.vector + _WIDE_NUDGE * nudge) - base
-            return np.asarray(np.einsum("sl,sl->s", levels, change) / _WIDE_NUDGE**2)
-
-        singly = [(nudge, column, rise(nudge)) for nudge, column in self._nudges]
-        half = np.zeros((len(self.vector),) * 2)
-        for one, other in combinations_with_replacement(singly, 2):
-            bend = one[2] + other[2] - rise(one[0] + other[0])
-            np.add.at(half, (one[1], other[1]), bend / (1 + (one is other)))
+        traits = self._traits(self.vector)
+        (_, rise), nudges = self._around(traits), _WIDE_NUDGE * np.eye(len(traits))
+        singly, by_traits = list(map(rise, nudges)), np.empty((len(traits), *traits.shape))
+        for one, other in combinations_with_replacement(range(len(traits)), 2):
+            bend = singly[one] + singly[other] - rise(nudges[one] + nudges[other])
+            by_traits[one, other] = by_traits[other, one] = bend / _WIDE_NUDGE**2
+        curvature = np.zeros((len(self.vector),) * 2)
+        for (effect, row), (second, column) in product(self._effects(self.vector), repeat=2):
+            bend = np.einsum("tsl,tusl,usl->s", effect, by_traits, second)
+            np.add.at(curvature, (row, column), bend)
         # Far from the top, the likelihood may curve the wrong way.
-        bends, axes = np.linalg.eigh(half + half.T)
+        bends, axes = np.linalg.eigh(curvature)
         root = linalg.cholesky(axes * abs(bends) @ axes.T + self._prior[1])
         return np.asarray(linalg.solve_triangular(root, np.eye(len(root))))
 
-    @cached_property
-    def _nudges(self) -> list[tuple[Floats, Ints]]:
-        """A sequence has one skill, so one pass can nudge the same parameter of every skill.
-
-        Each nudge comes with the place in `vector` that it stands for, in each sequence.
-        """
-        places, own = np.arange(len(self.vector)), len(self.family.usual_own) * self.skills
+    def _effects(self, vector: Floats) -> Iterator[tuple[Floats, Ints]]:
+        """How each parameter moves the traits, and for each skill, its place in `vector`."""
+        places, own = np.arange(len(vector)), len(self.family.usual_own) * self.skills
         firsts = np.where(places < own, places - places % self.skills, places)
-        return [
-            (1.0 * (firsts == first), first + self.practice.skill * (first < own))
-            for first in np.unique(firsts)
-        ]
+        traits = self._traits(vector)
+        for first in np.unique(firsts):
+            nudged = self._traits(vector + _NUDGE * (firsts == first))
+            yield (nudged - traits) / _NUDGE, first + np.arange(self.skills) * (first < own)
 
     @cached_property
     def _prior(self) -> tuple[Floats, Floats]:
         """Its mean and precision, with the pooled values integrated out."""
-        family, forgetting = self.family, () if self.practice.gap is None else _USUAL_FORGETTING
+        family, forgetting = self.family, self._usual_forgetting
         usual = [*np.repeat(family.usual_own, self.skills), *family.usual_shared, *forgetting]
         alike = np.linalg.inv(np.eye(self.skills) * _SKILL_SPREAD**2 + _POOLED_SPREAD**2)
         spreads = [_POOLED_SPREAD] * len(family.usual_shared)
         spreads += _FORGETTING_SPREADS[: len(forgetting)]
         blocks = [alike] * len(family.usual_own)
         return np.array(usual), linalg.block_diag(*blocks, np.diag(np.power(spreads, -2.0)))
+
+    @property
+    def _usual_forgetting(self) -> tuple[float, ...]:
+        return () if self.practice.gap is None else _USUAL_FORGETTING
 
     @cached_property
     def _ease(self) -> Floats:
@@ -158,28 +158,56 @@ class Fit:
             partial(retentions, practice.starts, practice.gap, self.family.power_law)
         )
 
-    def parts(self, vector: Floats) -> tuple[Floats, Floats, list[float]]:
+    def parts(self, vector: Floats) -> list[Floats]:
+        """Each skill's own parameters, the shared ones, and any for forgetting."""
         cuts = np.cumsum([len(self.family.usual_own) * self.skills, len(self.family.usual_shared)])
-        own, shared, forgetting = np.split(vector.clip(-_FURTHEST, _FURTHEST), cuts)
-        return own.reshape(-1, self.skills), shared, np.exp(forgetting).tolist()
+        own, *others = np.split(vector.clip(-_FURTHEST, _FURTHEST), cuts)
+        return [own.reshape(-1, self.skills), *others]
 
-    def _likelihoods(self, vector: Floats) -> Floats:
-        """Sequences × levels."""
-        family, practice = self.family, self.practice
+    def _traits(self, vector: Floats) -> Floats:
+        """By skill and level. Any for forgetting come last, and are the same throughout."""
         own, shared, forgetting = self.parts(vector)
-        kept = self._kept(*forgetting)
-        tables = np.ascontiguousarray(family.tables(own, shared))
-        return family.likelihood(
-            tables, practice.starts, practice.skill, practice.correct, self._ease, kept
-        )
+        traits = self.family.traits(own, shared).clip(-_FURTHEST_TRAIT, _FURTHEST_TRAIT)
+        return np.concatenate([traits, np.multiply.outer(forgetting, np.ones(traits.shape[1:]))])
 
-    def _levels(self, likelihoods: Floats) -> tuple[float, Floats]:
-        """The log-likelihood, and for each sequence, its student's weight shared among levels."""
-        joint = self._by_student(likelihoods) + np.log(LEVEL_SHARES)
+    def _likelihoods(self, traits: Floats) -> Floats:
+        """Their logarithms, as sequences × levels."""
+        family, practice = self.family, self.practice
+        traits, forgetting = np.split(traits, [len(traits) - len(self._usual_forgetting)])
+        chances, scales = family.likelihood(
+            family.tables(traits), practice.starts, practice.skill, practice.correct, self._ease,
+            self._kept(*np.exp(forgetting[:, 0, 0]).tolist()),
+        )  # fmt: skip
+        np.log(chances, out=chances)
+        chances += scales[:, None]
+        return chances
+
+    def _around(self, traits: Floats) -> tuple[float, Callable[[Floats], Floats]]:
+        """The log-likelihood, and what adding to each trait gains at each skill and level.
+
+        A sequence has one skill, so one pass over the log measures that for all of them.
+        """
+        base, practice = self._likelihoods(traits), self.practice
+        joint = self._by_student(base) + np.log(LEVEL_SHARES)
         values = special.logsumexp(joint, axis=1)
-        levels = np.exp(joint - values[:, None]) * self.weights[:, None]
-        return float(self.weights @ values), levels[self.practice.student]
+        levels = (np.exp(joint - values[:, None]) * self.weights[:, None])[practice.student]
+
+        def rise(amounts: Floats) -> Floats:
+            change = self._likelihoods(traits + amounts[:, None, None])
+            change -= base
+            change *= levels
+            return _sums(change, practice.skill, self.skills)
+
+        return float(self.weights @ values), rise
 
     def _by_student(self, by_sequence: Floats) -> Floats:
-        student, count = self.practice.student, len(self.weights)
-        return np.column_stack([np.bincount(student, level, count) for level in by_sequence.T])
+        return _sums(by_sequence, self.practice.student, len(self.weights))
+
+
+@kernel
+def _sums(rows: Floats, group: Ints, groups: int) -> Floats:
+    sums = np.zeros((groups, rows.shape[1]))
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            sums[np.uint64(group[row]), column] += rows[row, column]
+    return sums

@@ -1,16 +1,19 @@
-"""For each family of students, the log-likelihood of each sequence at each level of ability.
+"""For each family of students, the likelihood of each sequence at each level of ability.
 
 `tables` holds traits × skills × levels. `kept` is the share of what had been learnt that is left
-by the time of each answer, and `ease` multiplies the odds of each being right.
+by the time of each answer, and `ease` multiplies the odds of each being right. Each kernel gives
+sequences × levels, and for each sequence the logarithm of a factor that its row was divided by.
+
+The loops over levels take no slices and call no library, so that they are vectorised.
 """
 
 import numpy as np
 
 from tutor_sim.core.arrays import Bools, Floats, Ints, kernel
 
-_STEPS_PER_LOG = 16
-"""A product of this many chances cannot underflow."""
-_LEAST = 1e-12
+_LEAST, _FAINTEST = 1e-12, 1e-100
+_UNSCALED_ANSWERS = 12
+"""So few cannot take a likelihood from _FAINTEST to nothing."""
 
 
 @kernel
@@ -28,85 +31,99 @@ def retentions(
 
 
 @kernel
-def _bank(totals: Floats, chance: Floats, row: int, end: int) -> None:
-    if row == end - 1 or (end - row) % _STEPS_PER_LOG == 0:
-        for level in range(len(chance)):
-            totals[level] += np.log(chance[level])
-            chance[level] = 1
+def _is_due(answered: int) -> bool:
+    return answered % _UNSCALED_ANSWERS == 0
+
+
+@kernel
+def _rescale(chances: Floats) -> float:
+    greatest = chances.max()
+    for row in range(chances.shape[0]):
+        for level in range(chances.shape[1]):
+            chances[row, level] = chances[row, level] * (1 / greatest) + _FAINTEST
+    return float(np.log(greatest))
+
+
+@kernel
+def _exp(x: float) -> float:
+    """Within a part in a million from 0 to 40. The library's is called one number at a time."""
+    y = min(x, 40.0) / 1024
+    power = 1 + y * (1 + y / 2 * (1 + y * (1 / 3) * (1 + y / 4)))
+    for _ in range(10):
+        power *= power
+    return power
 
 
 @kernel
 def all_or_none(
     tables: Floats, starts: Ints, skill: Ints, correct: Bools, ease: Floats, kept: Floats
-) -> Floats:
+) -> tuple[Floats, Floats]:
     """The traits are prior, learn, and the odds of a right answer without the skill and with it."""
     levels = tables.shape[2]
-    totals, chance = np.zeros((len(skill), levels)), np.ones(levels)
-    lasting, learnt = np.empty(levels), np.empty(levels)
-    for sequence, own in enumerate(skill):
-        learn, without, within = tables[1, own], tables[2, own], tables[3, own]
+    chances, scales = np.empty((len(skill), levels)), np.zeros(len(skill))
+    paths = np.empty((3, levels))
+    lasting, learnt, unknown = paths[0], paths[1], paths[2]
+    for sequence in range(len(skill)):
+        own, first = np.uint64(skill[sequence]), starts[sequence]
         for level in range(levels):
-            lasting[level], learnt[level] = tables[0, own, level], 0.0
-        for row in range(starts[sequence], starts[sequence + 1]):
+            prior = tables[0, own, level]
+            lasting[level], learnt[level], unknown[level] = prior, 0.0, 1 - prior
+        for row in range(first, starts[sequence + 1]):
             right, item_ease, left = correct[row], ease[row], kept[row]
             for level in range(levels):
-                low, high = without[level] * item_ease, within[level] * item_ease
-                # Both are over the denominator (1 + low)(1 + high).
-                if_unknown = (low if right else 1.0) * (1 + high)
-                if_known = (high if right else 1.0) * (1 + low)
-                still = learnt[level] * left
-                unknown = max(1 - lasting[level] - still, _LEAST) * if_unknown
-                either = (lasting[level] + still) * if_known + unknown
-                chance[level] *= either / ((1 + low) * (1 + high))
-                learnt[level] = (still * if_known + unknown * learn[level]) / either
-                lasting[level] *= if_known / either
-            _bank(totals[sequence], chance, row, starts[sequence + 1])
-    return totals
+                low, high = tables[2, own, level] * item_ease, tables[3, own, level] * item_ease
+                share = 1 / ((1 + low) * (1 + high))
+                if_unknown = (low if right else 1.0) * (1 + high) * share
+                if_known = (high if right else 1.0) * (1 + low) * share
+                lacks = (unknown[level] + learnt[level] * (1 - left)) * if_unknown
+                learns = lacks * tables[1, own, level]
+                lasting[level] *= if_known
+                learnt[level] = learnt[level] * left * if_known + learns
+                unknown[level] = lacks - learns
+            if _is_due(row + 1 - first):
+                scales[sequence] += _rescale(paths)
+        for level in range(levels):
+            chances[sequence, level] = lasting[level] + learnt[level] + unknown[level]
+    return chances, scales
 
 
 @kernel
 def steady(
     tables: Floats, starts: Ints, skill: Ints, correct: Bools, ease: Floats, kept: Floats
-) -> Floats:
-    """The traits are the logit at the start, and the logits gained from an attempt."""
+) -> tuple[Floats, Floats]:
+    """The traits are the odds at the start, and the logits gained from an attempt."""
     levels = tables.shape[2]
-    totals, chance = np.zeros((len(skill), levels)), np.ones(levels)
-    odds, factors = np.empty(levels), np.exp(np.minimum(tables, 300.0))
-    for sequence, own in enumerate(skill):
-        start, growth, attempts = factors[0, own], factors[1, own], 0.0
-        for level in range(levels):
-            odds[level] = start[level]
-        for row in range(starts[sequence], starts[sequence + 1]):
-            right, item_ease = correct[row], ease[row]
-            if kept[row] < 1:  # Otherwise one multiplication keeps the odds up to date.
-                attempts *= kept[row]
-                for level in range(levels):
-                    odds[level] = start[level] * np.exp(tables[1, own, level] * attempts)
+    chances, scales = np.ones((len(skill), levels)), np.zeros(len(skill))
+    for sequence in range(len(skill)):
+        own, first, attempts = np.uint64(skill[sequence]), starts[sequence], 0.0
+        for row in range(first, starts[sequence + 1]):
+            right, item_ease, attempts = correct[row], ease[row], attempts * kept[row]
             for level in range(levels):
-                now = min(odds[level], 1 / _LEAST) * item_ease
-                chance[level] *= (now if right else 1.0) / (1 + now) + _LEAST
-                odds[level] *= growth[level]
+                odds = tables[0, own, level] * _exp(tables[1, own, level] * attempts) * item_ease
+                chances[sequence, level] *= (odds if right else 1.0) / (1 + odds) + _LEAST
             attempts += 1
-            _bank(totals[sequence], chance, row, starts[sequence + 1])
-    return totals
+            if _is_due(row + 1 - first):
+                scales[sequence] += _rescale(chances[sequence : sequence + 1])
+    return chances, scales
 
 
 @kernel
 def diminishing(
     tables: Floats, starts: Ints, skill: Ints, correct: Bools, ease: Floats, kept: Floats
-) -> Floats:
+) -> tuple[Floats, Floats]:
     """The traits are prior, learn and slip. Items do not differ."""
     levels = tables.shape[2]
-    totals, chance, learnt = np.zeros((len(skill), levels)), np.ones(levels), np.empty(levels)
-    for sequence, own in enumerate(skill):
-        prior, learn, slip = tables[0, own], tables[1, own], tables[2, own]
-        learnt.fill(0)
-        for row in range(starts[sequence], starts[sequence + 1]):
+    chances, scales = np.ones((len(skill), levels)), np.zeros(len(skill))
+    learnt = np.empty(levels)
+    for sequence in range(len(skill)):
+        own, first = np.uint64(skill[sequence]), starts[sequence]
+        for row in range(first, starts[sequence + 1]):
             right, left = correct[row], kept[row]
             for level in range(levels):
-                still = learnt[level] * left
-                p_correct = (1 - slip[level]) * (prior[level] + (1 - prior[level]) * still)
-                chance[level] *= (p_correct if right else 1 - p_correct) + _LEAST
-                learnt[level] = still + learn[level] * (1 - still)
-            _bank(totals[sequence], chance, row, starts[sequence + 1])
-    return totals
+                prior, still = tables[0, own, level], learnt[level] * left if row > first else 0.0
+                p_correct = (1 - tables[2, own, level]) * (prior + (1 - prior) * still)
+                chances[sequence, level] *= (p_correct if right else 1 - p_correct) + _LEAST
+                learnt[level] = still + tables[1, own, level] * (1 - still)
+            if _is_due(row + 1 - first):
+                scales[sequence] += _rescale(chances[sequence : sequence + 1])
+    return chances, scales
