@@ -164,3 +164,9 @@ def test_times_come_from_the_items_and_the_pace(start):
         ts.Population, {"kind": "bkt", "pace": 2, "seconds_spread": 0}, 2, seconds=(5, 7, 9)
     )
     assert population.respond(np.arange(2), np.arange(2), np.zeros(2))[1].tolist() == [10, 14]
+
+
+def test_a_first_attempt_can_teach_more_than_later_ones(cohort):
+    students = cohort(FRESH | {"learn": 0.1, "first_worth": 3})
+    assert students.practise().known() == pytest.approx(0.3, abs=0.01)
+    assert students.practise().known() == pytest.approx(0.3 + 0.7 * 0.1, abs=0.01)

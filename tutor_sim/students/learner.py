@@ -29,6 +29,8 @@ class Learner(Population):
     """If given, an item teaches most when the student's P(correct) on it is this."""
     fit_width: Positive = 0.25
     """How far P(correct) is from `best_success` when learning has fallen to 61%."""
+    first_worth: StudentAmount = 1.0
+    """The first attempt at a skill teaches as much as this many later ones."""
     help_worth: Annotated[float, Field(ge=0)] = 5.0
     """A teacher's help teaches as much as this many attempts."""
     half_life_days: HalfLife = None
@@ -138,6 +140,9 @@ class Learner(Population):
         self, who: Ints, skill: Ints, fit: Floats | None, rows: Ints | slice, now: Floats
     ) -> Floats | float:
         dose: Floats | float = 1.0 if fit is None else fit[rows]
+        if self.uses("first_worth"):
+            is_first = cells(self.state["opportunities"], who, skill) == 0
+            dose = dose * np.where(is_first, cells(self.state["first_worth"], who, skill), 1)
         if self.uses("misconception"):
             dose = dose * np.where(self._misconceives(who, skill, now), self.with_misconception, 1)
         if self.curriculum.prerequisites is None:

@@ -14,10 +14,11 @@ from tutor_sim.experiments.calibration.families import LEVEL_SHARES, Family
 from tutor_sim.experiments.calibration.likelihoods import retentions
 from tutor_sim.experiments.calibration.practice import Practice
 
-_USUAL_FORGETTING = (2.5, 0.5)
-"""The logarithms of the half-life in days, and of the spacing effect."""
-_SKILL_SPREAD, _POOLED_SPREAD, _FORGETTING_SPREADS = 1.0, 1.5, (3.0, 1.0)
-"""Normal priors: of skills about their pooled value, and of the rest about what is usual."""
+_SKILL_SPREAD, _POOLED_SPREAD = 1.0, 1.5
+"""Normal priors: of skills about their pooled value, and of that about what is usual."""
+_COMMON = {"first_worth": (0.0, 1.0), "half_life_days": (2.5, 3.0), "spacing": (0.5, 1.0)}
+"""Every family's settings, with the mean and spread of each one's logarithm. The last two need a
+log with times."""
 _FURTHEST_TRAIT = 25.0
 _FURTHEST, _NUDGE, _WIDE_NUDGE = 11.0, 1e-6, 1e-3
 _MOST_ROUNDS, _STEPS_PER_ROUND = 20, 8
@@ -25,7 +26,7 @@ _MOST_ROUNDS, _STEPS_PER_ROUND = 20, 8
 
 @dataclass(frozen=True)
 class Fit:
-    """`vector` holds each skill's own parameters, the shared ones, and any for forgetting."""
+    """`vector` holds each skill's own parameters, the shared ones, and the common ones."""
 
     family: Family
     practice: Practice
@@ -55,12 +56,9 @@ class Fit:
         return again._climbed(self._directions, 3 * _STEPS_PER_ROUND)[0]
 
     def settings(self) -> dict[str, Any]:
-        own, shared, forgetting = self.parts(self.vector)
-        settings = self.family.settings(own, shared)
-        if len(forgetting):
-            half_life_days, spacing = np.exp(forgetting).tolist()
-            settings |= {"half_life_days": max(half_life_days, 0.001), "spacing": spacing}
-        return settings
+        own, shared, common = self.parts(self.vector)
+        values = np.exp(common).clip(min=0.001).tolist()
+        return self.family.settings(own, shared) | dict(zip(_COMMON, values, strict=False))
 
     def evidence(self) -> Floats:
         """Students × levels: the log-likelihood of all their answers."""
@@ -132,17 +130,16 @@ class Fit:
     @cached_property
     def _prior(self) -> tuple[Floats, Floats]:
         """Its mean and precision, with the pooled values integrated out."""
-        family, forgetting = self.family, self._usual_forgetting
-        usual = [*np.repeat(family.usual_own, self.skills), *family.usual_shared, *forgetting]
+        family, (common, common_spreads) = self.family, zip(*self._common, strict=True)
+        usual = [*np.repeat(family.usual_own, self.skills), *family.usual_shared, *common]
         alike = np.linalg.inv(np.eye(self.skills) * _SKILL_SPREAD**2 + _POOLED_SPREAD**2)
-        spreads = [_POOLED_SPREAD] * len(family.usual_shared)
-        spreads += _FORGETTING_SPREADS[: len(forgetting)]
+        spreads = [*[_POOLED_SPREAD] * len(family.usual_shared), *common_spreads]
         blocks = [alike] * len(family.usual_own)
         return np.array(usual), linalg.block_diag(*blocks, np.diag(np.power(spreads, -2.0)))
 
     @property
-    def _usual_forgetting(self) -> tuple[float, ...]:
-        return () if self.practice.gap is None else _USUAL_FORGETTING
+    def _common(self) -> list[tuple[float, float]]:
+        return list(_COMMON.values())[: 1 if self.practice.gap is None else None]
 
     @cached_property
     def _ease(self) -> Floats:
@@ -159,24 +156,25 @@ class Fit:
         )
 
     def parts(self, vector: Floats) -> list[Floats]:
-        """Each skill's own parameters, the shared ones, and any for forgetting."""
+        """Each skill's own parameters, the shared ones, and the common ones."""
         cuts = np.cumsum([len(self.family.usual_own) * self.skills, len(self.family.usual_shared)])
         own, *others = np.split(vector.clip(-_FURTHEST, _FURTHEST), cuts)
         return [own.reshape(-1, self.skills), *others]
 
     def _traits(self, vector: Floats) -> Floats:
-        """By skill and level. Any for forgetting come last, and are the same throughout."""
-        own, shared, forgetting = self.parts(vector)
+        """By skill and level. The common ones come last, and are the same throughout."""
+        own, shared, common = self.parts(vector)
         traits = self.family.traits(own, shared).clip(-_FURTHEST_TRAIT, _FURTHEST_TRAIT)
-        return np.concatenate([traits, np.multiply.outer(forgetting, np.ones(traits.shape[1:]))])
+        return np.concatenate([traits, np.multiply.outer(common, np.ones(traits.shape[1:]))])
 
     def _likelihoods(self, traits: Floats) -> Floats:
         """Their logarithms, as sequences × levels."""
         family, practice = self.family, self.practice
-        traits, forgetting = np.split(traits, [len(traits) - len(self._usual_forgetting)])
+        traits, common = np.split(traits, [-len(self._common)])
+        first_worth, *forgetting = np.exp(common[:, 0, 0]).tolist()
         chances, scales = family.likelihood(
             family.tables(traits), practice.starts, practice.skill, practice.correct, self._ease,
-            self._kept(*np.exp(forgetting[:, 0, 0]).tolist()),
+            self._kept(*forgetting), first_worth,
         )  # fmt: skip
         np.log(chances, out=chances)
         chances += scales[:, None]

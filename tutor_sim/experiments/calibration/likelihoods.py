@@ -1,8 +1,9 @@
 """For each family of students, the likelihood of each sequence at each level of ability.
 
 `tables` holds traits × skills × levels. `kept` is the share of what had been learnt that is left
-by the time of each answer, and `ease` multiplies the odds of each being right. Each kernel gives
-sequences × levels, and for each sequence the logarithm of a factor that its row was divided by.
+by the time of each answer, and `ease` multiplies the odds of each being right. `first_worth`
+multiplies what a sequence's first answer teaches. Each kernel gives sequences × levels, and for
+each sequence the logarithm of a factor that its row was divided by.
 
 The loops over levels take no slices and call no library, so that they are vectorised.
 """
@@ -56,8 +57,9 @@ def _exp(x: float) -> float:
 
 @kernel
 def all_or_none(
-    tables: Floats, starts: Ints, skill: Ints, correct: Bools, ease: Floats, kept: Floats
-) -> tuple[Floats, Floats]:
+    tables: Floats, starts: Ints, skill: Ints, correct: Bools, ease: Floats, kept: Floats,
+    first_worth: float,
+) -> tuple[Floats, Floats]:  # fmt: skip
     """The traits are prior, learn, and the odds of a right answer without the skill and with it."""
     levels = tables.shape[2]
     chances, scales = np.empty((len(skill), levels)), np.zeros(len(skill))
@@ -70,13 +72,14 @@ def all_or_none(
             lasting[level], learnt[level], unknown[level] = prior, 0.0, 1 - prior
         for row in range(first, starts[sequence + 1]):
             right, item_ease, left = correct[row], ease[row], kept[row]
+            dose = first_worth if row == first else 1.0
             for level in range(levels):
                 low, high = tables[2, own, level] * item_ease, tables[3, own, level] * item_ease
                 share = 1 / ((1 + low) * (1 + high))
                 if_unknown = (low if right else 1.0) * (1 + high) * share
                 if_known = (high if right else 1.0) * (1 + low) * share
                 lacks = (unknown[level] + learnt[level] * (1 - left)) * if_unknown
-                learns = lacks * tables[1, own, level]
+                learns = lacks * min(dose * tables[1, own, level], 1.0)
                 lasting[level] *= if_known
                 learnt[level] = learnt[level] * left * if_known + learns
                 unknown[level] = lacks - learns
@@ -89,8 +92,9 @@ def all_or_none(
 
 @kernel
 def steady(
-    tables: Floats, starts: Ints, skill: Ints, correct: Bools, ease: Floats, kept: Floats
-) -> tuple[Floats, Floats]:
+    tables: Floats, starts: Ints, skill: Ints, correct: Bools, ease: Floats, kept: Floats,
+    first_worth: float,
+) -> tuple[Floats, Floats]:  # fmt: skip
     """The traits are the odds at the start, and the logits gained from an attempt."""
     levels = tables.shape[2]
     chances, scales = np.ones((len(skill), levels)), np.zeros(len(skill))
@@ -101,7 +105,7 @@ def steady(
             for level in range(levels):
                 odds = tables[0, own, level] * _exp(tables[1, own, level] * attempts) * item_ease
                 chances[sequence, level] *= (odds if right else 1.0) / (1 + odds) + _LEAST
-            attempts += 1
+            attempts += first_worth if row == first else 1.0
             if _is_due(row + 1 - first):
                 scales[sequence] += _rescale(chances[sequence : sequence + 1])
     return chances, scales
@@ -109,8 +113,9 @@ def steady(
 
 @kernel
 def diminishing(
-    tables: Floats, starts: Ints, skill: Ints, correct: Bools, ease: Floats, kept: Floats
-) -> tuple[Floats, Floats]:
+    tables: Floats, starts: Ints, skill: Ints, correct: Bools, ease: Floats, kept: Floats,
+    first_worth: float,
+) -> tuple[Floats, Floats]:  # fmt: skip
     """The traits are prior, learn and slip. Items do not differ."""
     levels = tables.shape[2]
     chances, scales = np.ones((len(skill), levels)), np.zeros(len(skill))
@@ -118,12 +123,12 @@ def diminishing(
     for sequence in range(len(skill)):
         own, first = np.uint64(skill[sequence]), starts[sequence]
         for row in range(first, starts[sequence + 1]):
-            right, left = correct[row], kept[row]
+            right, left, dose = correct[row], kept[row], first_worth if row == first else 1.0
             for level in range(levels):
                 prior, still = tables[0, own, level], learnt[level] * left if row > first else 0.0
                 p_correct = (1 - tables[2, own, level]) * (prior + (1 - prior) * still)
                 chances[sequence, level] *= (p_correct if right else 1 - p_correct) + _LEAST
-                learnt[level] = still + tables[1, own, level] * (1 - still)
+                learnt[level] = still + min(dose * tables[1, own, level], 1.0) * (1 - still)
             if _is_due(row + 1 - first):
                 scales[sequence] += _rescale(chances[sequence : sequence + 1])
     return chances, scales
