@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
+import atexit
+import gc
 import sys
 import warnings
 
@@ -25,6 +27,9 @@ def _is_interruption(error: BaseException | None) -> bool:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Searching the libraries' objects for cycles, as they load and at exit, finds none.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.simplefilter("default", InputWarning)
         warnings.showwarning = lambda message, *_, **__: _complain("Warning", message, "yellow")

@@ -48,9 +48,7 @@ class Reading:
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(
-        allow_inf_nan=False, defer_build=True, use_attribute_docstrings=True, extra="ignore"
-    )
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True, extra="ignore")
 
     @classmethod
     def read(cls, data: object, source: object, reading: Reading | None = None) -> Self:

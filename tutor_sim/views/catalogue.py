@@ -1,7 +1,11 @@
 """What is shipped, described from the parts' own docstrings."""
 
+import ast
 import inspect
 import json
+import textwrap
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from tutor_sim.core.errors import InputError, unknown
@@ -39,18 +43,36 @@ def describe(name: str | None = None) -> Sections:
 
 
 def _describe(part: type[Part]) -> dict[str, Any]:
+    meanings = {
+        name: text
+        for base in reversed(part.__mro__)
+        if issubclass(base, Part)
+        for name, text in _meanings(base).items()
+    }
     settings = [
         {
             "name": name,
             "default": "required"
             if field.is_required()
             else json.dumps(field.default, default=lambda settings: settings.model_dump()),
-            "about": " ".join((field.description or "").split()),
+            "about": meanings.get(name, ""),
         }
         for name, field in part.model_fields.items()
         if name != "fitted"
     ]
     return {"name": part.kind, "about": inspect.getdoc(part) or "", "settings": settings}
+
+
+@cache
+def _meanings(part: type[Part]) -> dict[str, str]:
+    """The docstring under each setting. Pydantic would read them all at every command's start."""
+    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(part))).body
+    meanings = {}
+    for pair in pairwise(ast.iter_child_nodes(definition)):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(ast.Constant(str(text))):
+                meanings[name] = " ".join(text.split())
+    return meanings
 
 
 def show_catalogue(sections: Sections, with_settings: bool) -> None:
