@@ -1,8 +1,8 @@
 """Array types, the kernel decorator, and quick access to students × skills tables."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -65,6 +65,21 @@ def count_in(table: Array, who: Ints, skill: Ints) -> None:
     """`table[who, skill] += 1`, several times as fast, with no check of bounds."""
     for row in range(len(who)):
         table[np.uint64(who[row]), skill[row]] += 1
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """On our small matrices, more threads only spin, and would round unlike a worker's one."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  It brings a BLAS of its own.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def read_only(array: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from tutor_sim.core.arrays import Floats
+from tutor_sim.core.arrays import Floats, one_blas_thread
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.features import describe
 from tutor_sim.explanations.memory import MOST_ANSWERS, Memory
@@ -72,6 +72,7 @@ class Combined(Classifier):
     kind = "combined"
     needs_answers = True
 
+    @one_blas_thread()
     def fit(self, answers: Sequence[Answer]) -> Self:
         kinds = [answer.label or bool(answer.classes) for answer in answers]
         counts = Counter(kinds)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tutor_sim.core.arrays import one_blas_thread
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.parser import MOST_CHARACTERS
 from tutor_sim.explanations.problem import Answer, Problem, Reading
@@ -23,6 +24,7 @@ class Tfidf(Classifier):
     kind = "tfidf"
     needs_answers = True
 
+    @one_blas_thread()
     def fit(self, answers: Sequence[Answer]) -> Self:
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.pipeline import make_pipeline, make_union

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from tutor_sim.core.arrays import Floats, Ints
+from tutor_sim.core.arrays import Floats, Ints, one_blas_thread
 from tutor_sim.core.log import ResponseLog
 
 MOST_LOGITS = 30.0
@@ -76,6 +76,7 @@ def likeliest_variance(effects: Floats, information: Floats, variance: float) ->
     return variance
 
 
+@one_blas_thread()
 def maximise(
     objective: Objective,
     start: Floats,

@@ -14,6 +14,7 @@ from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Probability, Settings
 from tutor_sim.core.units import DAY
+from tutor_sim.tracers.fitting import maximise
 from tutor_sim.tracers.sequences import Sequences
 from tutor_sim.tracers.tracer import Outlook, Tracer
 
@@ -25,7 +26,7 @@ Memory = tuple[float, float, float, float]
 _NAMES = ("prior", "learn", "guess", "slip", "half_life_days", "spacing")
 _BY_SKILL = 4
 _START = np.array([-0.5, -1.5, 0.0, -1.5, 2.5, 0.5])
-_BOUNDS = [(-8.0, 8.0)] * _BY_SKILL + [(-6.0, 11.0), (-5.0, 4.0)]
+_LOWEST, _HIGHEST = np.array([[-12, -12, -12, -12, -6, -5], [12, 12, 12, 12, 11, 4]], float)
 _SKILL_SPREAD, _POOLED_SPREAD = 1.0, 3.0
 """Normal priors on the free scale: of skills about the pooled value, and of that about _START."""
 
@@ -125,49 +126,50 @@ class MemoryBkt(Tracer):
 
 def _fit(log: ResponseLog, given: Floats) -> tuple[Floats, Floats]:
     """The posterior mode. Skills are independent, so one pass gives a slope for all of them."""
-    from scipy import optimize
-
     sequences = Sequences.of(log)
     rows, skill = sequences.rows, sequences.spread(sequences.skill)
     time = np.zeros(len(rows)) if log.time is None else log.time[rows]
     answers = skill, log.student[rows], log.correct[rows], time
-    # Thin and thick skills then curve about alike, which spares most of the iterations.
-    scale = 1 / np.sqrt(1 + 0.03 * np.bincount(skill, minlength=len(given)))[:, None]
 
     def split(vector: Floats) -> tuple[Floats, Floats]:
-        free = np.tile(vector[: len(_NAMES)], (len(given), 1))
-        free[:, :_BY_SKILL] = (
-            vector[len(_NAMES) :].reshape(-1, _BY_SKILL) * scale + _START[:_BY_SKILL]
-        )
-        return vector[: len(_NAMES)], free
+        pooled, own = np.split(vector, [len(_NAMES)])
+        free = np.tile(pooled, (len(given), 1))
+        free[:, :_BY_SKILL] = own.reshape(-1, _BY_SKILL)
+        return pooled, free
 
     def table(free: Floats) -> Floats:
         return np.where(np.isnan(given), _natural(free), given)
 
-    def cost(vector: Floats) -> tuple[float, Floats]:
+    def posterior(vector: Floats) -> tuple[float, Floats]:
         pooled, free = split(vector)
         fit = _log_likelihoods(table(free), *answers)
         nudged = [
             _log_likelihoods(table(free + 1e-6 * unit), *answers) for unit in np.eye(len(_NAMES))
         ]
         apart, drift = (free - pooled) / _SKILL_SPREAD, (pooled - _START) / _POOLED_SPREAD
-        slope = (fit - np.array(nudged)).T / 1e-6 + apart / _SKILL_SPREAD
-        pooled_slope = drift / _POOLED_SPREAD - apart.sum(axis=0) / _SKILL_SPREAD
+        slope = (np.array(nudged) - fit).T / 1e-6 - apart / _SKILL_SPREAD
+        pooled_slope = apart.sum(axis=0) / _SKILL_SPREAD - drift / _POOLED_SPREAD
         pooled_slope[_BY_SKILL:] += slope[:, _BY_SKILL:].sum(axis=0)
-        value = ((apart**2).sum() + (drift**2).sum()) / 2 - fit.sum()
-        return value, np.append(pooled_slope, slope[:, :_BY_SKILL] * scale)
+        value = fit.sum() - ((apart**2).sum() + (drift**2).sum()) / 2
+        return value, np.append(pooled_slope, slope[:, :_BY_SKILL])
 
-    start = np.append(_START, np.zeros(len(given) * _BY_SKILL))
-    bounds = _BOUNDS + [(-np.inf, np.inf)] * (len(start) - len(_BOUNDS))
-    best = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7)
-    pooled, free = split(best.x)
+    def everywhere(values: Floats) -> Floats:
+        return np.append(values, np.tile(values[:_BY_SKILL], len(given)))
+
+    by_skill = np.repeat(1 + 0.03 * np.bincount(skill, minlength=len(given)), _BY_SKILL)
+    shared = [len(given)] * _BY_SKILL + [1 + 0.002 * len(rows)] * 2
+    bounds = everywhere(_LOWEST), everywhere(_HIGHEST)
+    best = maximise(
+        posterior, everywhere(_START), np.append(shared, by_skill), 2e-6 * len(rows), bounds
+    )
+    pooled, free = split(best)
     fixed = given.mean(axis=0)
     return table(free), np.where(np.isnan(fixed), _natural(pooled[None])[0], fixed)
 
 
 def _natural(free: Floats) -> Floats:
     """Guess and slip stay under a half, or "known" and "unknown" could trade places."""
-    chances = special.expit(free[:, :_BY_SKILL].clip(-12, 12)) * [1, 1, 0.5, 0.5]
+    chances = special.expit(free[:, :_BY_SKILL]) * [1, 1, 0.5, 0.5]
     return np.hstack([chances, np.exp(free[:, _BY_SKILL:])])
 
 

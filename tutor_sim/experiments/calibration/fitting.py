@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import linalg, special
 
-from tutor_sim.core.arrays import Floats, Ints, kernel
+from tutor_sim.core.arrays import Floats, Ints, kernel, one_blas_thread
 from tutor_sim.experiments.calibration.families import LEVEL_SHARES, Family
 from tutor_sim.experiments.calibration.likelihoods import retentions
 from tutor_sim.experiments.calibration.practice import Practice
@@ -38,6 +38,7 @@ class Fit:
     vector: Floats
 
     @classmethod
+    @one_blas_thread()
     def of(cls, family: Family, practice: Practice, difficulty: Floats, skills: int) -> Self:
         # Those who take more of a course are often abler, and it is the whole that is simulated.
         met = np.bincount(practice.student)
@@ -49,6 +50,7 @@ class Fit:
                 break
         return fit
 
+    @one_blas_thread()
     def resampled(self, draws: Ints) -> Self:
         """The fit to a log in which each student comes so many times."""
         practice = self.practice.select(draws[self.practice.student] > 0)
