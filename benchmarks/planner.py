@@ -1,7 +1,7 @@
 """The planner's speed, and its contests with the other tutors, in simulation.
 
 Name any of speed, prerequisites, robust, assistments and cloze to run only those.
-Settings are chosen on one seed. Figures come from another, which has its own pilot and students.
+Settings are chosen on some seeds. Figures come from others, each with its own pilot and students.
 """
 
 import sys
@@ -14,6 +14,7 @@ import numpy as np
 import planner_contests as contests
 import polars as pl
 from harness import Report, cpu_seconds, data, plain_simpy, yardsticks
+from scipy import stats
 
 import tutor_sim as ts
 from tutor_sim.core.errors import InputWarning
@@ -22,7 +23,7 @@ from tutor_sim.experiments.arms import arms
 from tutor_sim.experiments.metrics import METRICS, Interval
 from tutor_sim.tutors.tutor import Tutor
 
-STUDENTS = 20_000
+STUDENTS, PILOTS = 20_000, 10
 HEATS = ((100, 6), (3000, 1))
 """In each round of tuning: the students, and how many settings of each sequencer go through."""
 BKT_95 = {"tracer": {"kind": "bkt"}}
@@ -132,37 +133,55 @@ def equal_minutes(name: str, tuning: Field, final: Field, populations: list[str]
         report.add("Worst regret of the planner", regrets["planner"], "points", most=regrets[rival])
 
 
-def fewer_attempts(tuning: Field, final: Field) -> None:
-    population = final.populations[0]
-
-    def matches(price: float) -> bool:
-        tutors = planner("ability-bkt", price=price), BKT_95
-        return points(*(tuning.outcomes(population, each, 5000) for each in tutors)).low >= 0
-
-    price = next(filter(matches, (np.arange(40, 0, -2) / 10_000).tolist()))
-    baseline = final.outcomes(population, BKT_95)
-    print(f"\nASSISTments, {population} students, no schedule. bkt-95:")
-    print(baseline["attempts", "test_score", "unfinished"].mean().row(0, named=True))
-    for name, tutor, saving, overall, weakest in (
-        (f"Price {price}", planner("ability-bkt", price=price), 25, 0, None),
-        ("Default", planner("ability-bkt"), 10, None, 0),
-        ("Default, bkt tracer", planner("bkt"), None, None, None),
-    ):
-        own = final.outcomes(population, tutor)
-        change = METRICS["attempts"].difference(own, baseline)
-        saved = Interval(*(-100 * change[at] / baseline["attempts"].mean() for at in (0, 2, 1)))
-        add_gap(f"{name}, % fewer attempts", saved, saving)
-        add_gap("    test_score", points(own, baseline), overall)
+def over_pilots(fields: list[Field], tutor: dict) -> dict[str, Interval]:
+    """Against bkt-95. A pilot's luck moves these more than the students' does, so each is one."""
+    rows = []
+    for field in fields:
+        own, baseline = (
+            field.outcomes(field.populations[0], each, STUDENTS // PILOTS)
+            for each in (tutor, BKT_95)
+        )
+        row = {
+            "% fewer attempts": 100 * (1 - own["attempts"].mean() / baseline["attempts"].mean()),
+            "test_score": points(own, baseline).mean,
+        }
         for by in ("start_score", "learning_rate"):
             third = baseline[by] <= baseline[by].quantile(1 / 3)
-            gap = points(own.filter(third), baseline.filter(third))
-            add_gap(f"    lowest third by {by}", gap, weakest)
-        report.add("    unfinished", own["unfinished"].mean())
+            row[f"lowest third by {by}"] = points(own.filter(third), baseline.filter(third)).mean
+        rows.append(row)
+    return {
+        column.name: Interval(column.mean(), *stats.ttest_1samp(column, 0).confidence_interval())
+        for column in pl.DataFrame(rows)
+    }
+
+
+def fewer_attempts(scenario: Path) -> None:
+    tuning, final = (
+        [Field(scenario, {}, first + pilot) for pilot in range(PILOTS)]
+        for first in (contests.TUNING_SEED, contests.REPORTED_SEED)
+    )
+    price = next(
+        price
+        for price in (np.arange(36, 0, -2) / 10_000).tolist()
+        if over_pilots(tuning, planner("ability-bkt", price=price))["test_score"].low >= 0
+    )
+    population = final[0].populations[0]
+    baseline = pl.concat(each.outcomes(population, BKT_95, STUDENTS // PILOTS) for each in final)
+    print(f"\nASSISTments, {population} students, no schedule. bkt-95:")
+    print(baseline["attempts", "test_score", "unfinished"].mean().row(0, named=True))
+    for name, tutor, targets in (
+        (f"Price {price}", planner("ability-bkt", price=price), (25, 0, None, None)),
+        ("Default", planner("ability-bkt"), (10, None, 0, 0)),
+        ("Default, bkt tracer", planner("bkt"), (None,) * 4),
+    ):
+        print(name)
+        for (what, gap), least in zip(over_pilots(final, tutor).items(), targets, strict=True):
+            add_gap(f"    {what}", gap, least)
 
 
 def assistments(scratch: Path) -> None:
     ts.calibrate(data() / "assistments-2009/train.csv", scratch, resamples=10)
-    fewer_attempts(*fields(scratch / "scenario.toml", {}))
+    fewer_attempts(scratch / "scenario.toml")
     tuning, final = fields(scratch / "scenario.toml", contests.ASSISTMENTS)
     equal_minutes("ASSISTments, robust matrix", tuning, final, final.populations)
 
