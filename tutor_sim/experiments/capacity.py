@@ -12,7 +12,7 @@ from tutor_sim.engine.simulation import simulate
 from tutor_sim.engine.world import World
 from tutor_sim.experiments.arms import Arm
 
-_MEMORY_PER_STUDENT, _DISK_PER_STUDENT, _DISK_PER_RESPONSE = 400, 100, 95
+_MEMORY_PER_STUDENT, _DISK_PER_STUDENT, _DISK_PER_RESPONSE = 200, 100, 95
 _SAMPLE = 32
 _GIB = 2**30
 

@@ -21,6 +21,7 @@ class Group(NamedTuple):
     name: str
     trial: Trial
     """Of only these students."""
+    students: int
 
 
 def groups(trial: Trial) -> list[Group]:
@@ -28,42 +29,42 @@ def groups(trial: Trial) -> list[Group]:
     found = []
     for population in trial.populations:
         for by in ("subgroup", *THIRDS):
-            parts = _split(trial.by_arm, population, by)
-            refits = _split(trial.resampled, population, by)
-            if len(parts) > 1:
-                names = [name for name in THIRDS.get(by) or sorted(parts) if name in parts]
+            arms = _labelled(trial.by_arm, population, by)
+            if not arms:
+                continue
+            sizes = dict(next(iter(arms.values()))["group"].drop_nulls().value_counts().rows())
+            names = [name for name in THIRDS.get(by) or sorted(sizes) if name in sizes]
+            if len(names) > 1:
+                refits = _labelled(trial.resampled, population, by)
                 found += [
-                    Group(population, by, name, Trial(parts[name], refits.get(name, {})))
+                    Group(population, by, name, Trial(arms, refits, name), sizes[name])
                     for name in names
                 ]
     return found
 
 
-def _split(by_arm: ByArm, population: str, by: str) -> dict[str, ByArm]:
-    parts: dict[str, ByArm] = {}
+def _labelled(by_arm: ByArm, population: str, by: str) -> ByArm:
+    """A population's arms, each with a column `group`, unless its students are all alike."""
+    labelled = {}
     for arm, outcomes in by_arm.items():
         if arm[0] == population and outcomes[by].min() != outcomes[by].max():
             label = pl.col(by)
             if by in THIRDS:
                 # Equal students share a rank, and so stay together.
-                third = (3 * (label.rank() - 0.5) / pl.len()).cast(pl.Int64)
+                third = (3 * (label.rank() - 0.5) / pl.len()).cast(pl.UInt8)
                 third = third.over("resample") if "resample" in outcomes else third
                 label = pl.lit(pl.Series(THIRDS[by], dtype=pl.Enum(THIRDS[by]))).gather(third)
-            labelled = outcomes.with_columns(label.alias("group")).drop_nulls("group")
-            for (name,), rows in labelled.partition_by(
-                "group", as_dict=True, include_key=False
-            ).items():
-                parts.setdefault(str(name), {})[arm] = rows
-    return parts
+            labelled[arm] = outcomes.with_columns(group=label)
+    return labelled
 
 
 def breakdown(groups: list[Group]) -> pl.DataFrame:
     rows = [
         (
-            *arm, by, name, len(outcomes), metric, *trial.estimate(metric, *arm),
+            *arm, by, name, students, metric, *trial.estimate(metric, *arm),
             *(Interval() if arm[1] == trial.baseline else trial.difference(metric, *arm)),
         )
-        for _, by, name, trial in groups
+        for _, by, name, trial, students in groups
         for arm, outcomes in trial.by_arm.items()
         for metric in metrics_of(outcomes)
     ]  # fmt: skip
@@ -92,7 +93,7 @@ def warnings(trial: Trial, groups: list[Group], criteria: Criteria) -> list[str]
 def _gaps(groups: list[Group], tutor: str, by: str) -> dict[str, str]:
     """By population, the widest gap in false mastery, if its intervals are well apart."""
     rates: dict[str, list[tuple[float, float, float, str]]] = {}
-    for population, _, name, own in (group for group in groups if group.by == by):
+    for population, _, name, own, _ in (group for group in groups if group.by == by):
         mean, low, high = own.estimate("false_mastery", population, tutor)
         if mean is not None and low is not None and high is not None:
             rates.setdefault(population, []).append((mean, low, high, name))
@@ -111,7 +112,7 @@ def _losses(trial: Trial, groups: list[Group], tutor: str, criteria: Criteria) -
     among, outcome = len(groups) * (len(trial.tutors) - 1), criteria.outcome
     found: dict[str, str] = {}
     worst: dict[str, float] = {}
-    for population, _, name, own in groups if tutor != trial.baseline else ():
+    for population, _, name, own, _ in groups if tutor != trial.baseline else ():
         change, _, high = own.difference(outcome, population, tutor, among=among)
         overall = trial.difference(outcome, population, tutor).mean
         if change is None or high is None or overall is None or high >= 0:

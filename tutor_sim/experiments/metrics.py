@@ -33,6 +33,11 @@ class Metric:
     per: str | None = None
     is_share: bool = False
 
+    @property
+    def columns(self) -> list[str]:
+        """All that it may read."""
+        return [self.column, *filter(None, [self.per]), "classroom", "resample"]
+
     def estimate(self, outcomes: pl.DataFrame, resampled: pl.DataFrame | None = None) -> Interval:
         mean, influence = self._linearise(outcomes)
         interval = _interval(mean, _independent(influence, outcomes), self._refits(resampled))
@@ -76,7 +81,7 @@ class Metric:
         return ratio, (top - ratio * bottom) / bottom.mean()
 
     def _refits(self, resampled: pl.DataFrame | None) -> Floats:
-        if resampled is None:
+        if resampled is None or resampled.is_empty():
             return np.empty(0)
         resample = resampled["resample"].to_numpy()
         bottom = resampled[self.per].to_numpy() if self.per else None

@@ -17,6 +17,8 @@ class Trial:
     by_arm: ByArm
     resampled: ByArm = field(default_factory=dict)
     """For calibrated populations, further students under each refit."""
+    group: str | None = None
+    """If given, only the students who have it in their column `group` count."""
 
     @property
     def populations(self) -> list[str]:
@@ -31,8 +33,7 @@ class Trial:
         return self.tutors[0]
 
     def estimate(self, metric: str, population: str, tutor: str) -> Interval:
-        arm = population, tutor
-        return metric_named(metric).estimate(self.by_arm[arm], self.resampled.get(arm))
+        return metric_named(metric).estimate(*self._outcomes(metric, (population, tutor)))
 
     def difference(
         self,
@@ -45,11 +46,24 @@ class Trial:
         among: int = 1,
     ) -> Interval:
         """From `other`, or the baseline. `among` such intervals all hold 95% of the time."""
-        arms = (population, tutor), (population, self.baseline if other is None else other)
-        return metric_named(metric).difference(
-            self.by_arm[arms[0]],
-            self.by_arm[arms[1]],
-            [self.resampled.get(arm) for arm in arms],
-            relative=relative,
-            confidence=1 - 0.05 / among,
+        (own, refits), (others, other_refits) = (
+            self._outcomes(metric, (population, each))
+            for each in (tutor, self.baseline if other is None else other)
         )
+        return metric_named(metric).difference(
+            own, others, (refits, other_refits), relative=relative, confidence=1 - 0.05 / among
+        )
+
+    def _outcomes(
+        self, metric: str, arm: tuple[str, str]
+    ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+        """An arm's and its resampled ones. A group copies only the columns that the metric uses."""
+
+        def of_group(frame: pl.DataFrame) -> pl.DataFrame:
+            if self.group is None:
+                return frame
+            rows, used = frame["group"] == self.group, metric_named(metric).columns
+            return pl.DataFrame([frame[name].filter(rows) for name in used if name in frame])
+
+        resampled = self.resampled.get(arm)
+        return of_group(self.by_arm[arm]), None if resampled is None else of_group(resampled)
