@@ -42,7 +42,7 @@ def main(scratch: Path) -> None:
         report.add(what, ours, "/s")
         report.add("    over the yardstick", ours / peer, "×", least=target)
 
-    for students, record in ((1_000_000, "none"), (1_000_000, "100000")):
+    for students, record in ((100_000, "none"), (1_000_000, "none"), (1_000_000, "100000")):
         options = ("--students", str(students), "--record", record, "--db", next(databases))
         peak = peak_mebibytes(COMMAND, "run", str(WORKLOAD), *options)
         report.add(f"Memory, {students:,} students, --record {record}", peak, "MiB", most=1024)
