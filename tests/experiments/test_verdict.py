@@ -30,11 +30,12 @@ def noisy(score, minutes, seed):
 
 
 @pytest.mark.parametrize(
-    ("points", "percent", "verdict"),
+    ("points", "percent", "finding"),
     [
         ((1.1, 3), (-5, 1.9), "better"),
         ((-0.9, 0.2), (-9, -2.1), "better"),
-        ((1.1, 3), (-5, 2.1), "not clear"),
+        ((1.1, 3), (-5, 2.1), "better or a trade-off"),
+        ((-13, -10), (-10, 4), "worse or a trade-off"),
         ((0.5, 3), (-1, 1), "not clear"),
         ((-3, -1.1), (-1.9, 9), "worse"),
         ((-3, 0.9), (2.1, 9), "worse"),
@@ -43,9 +44,12 @@ def noisy(score, minutes, seed):
         ((0.1, 0.9), (-1.9, 1.9), "equivalent"),
     ],
 )
-def test_each_verdict_follows_from_the_margins(points, percent, verdict):
+def test_each_verdict_follows_from_the_margins(points, percent, finding):
     outcome, effort = (Interval(0, low / 100, high / 100) for low, high in (points, percent))
-    assert judge(outcome, effort, Criteria()) == verdict
+    assert judge(outcome, effort, Criteria()) == (
+        "not clear" if " or " in finding else finding,
+        finding,
+    )
 
 
 def test_intervals_are_paired_t_intervals_corrected_for_their_number():

@@ -28,10 +28,13 @@ class Criteria(Settings):
     """In percent of the baseline's."""
 
 
-def judge(outcome: Interval, effort: Interval, criteria: Criteria) -> str:
-    """From the difference in outcome and the relative difference in effort."""
+def judge(outcome: Interval, effort: Interval, criteria: Criteria) -> tuple[str, str]:
+    """The verdict, and the same in words that say which way an unclear one leans.
+
+    It follows from the difference in outcome and the relative difference in effort.
+    """
     if outcome.low is None or outcome.high is None or effort.low is None or effort.high is None:
-        return NOT_CLEAR
+        return NOT_CLEAR, NOT_CLEAR
     gains = [
         (outcome.low, outcome.high, criteria.outcome_margin / 100),
         (-effort.high, -effort.low, criteria.effort_margin / 100),
@@ -46,7 +49,11 @@ def judge(outcome: Interval, effort: Interval, criteria: Criteria) -> str:
         TRADE_OFF: gain and loss,
         EQUIVALENT: no_gain and no_loss,
     }
-    return next((verdict for verdict, holds in findings.items() if holds), NOT_CLEAR)
+    if clear := next((verdict for verdict, holds in findings.items() if holds), None):
+        return clear, clear
+    if gain or loss:
+        return NOT_CLEAR, f"{BETTER if gain else WORSE} or a {TRADE_OFF}"
+    return NOT_CLEAR, NOT_CLEAR
 
 
 def verdicts(trial: Trial, criteria: Criteria) -> pl.DataFrame:
@@ -55,8 +62,9 @@ def verdicts(trial: Trial, criteria: Criteria) -> pl.DataFrame:
     for pair in pairs:
         outcome = trial.difference(criteria.outcome, *pair, among=among)
         effort = trial.difference(criteria.effort, *pair, relative=True, among=among)
-        rows.append((*pair, trial.baseline, judge(outcome, effort, criteria), *outcome, *effort))
-    schema: dict[str, Any] = dict.fromkeys(("population", "tutor", "baseline", "verdict"), str)
+        rows.append((*pair, trial.baseline, *judge(outcome, effort, criteria), *outcome, *effort))
+    labels = "population", "tutor", "baseline", "verdict", "finding"
+    schema: dict[str, Any] = dict.fromkeys(labels, str)
     schema |= {name + end: float for name in ("outcome", "effort") for end in ("", "_low", "_high")}
     return pl.DataFrame(rows, schema, orient="row")
 
@@ -81,18 +89,17 @@ def headline(conclusions: pl.DataFrame, trial: Trial) -> str:
 
 
 def _conclusion(tutor: str, rows: pl.DataFrame, criteria: Criteria) -> tuple[str, str]:
-    found = dict(rows.group_by("verdict", maintain_order=True).agg("population").rows())
+    found = dict(rows.group_by("finding", maintain_order=True).agg("population").rows())
+    verdicts = set(rows["verdict"])
     sizes = (
         f"{criteria.outcome} {_span(rows['outcome'], '.1f', ' points')}, "
         f"{criteria.effort} {_span(rows['effort'], '.0f', '%')}"
     )
-    if len(found) == 1:
-        (verdict,) = found
-        return verdict, f"{tutor}: {verdict} ({sizes})."
-    parts = "; ".join(f"{verdict} on {listed(names)}" for verdict, names in found.items())
-    if len(found.keys() - {NOT_CLEAR}) == 1:
-        return NOT_CLEAR, f"{tutor}: {parts} ({sizes})."
-    return DISAGREE, f"{tutor}: the populations disagree: {parts} ({sizes})."
+    parts = "; ".join(f"{finding} on {listed(names)}" for finding, names in found.items())
+    if len(verdicts - {NOT_CLEAR}) > 1:
+        return DISAGREE, f"{tutor}: the populations disagree: {parts} ({sizes})."
+    verdict = NOT_CLEAR if NOT_CLEAR in verdicts else verdicts.pop()
+    return verdict, f"{tutor}: {parts if len(found) > 1 else next(iter(found))} ({sizes})."
 
 
 def _span(shares: pl.Series, digits: str, unit: str) -> str:

@@ -21,7 +21,7 @@ def remedies(result: RunResult) -> list[str]:
     if NOT_CLEAR not in (result.confirmation or result).verdicts["verdict"]:
         return []
     remedy = "A longer log" if result.resampled else "A run with more --students"
-    return [f"Not clear: an interval spans a margin. {remedy} would narrow it."]
+    return [f"Where a verdict is not clear, an interval spans a margin. {remedy} would narrow it."]
 
 
 def flips(result: RunResult, most: int) -> list[str]:
