@@ -161,6 +161,13 @@ def test_no_model_gives_a_leaderboard(cli, log):
     assert list(ranked.values()) == sorted(ranked.values(), reverse=True)
 
 
+def test_models_that_use_time_join_the_leaderboard_when_the_log_has_it():
+    untimed = answers()
+    timed = untimed.with_columns(time=pl.int_range(pl.len()) * 3600)
+    assert "memory-bkt" not in ts.evaluate(untimed, folds=2).scores["model"]
+    assert "memory-bkt" in ts.evaluate(timed, folds=2).scores["model"]
+
+
 def test_predictions_are_a_row_per_response_and_model_and_stay_text(cli):
     rows = answers().with_columns(pl.col("student").replace({"s0": "=1+1", "s1": "007"}))
     rows.write_csv("log.csv")

@@ -18,6 +18,7 @@ from tutor_sim.tracers.specs import ModelSpec, resolve, resolve_all
 __all__ = ["Evaluation", "Model", "evaluate", "fit", "load_model"]
 
 LEADERBOARD = ("bernoulli", "bkt", "pfa", "irt", "elo", "best-lr", "ability-bkt")
+WITH_TIMES = ("memory-bkt", "lkt")
 
 
 def fit(log: Any, model: ModelSpec = "bkt", **settings: Any) -> Model:
@@ -57,8 +58,9 @@ def evaluate(
     if unsplit and not (models or settings) and (database := lone_database(log)):
         with open_run(database, run) as stored:
             return evaluate_run(stored, stored.arms(population, tutor), progress)
-    named = resolve_all(models or LEADERBOARD, settings or {})
     train = read_log(log, run=run, population=population, tutor=tutor)
+    standard = LEADERBOARD if train.time is None else LEADERBOARD + WITH_TIMES
+    named = resolve_all(models or standard, settings or {})
     held_out = None if test is None else read_log(test)
     return evaluation.evaluate(
         train, named, Workers(workers, scheduler), held_out, folds, monte_carlo, seed, progress

@@ -85,7 +85,7 @@ def evaluate(
     reader.protect(predictions, *logs, test, *files)
     settings = parse_assignments(assignments or [])
     source: dict[str, Any]
-    if lone_database(logs) and not (model or reader.items):
+    if is_replay := lone_database(logs) and not (model or reader.items):
         source = {
             "log": logs[0],
             "run": reader.run,
@@ -118,3 +118,5 @@ def evaluate(
         show_json(evaluation.to_dict())
     else:
         show_evaluation(evaluation, by or ())
+        if not (model or is_replay):
+            say("\nboosted usually predicts best, but is slow to fit. Try it with --model boosted")

@@ -64,7 +64,9 @@ def arms(scenario: Scenario) -> Iterator[Arm]:
                 world = replace(world, tutor=tutor.model_copy(update={"tracer": fits[fit]}))
             faults = mastery_faults(world.tutor, world.curriculum)
             for fault, skills in faults.items():
-                warn(f"{population_name}/{tutor_name}: {fault}, on {some_of(skills, 30)}")
+                # Without a pilot the message is the same for every population, and is shown once.
+                name = tutor_name if world.tutor is tutor else f"{population_name}/{tutor_name}"
+                warn(f"{name}: {fault}. Skills: {some_of(skills, 30)}")
             yield Arm(population_name, tutor_name, world, faults)
 
 

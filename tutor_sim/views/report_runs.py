@@ -144,7 +144,7 @@ def _estimates(frame: pl.DataFrame, name: str, scale: int, sign: str) -> pl.Seri
 
 def _faults(result: RunResult) -> list[str]:
     sentences = [
-        f"{population}/{tutor}: {fault}, on {listed(skills)}."
+        f"{population}/{tutor}: {fault}. Skills: {listed(skills)}."
         for (population, tutor), faults in result.faults.items()
         for fault, skills in faults.items()
     ]

@@ -77,7 +77,10 @@ class Calibration:
         }
         with replacing(path.parent / REFITS_FILE) as draft:
             draft.write_text(json.dumps(refits))
-        text = scenario_text(self.course, self.populations, self.schedule, self.notes, self.caveats)
+        text = scenario_text(
+            path.resolve().parent.name, self.course, self.populations, self.schedule, self.notes,
+            self.caveats,
+        )  # fmt: skip
         with replacing(path) as draft:
             draft.write_text(_fingerprinted(text), "utf-8")
         return path

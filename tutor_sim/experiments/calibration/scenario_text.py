@@ -79,6 +79,7 @@ caveats = [                      # shown with the verdict
 
 
 def scenario_text(
+    name: str,
     course: Curriculum,
     populations: Mapping[str, Mapping[str, Any]],
     schedule: Mapping[str, float] | None,
@@ -88,6 +89,7 @@ def scenario_text(
     skills = ", ".join(map(_value, course.skills))
     parts = [
         _comment(" ".join(["Written by `tutor-sim calibrate`.", *notes])),
+        f"\nname = {_value(name)}",
         _START,
         _SCHEDULE.format_map(schedule) if schedule else "",
         _TUTORS,
