@@ -26,6 +26,7 @@ _SETTINGS = {
     "feature_fraction": 0.4,
     "lambda_l2": 30,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 30_000,
     "use_missing": False,
     "force_col_wise": True,
     "deterministic": True,
@@ -89,16 +90,14 @@ def grow(values: Array, logit: Floats, correct: Bools, held_out: Bools) -> Trees
     """Trees that correct `logit`: as many as helped the held-out rows, grown again on all."""
     lightgbm = import_lightgbm()
 
-    def rows(chosen: Bools | slice) -> Any:
-        return lightgbm.Dataset(values[chosen], correct[chosen], init_score=logit[chosen])
-
     if min(held_out.sum(), (~held_out).sum()) < _LEAST_ROWS:
         return Trees.of([])
+    # Subsets share the bins of the whole, which take as long to find as many trees.
+    whole = lightgbm.Dataset(values, correct, init_score=logit, params=_SETTINGS)
+    training, checking = (whole.subset(np.flatnonzero(rows)) for rows in (~held_out, held_out))
     stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
-    trial = lightgbm.train(
-        _SETTINGS, rows(~held_out), _MOST_TREES, [rows(held_out)], callbacks=[stop]
-    )
-    booster = lightgbm.train(_SETTINGS, rows(slice(None)), max(trial.best_iteration, 1))
+    trial = lightgbm.train(_SETTINGS, training, _MOST_TREES, [checking], callbacks=[stop])
+    booster = lightgbm.train(_SETTINGS, whole, max(trial.best_iteration, 1))
     return Trees.of([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
 
 

@@ -88,11 +88,8 @@ class Dkt(Predictor):
         output, cell, answers = self.state["output"], self.state["cell"], self.weights["answers"]
         rows = 2 * self.tokens[item] + correct[:, None]
         seen = _blend(answers.reshape(2 * len(answers), -1), rows, self.shares[item])
-        inputs = np.hstack([seen, output[who], np.ones((len(who), 1), np.float32)])
-        every_row = np.tile(np.arange(inputs.shape[1]), (len(who), 1))
-        output[who], cell[who] = lstm(
-            np, _blend(self.weights["gates"], every_row, inputs), cell[who]
-        )
+        gates = _gates(self.weights["gates"], np.hstack([seen, output[who]]))
+        output[who], cell[who] = lstm(np, gates, cell[who])
 
 
 def _tokens(curriculum: Curriculum, skills: list[str], items: list[str]) -> tuple[Ints, Array]:
@@ -107,13 +104,32 @@ def _tokens(curriculum: Curriculum, skills: list[str], items: list[str]) -> tupl
     return tokens.astype(np.int64), np.column_stack(shares).astype(np.float32)
 
 
+# BLAS would round differently at each width of wave.
 @kernel
 def _blend(table: Array, rows: Ints, shares: Array) -> Array:
-    """Weighted sums of a table's rows. BLAS would round differently at each width of wave."""
+    """Weighted sums of a table's rows."""
     sums = np.zeros((len(rows), table.shape[1]), np.float32)
     for student in range(len(rows)):
         for slot in range(rows.shape[1]):
             row, share = rows[student, slot], shares[student, slot]
             for column in range(table.shape[1]):
                 sums[student, column] += share * table[row, column]
+    return sums
+
+
+@kernel
+def _gates(weights: Array, inputs: Array) -> Array:
+    """`inputs @ weights`, plus the biases. Four inputs share each pass over a student's sums."""
+    sums, count = np.empty((len(inputs), weights.shape[1]), np.float32), inputs.shape[1]
+    for student in range(len(inputs)):
+        for gate in range(weights.shape[1]):
+            sums[student, gate] = weights[count, gate]
+        for at in range(count % 4):
+            for gate in range(weights.shape[1]):
+                sums[student, gate] += inputs[student, at] * weights[at, gate]
+        for at in range(count % 4, count, 4):
+            a, b, c, d = inputs[student, at : at + 4]
+            for gate in range(weights.shape[1]):
+                first = a * weights[at, gate] + b * weights[at + 1, gate]
+                sums[student, gate] += first + c * weights[at + 2, gate] + d * weights[at + 3, gate]
     return sums
