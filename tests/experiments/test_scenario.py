@@ -72,6 +72,27 @@ def test_a_fault_is_named(small, changes, message):
         ts.load_scenario(small, changes)
 
 
+@pytest.mark.parametrize(
+    ("written", "key", "expected"),
+    [
+        ({}, "mastery.at", {"mastery": {"kind": "threshold", "at": 1}}),
+        ({"mastery": "streak"}, "mastery.length", {"mastery": {"kind": "streak", "length": 1}}),
+        (
+            {"sequencer": ["review", "blocked"]},
+            "sequencer.0.below",
+            {"sequencer": [{"kind": "review", "below": 1}, "blocked"]},
+        ),
+    ],
+)
+def test_a_setting_is_reached_however_its_part_was_written(small, written, key, expected):
+    def tutors(settings, changes):
+        given = {f"tutors.bkt-0.95.{name}": value for name, value in settings.items()}
+        return list(ts.load_scenario(small, given | changes).tutors.values())
+
+    assert tutors(written, {f'tutors."bkt-0.95".{key}': 1}) == tutors(expected, {})
+    assert tutors(written, {f'sweep."tutors.bkt-0.95.{key}"': [1]})[1:] == tutors(expected, {})
+
+
 def test_windows_line_ends_and_a_byte_order_mark_change_nothing(small):
     clean = ts.load_scenario(small).model_dump()
     small.write_bytes(SMALL.replace("\n", "\r\n").encode("utf-8-sig"))

@@ -22,6 +22,7 @@ def new(
 
     with naming_file(source := find(template)):
         text = source.read_bytes()
+    file = file / "scenario.toml" if file.is_dir() else file
     file = file if file.suffix else file.parent / f"{file.name}.toml"
     with naming_file(file):
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -147,14 +147,34 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def with_changes(data: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of nested tables, with a value set at each dotted key."""
+    """A copy of nested tables, with a value set at each dotted key. Quotes in a key are ignored."""
     changed = dict(data)
     for dotted, value in changes.items():
-        # An existing key wins over splitting, so that names such as "bkt-0.95" can be reached.
-        existing = [key for key in changed if f"{dotted}.".startswith(f"{key}.")]
-        key = max(existing, key=len, default=dotted.partition(".")[0])
-        if rest := dotted[len(key) + 1 :]:
-            inner = changed.get(key)
-            value = with_changes(inner if isinstance(inner, Mapping) else {}, {rest: value})
-        changed[key] = value
+        if not (path := dotted.replace('"', "")):
+            raise InputError("a setting to change needs a name")
+        changed = _with_change(changed, path, value)
     return changed
+
+
+def _with_change(data: Any, dotted: str, value: Any) -> Any:
+    if not dotted:
+        return value
+    if _lists_tables(data):
+        place, _, rest = dotted.partition(".")
+        if place not in map(str, range(len(data))):
+            raise InputError(
+                f"cannot set {dotted}: it needs a place from 0 to {len(data) - 1} first"
+            )
+        at = int(place)
+        return [*data[:at], _with_change(data[at], rest, value), *data[at + 1 :]]
+    if not isinstance(data, Mapping):  # A bare name is short for a table with that kind.
+        data = {"kind": data} if isinstance(data, str) else {}
+    # An existing key wins over splitting, so that names such as "bkt-0.95" can be reached.
+    existing = [key for key in data if f"{dotted}.".startswith(f"{key}.")]
+    key = max(existing, key=len, default=dotted.partition(".")[0])
+    return {**data, key: _with_change(data.get(key), dotted[len(key) + 1 :], value)}
+
+
+def _lists_tables(data: Any) -> bool:
+    """A list of numbers goes by skill, and a place in it could be taken for a skill's name."""
+    return isinstance(data, list) and bool(data) and isinstance(data[0], Mapping | str)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 import psutil
+from rich.filesize import decimal
 
 from tutor_sim.core.errors import InputError
 from tutor_sim.engine.simulation import simulate
@@ -14,7 +15,6 @@ from tutor_sim.experiments.arms import Arm
 
 _MEMORY_PER_STUDENT, _DISK_PER_STUDENT, _DISK_PER_RESPONSE = 200, 100, 95
 _SAMPLE = 32
-_GIB = 2**30
 
 
 class Load(Protocol):
@@ -29,7 +29,7 @@ def check_capacity(loads: Sequence[Load], db: Path | None) -> None:
     if needed > free:
         most = loads[0].students * free // needed
         raise InputError(
-            f"this run needs about {needed / _GIB:,.1f} GiB of memory, and {free / _GIB:,.1f} "
+            f"this run needs about {decimal(needed)} of memory, and {decimal(free)} "
             f"are free. Use fewer arms, or --students {most} or fewer"
         )
     if db is None:
@@ -42,7 +42,7 @@ def check_capacity(loads: Sequence[Load], db: Path | None) -> None:
 
     if disk(_most_attempts) > free and (likely := disk(_likely_attempts)) > free:
         raise InputError(
-            f"this run needs about {likely / _GIB:,.1f} GiB for {db}, and {free / _GIB:,.1f} are "
+            f"this run needs about {decimal(round(likely))} for {db}, and {decimal(free)} are "
             "free. Store fewer events with --record 1000 or --record none, or use fewer students"
         )
 

@@ -1,9 +1,10 @@
 """A tutor puts its three parts together, and keeps the records that they share."""
 
-from typing import Annotated, NamedTuple, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tutor_sim.core.arrays import Array, Bools, Floats, Ints, count_in
 from tutor_sim.core.curriculum import NO_SKILL
@@ -52,6 +53,13 @@ class Tutor(Stateful):
     explaining: Explaining = Explaining()
     """What the tutor assumes of explanations, for a sequencer that asks for them."""
     refit: Refit | None = None
+
+    @field_validator("mastery", mode="before")
+    @classmethod
+    def _adjust_default(cls, rule: Any) -> Any:
+        """The default rule's settings need no kind, so that `mastery.at` can be set by itself."""
+        is_default = isinstance(rule, Mapping) and rule.keys() <= Threshold.model_fields.keys()
+        return {"kind": Threshold.kind, **rule} if is_default else rule
 
     @model_validator(mode="after")
     def _check_tracer(self) -> Self:
