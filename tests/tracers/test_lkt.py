@@ -27,8 +27,8 @@ def test_best_lr_matches_scikit_learn_on_features_counted_by_hand(practised):
         columns += [skill * needs, (item * asked).sum(axis=2, keepdims=True), total]
     design = np.concatenate(columns, axis=2).reshape(len(log), -1)
     expected = (
-        LogisticRegression(C=1e4, tol=1e-7, max_iter=500)
-        .fit(design, log.correct)
+        LogisticRegression(tol=1e-7, max_iter=500)
+        .fit(design, log.correct, sample_weight=1e4)
         .predict_proba(design)[:, 1]
     )
     assert np.abs(predictions(BestLr().fit(log), log) - expected).mean() < 0.003

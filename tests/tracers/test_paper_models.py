@@ -48,8 +48,8 @@ def test_logistic_agrees_with_scikit_learn():
     rows = rows.with_columns(correct=chance > pl.Series(random.random(4000)))
     for skill, intercept, slope, _ in ts.fit(rows, "logistic").parameters.rows():
         own = rows.filter(skill=int(skill))
-        peer = LogisticRegression(C=1e9, tol=1e-9).fit(
-            own.select("earlier").to_numpy(), own["correct"]
+        peer = LogisticRegression(tol=1e-9).fit(
+            own.select("earlier").to_numpy(), own["correct"], sample_weight=1e9
         )
         assert (intercept, slope) == pytest.approx((peer.intercept_[0], peer.coef_[0, 0]), abs=1e-3)
 

@@ -79,8 +79,9 @@ class Tfidf(Classifier):
         sets = list(dict.fromkeys(targets))
         vectors = self._vectors.transform(texts)
         used = np.unique(vectors.indices)
-        model = LogisticRegression(C=100, max_iter=500)
-        return model.fit(vectors[:, used], list(map(sets.index, targets))), used, sets
+        # A weight weakens the penalty, whose own setting differs between scikit-learn's versions.
+        model, outcomes = LogisticRegression(max_iter=500), list(map(sets.index, targets))
+        return model.fit(vectors[:, used], outcomes, sample_weight=100), used, sets
 
     def _cosines(self, readings: Sequence[Reading]) -> list[list[float]]:
         references = self._vectors.transform(_references(readings[0].problem))
