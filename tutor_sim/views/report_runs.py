@@ -45,7 +45,7 @@ def _comparisons(result: RunResult) -> Iterator[Section]:
     summary = verdicts.select(
         "tutor",
         "population",
-        "verdict",
+        pl.col("finding").alias("verdict"),
         _estimates(verdicts, "outcome", 100, "+").alias(f"{criteria.outcome}, points"),
         _estimates(verdicts, "effort", 100, "+").alias(f"{criteria.effort}, %"),
     )

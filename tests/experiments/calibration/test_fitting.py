@@ -69,6 +69,18 @@ def test_a_fit_is_at_least_as_likely_as_the_truth_and_a_resample_moves_it(kind):
     assert draws @ (likelihoods(fit.resampled(draws).vector) - likelihoods(fit.vector)) > 50
 
 
+@pytest.mark.parametrize("kind", FAMILIES)
+def test_a_sequence_too_unlikely_for_a_float_is_the_sum_of_its_two_continuations(kind):
+    answers = np.random.default_rng(0).random(1199) < 0.5
+    correct = np.concatenate([answers, answers, [False], answers, [True]])
+    lengths, zeros = np.array([1199, 1200, 1200]), np.zeros(len(correct), np.int64)
+    practice = Practice(np.arange(3), zeros[:3], lengths, correct, zeros, zeros + 0.5)
+    fit = Fit(FAMILIES[kind], practice, DIFFICULTY, 1, np.ones(3), np.array(TRUTHS[kind], float))
+    whole, *continued = special.logsumexp(fit.evidence(), 1, LEVEL_SHARES)
+    assert whole < -750
+    assert np.logaddexp(*continued) == pytest.approx(whole, abs=1e-6)
+
+
 def test_stopping_is_learnt_from_the_log_and_follows_the_new_students_own_answers():
     def until_three_in_a_row(random):
         answers = []
