@@ -165,3 +165,8 @@ def test_an_input_is_never_overwritten(cli, save, command):
     path = save(text)
     assert cli(command, path, "-o", "log.csv").code == 2
     assert path.read_text() == text
+
+
+def test_an_id_typed_in_full_width_digits_is_the_same_student():
+    rows = pl.DataFrame({"student": ["12", "\uff11\uff12"], "skill": "a", "correct": [0, 1]})
+    assert ts.read_log(rows).roster.names == ["12"]

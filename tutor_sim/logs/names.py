@@ -11,6 +11,7 @@ from tutor_sim.core.log import JOINER
 LONGEST_NAME = 10_000
 MISSING = (".", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
 """What programs write for no value. As the name of a student, item or skill, each is a name."""
+_LOOKALIKES = {"\u00a0": " ", "\u202f": " "} | {chr(0xFF10 + n): str(n) for n in range(10)}
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -38,8 +39,8 @@ def joined_text(parts: list[pl.Series], joiner: str) -> pl.Series:
 
 
 def tidy(names: pl.Series) -> pl.Series:
-    """Names that look the same are the same, whichever system typed their accents and spaces."""
-    return names.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
+    """Names that look the same are the same, whatever typed their accents, spaces and digits."""
+    return names.str.normalize("NFC").str.replace_many(_LOOKALIKES)
 
 
 def naturally_sorted(names: pl.Series) -> pl.Series:
