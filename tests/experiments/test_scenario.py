@@ -93,6 +93,28 @@ def test_a_setting_is_reached_however_its_part_was_written(small, written, key, 
     assert tutors(written, {f'sweep."tutors.bkt-0.95.{key}"': [1]})[1:] == tutors(expected, {})
 
 
+@pytest.mark.parametrize("skill", ['5" nail', '"ie" or "ei"', '"ough"', "1.5"])
+def test_a_name_is_reached_whatever_quotes_or_dots_it_has(small, skill):
+    changes = {
+        "curriculum.skills": [skill, "other"],
+        "populations.p.prior": {skill: 0.1, "other": 0.2},
+        f"populations.p.prior.{skill}": 0.9,
+    }
+    assert ts.load_scenario(small, changes).populations["p"].prior == {skill: 0.9, "other": 0.2}
+
+
+def test_a_new_name_in_quotes_keeps_its_dots(small):
+    scenario = ts.load_scenario(small, {'tutors."bkt-0.9".tracer': "bkt"})
+    assert list(scenario.tutors) == ["bkt-0.95", "bkt-0.9"]
+
+
+@pytest.mark.parametrize("entry", [0.2, {"beta": [2, 8]}])
+def test_a_place_in_a_list_by_skill_is_never_taken_for_a_skill_of_that_name(small, entry):
+    changes = {"curriculum.skills": ["1", "2", "3"], "populations.p.prior": [entry] * 3}
+    with pytest.raises(ts.InputError, match="no value for 2, 3"):
+        ts.load_scenario(small, changes | {"populations.p.prior.1": 0.9})
+
+
 def test_windows_line_ends_and_a_byte_order_mark_change_nothing(small):
     clean = ts.load_scenario(small).model_dump()
     small.write_bytes(SMALL.replace("\n", "\r\n").encode("utf-8-sig"))

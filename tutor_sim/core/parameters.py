@@ -13,7 +13,7 @@ from scipy import special
 
 from tutor_sim.core.arrays import Floats
 from tutor_sim.core.errors import InputError, some_of, unknown
-from tutor_sim.core.settings import Problem, Reading, invalid
+from tutor_sim.core.settings import Problem, Reading, invalid, is_table
 
 OTHER_SKILLS = "*"
 _DISTRIBUTIONS = {
@@ -46,7 +46,7 @@ class Range:
         entries: Mapping[Any, Any] = {None: value}
         if isinstance(value, list):
             entries = dict(enumerate(value))
-        elif _is_table(value):
+        elif is_table(value):
             entries = value
         problems: list[Problem] = [
             (() if key is None else (key,), fault)
@@ -61,9 +61,7 @@ class Range:
 
     def values(self, value: Any, skills: Sequence[str], quantile: Floats) -> Floats:
         """A students × skills table, for students at these quantiles of any distribution."""
-        entries = (
-            by_skill(value, skills) if isinstance(value, list) or _is_table(value) else [value]
-        )
+        entries = by_skill(value, skills) if isinstance(value, list) or is_table(value) else [value]
         columns = [self._at(entry, quantile) for entry in entries]
         table = np.column_stack(np.broadcast_arrays(*columns))
         return np.broadcast_to(table, (len(quantile), len(skills)))
@@ -129,20 +127,13 @@ def _cut_normal(mean: float, sd: float, low: float, high: float, quantile: Float
     return values
 
 
-def _is_table(value: Any) -> bool:
-    """A distribution is also a mapping, but its one value is a list, which no skill's can be."""
-    return isinstance(value, Mapping) and not (
-        len(value) == 1 and isinstance(next(iter(value.values())), list | tuple)
-    )
-
-
 def by_skill(value: Any, skills: Sequence[str]) -> list[Any]:
     """A parameter's entry for each skill, in order."""
     if isinstance(value, list):
         if len(value) != len(skills):
             raise InputError(f"the list has {len(value)} values for {len(skills)} skills")
         return value
-    if not _is_table(value):
+    if not is_table(value):
         return [value] * len(skills)
     if strangers := sorted(value.keys() - {*skills, OTHER_SKILLS}):
         raise InputError(unknown("skill", strangers[0], skills))

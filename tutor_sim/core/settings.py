@@ -1,5 +1,6 @@
 """Validated settings, whose faults are all reported at once."""
 
+import re
 import reprlib
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -147,12 +148,12 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def with_changes(data: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of nested tables, with a value set at each dotted key. Quotes in a key are ignored."""
+    """A copy of nested tables, with a value set at each dotted key. Its names may be quoted."""
     changed = dict(data)
     for dotted, value in changes.items():
-        if not (path := dotted.replace('"', "")):
+        if not dotted:
             raise InputError("a setting to change needs a name")
-        changed = _with_change(changed, path, value)
+        changed = _with_change(changed, dotted, value)
     return changed
 
 
@@ -169,12 +170,26 @@ def _with_change(data: Any, dotted: str, value: Any) -> Any:
         return [*data[:at], _with_change(data[at], rest, value), *data[at + 1 :]]
     if not isinstance(data, Mapping):  # A bare name is short for a table with that kind.
         data = {"kind": data} if isinstance(data, str) else {}
-    # An existing key wins over splitting, so that names such as "bkt-0.95" can be reached.
-    existing = [key for key in data if f"{dotted}.".startswith(f"{key}.")]
+    key, rest = _first_key(dotted, data)
+    return {**data, key: _with_change(data.get(key), rest, value)}
+
+
+def _first_key(dotted: str, keys: Iterable[str]) -> tuple[str, str]:
+    """An existing key wins, so that names such as `bkt-0.95` and `5" nail` can be reached."""
+    existing = [key for key in keys if f"{dotted}.".startswith(f"{key}.")]
+    if not existing and (quoted := re.match(r'"([^"]+)"(\.|$)', dotted)):
+        return quoted[1], dotted[quoted.end() :]
     key = max(existing, key=len, default=dotted.partition(".")[0])
-    return {**data, key: _with_change(data.get(key), dotted[len(key) + 1 :], value)}
+    return key, dotted[len(key) + 1 :]
 
 
 def _lists_tables(data: Any) -> bool:
-    """A list of numbers goes by skill, and a place in it could be taken for a skill's name."""
-    return isinstance(data, list) and bool(data) and isinstance(data[0], Mapping | str)
+    """Other lists go by skill, and a place in one could be taken for a skill's name."""
+    return isinstance(data, list) and any(isinstance(each, str) or is_table(each) for each in data)
+
+
+def is_table(value: Any) -> bool:
+    """A distribution is also a mapping, but one whose only value is a list."""
+    return isinstance(value, Mapping) and not (
+        len(value) == 1 and isinstance(next(iter(value.values())), list | tuple)
+    )
