@@ -1,4 +1,4 @@
-"""Array types, the kernel decorator, and quick access to students × skills tables."""
+"""Array types, and what makes array code quick: kernels, table look-ups and BLAS threads."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress

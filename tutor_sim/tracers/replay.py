@@ -1,4 +1,4 @@
-"""The one way that a log is played to a tracer: predict first, then observe."""
+"""Play a log to a tracer in waves of students: predict first, then observe."""
 
 from collections.abc import Iterator
 from typing import Generic, NamedTuple, TypeVar
