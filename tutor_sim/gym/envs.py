@@ -1,12 +1,14 @@
 """A scenario as a Gymnasium environment, in which an episode is one student's course."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from tutor_sim.api.experiments import ScenarioSource, load_scenario
@@ -16,12 +18,11 @@ from tutor_sim.core.units import MINUTE
 from tutor_sim.engine.world import World
 from tutor_sim.experiments.arms import arms
 from tutor_sim.gym.agent import Observations
-from tutor_sim.gym.intake import Intake, Steered
+from tutor_sim.gym.intake import Steered
+from tutor_sim.gym.seats import Seats
 from tutor_sim.tracers.bkt import Bkt
 
 Info = dict[str, Any]
-
-_LEAST_INTAKE, _INTAKE_PER_SEAT = 64, 4
 
 
 class TutorVectorEnv(VectorEnv[Observations, Array, Array]):
@@ -32,7 +33,10 @@ class TutorVectorEnv(VectorEnv[Observations, Array, Array]):
     pays the gain in expected post-test score.
     """
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    metadata: dict[str, Any] = {"render_modes": []}
+    # Gymnasium 1.0 resets on the next step too, but has no name for it.
+    if hasattr(gymnasium.vector, "AutoresetMode"):
+        metadata["autoreset_mode"] = gymnasium.vector.AutoresetMode.NEXT_STEP
 
     def __init__(
         self,
@@ -42,7 +46,11 @@ class TutorVectorEnv(VectorEnv[Observations, Array, Array]):
         population: str | None = None,
         tutor: str | None = None,
         minute_cost: float = 0.002,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            # Trainers that ask for pictures by default try again without them after a TypeError.
+            raise TypeError(f"nothing is rendered: render_mode must be None, not {render_mode!r}")
         if num_envs < 1:
             raise InputError(f"num_envs must be at least 1, not {num_envs}")
         self.num_envs, self.minute_cost = num_envs, minute_cost
@@ -53,36 +61,48 @@ class TutorVectorEnv(VectorEnv[Observations, Array, Array]):
         self.single_action_space = spaces.Discrete(self._skills + 1)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._prefix = ""
+        self._seats: Seats | None = None
+        self._over = np.ones(num_envs, np.bool_)
 
     def reset(
-        self, *, seed: int | None = None, options: Info | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Observations, Info]:
-        """A seed chooses the students. None of them is ever in a run of the scenario."""
-        super().reset(seed=seed)
-        if seed is not None or not self._prefix:
-            self._prefix, self._enrolled = f"gym-{self.np_random_seed}-", 0
-            self._rows, self._unseated = np.zeros(self.num_envs, np.int64), np.zeros(0, np.int64)
-        self._over = np.ones(self.num_envs, np.bool_)
-        self._seat()
-        return self._intake.observations(self._rows), {}
+        """A seed chooses the students. None of them is ever in a run of the scenario.
+
+        A list has a seed for each seat, which then meets the students of a `TutorEnv` with that
+        seed, or None to carry on. `options["reset_mask"]` marks the only seats to reset.
+        """
+        mask = self._checked_mask(options or {})
+        if self._seats is None and not mask.all():
+            raise gymnasium.error.ResetNeeded("reset every seat before resetting only some")
+        if seed is None or isinstance(seed, int):
+            super().reset(seed=seed)
+            seeded, seeds = np.flatnonzero(mask), [] if seed is None else [seed]
+        else:
+            seeded, seeds = self._checked_seeds(seed, mask)
+        self._seats = seats = self._seats or Seats(self._world, self.num_envs, self.np_random_seed)
+        if seeds:
+            seats.start_queues(seeded, seeds)
+        seats.renew(mask)
+        self._over[mask] = False
+        return seats.intake.observations(seats.rows), {}
 
     def step(self, actions: Array) -> tuple[Observations, Floats, Bools, Bools, Info]:
-        actions = self._checked(actions)
-        seats = np.flatnonzero(~self._over)
-        self._seat()
-        who, rewards = self._rows[seats], np.zeros(self.num_envs)
-        seconds, over = self._intake.step(who, actions[seats])
-        rewards[seats] = seconds * (-self.minute_cost / MINUTE)
-        if (ended := np.flatnonzero(over)).size:
-            self._over[seats[ended]] = True
-            rewards[seats[ended]] += self._intake.gain(who[ended])
-        observations = self._intake.observations(self._rows)
-        return observations, rewards, self._over.copy(), np.zeros_like(self._over), {}
-
-    def _checked(self, actions: Array) -> Ints:
-        if not self._prefix:
+        if self._seats is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
+        actions, busy = self._checked_actions(actions), np.flatnonzero(~self._over)
+        self._seats.renew(self._over)
+        self._over[:] = False
+        intake, rows = self._seats.intake, self._seats.rows
+        who, rewards = rows[busy], np.zeros(self.num_envs)
+        seconds, over = intake.step(who, actions[busy])
+        rewards[busy] = seconds * (-self.minute_cost / MINUTE)
+        if (ended := np.flatnonzero(over)).size:
+            self._over[busy[ended]] = True
+            rewards[busy[ended]] += intake.gain(who[ended])
+        return intake.observations(rows), rewards, self._over.copy(), np.zeros_like(self._over), {}
+
+    def _checked_actions(self, actions: Array) -> Ints:
         actions = np.asarray(actions)
         if not (
             actions.shape == (self.num_envs,)
@@ -92,27 +112,29 @@ class TutorVectorEnv(VectorEnv[Observations, Array, Array]):
             raise InputError(f"each student needs one action, from 0 to {self._skills}: {actions}")
         return actions
 
-    def _seat(self) -> None:
-        """Give each seat whose episode is over to a new student."""
-        seats = np.flatnonzero(self._over)
-        if len(seats) > len(self._unseated):
-            self._take_in(np.flatnonzero(~self._over))
-        if len(seats) > len(self._unseated):
-            raise InputError("hardly any of this population's students attend a session")
-        self._rows[seats], self._unseated = np.split(self._unseated, [len(seats)])
-        self._over[seats] = False
+    def _checked_mask(self, options: Info) -> Bools:
+        # It stays in `options`, where wrappers look for it afterwards.
+        mask = np.asarray(options.get("reset_mask", np.ones(self.num_envs, np.bool_)))
+        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_ or not mask.any():
+            raise InputError(
+                f"reset_mask must have a boolean for each of the {self.num_envs:,} seats, and at "
+                f"least one True: {mask}"
+            )
+        return mask
 
-    def _take_in(self, busy: Ints) -> None:
-        first, rows = self._enrolled, np.concatenate([self._rows[busy], self._unseated])
-        self._enrolled += _LEAST_INTAKE + _INTAKE_PER_SEAT * self.num_envs
-        staying = self._intake.numbers[rows] if rows.size else rows
-        numbers = np.concatenate([staying, np.arange(first, self._enrolled)])
-        intake = Intake(self._world, numbers, self._prefix)
-        if rows.size:
-            intake.take_over(self._intake, rows)
-        self._intake: Intake = intake
-        self._rows[busy] = np.arange(len(busy))
-        self._unseated = intake.attending[len(busy) :]
+    def _checked_seeds(self, seeds: Sequence[int | None], mask: Bools) -> tuple[Ints, list[int]]:
+        """The seats of `mask` that are given a seed, and their seeds."""
+        if not (
+            isinstance(seeds, Collection)
+            and len(seeds) == self.num_envs
+            and all(seed is None or (isinstance(seed, Integral) and seed >= 0) for seed in seeds)
+        ):
+            raise InputError(
+                "seed must be an int from 0 up, or a list with one of those or None for each of "
+                f"the {self.num_envs:,} seats: {seeds!r}"
+            )
+        given = {seat: seed for seat, seed in enumerate(seeds) if mask[seat] and seed is not None}
+        return np.array(list(given), np.int64), list(given.values())
 
 
 class TutorEnv(gymnasium.Env[Observations, Any]):

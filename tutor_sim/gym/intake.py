@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from tutor_sim.core.arrays import Bools, Floats, Ints
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints
 from tutor_sim.core.events import Action
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
@@ -37,9 +37,10 @@ class Intake:
     first, with nobody working, and no episode then has to wait for another.
     """
 
-    def __init__(self, world: World, numbers: Ints, prefix: str) -> None:
-        self._world, self.numbers = world, numbers
-        roster = Roster([f"{prefix}{number}" for number in numbers.tolist()], seed=world.seed)
+    def __init__(self, world: World, numbers: Ints, prefixes: Array) -> None:
+        self._world, self.numbers, self.prefixes = world, numbers, prefixes
+        names = zip(prefixes.tolist(), numbers.tolist(), strict=True)
+        roster = Roster([f"{prefix}{number}" for prefix, number in names], seed=world.seed)
         self._lesson = lesson = Lesson(world, roster, Recorder(0, 0))
         assert isinstance(lesson.tutor.sequencer, Steered)
         self._agent = lesson.tutor.sequencer
@@ -47,8 +48,8 @@ class Intake:
         self._start_score = lesson.population.expected_score(everyone, lesson.clock)
         self._read_calendar(Calendar(world, lesson, numbers // world.classes.size))
         self._begun = np.zeros(len(numbers), np.int64)
-        self.attending = everyone[self._begin_session(everyone)]
-        """The rows of those who come to at least one session."""
+        self.attends = self._begin_session(everyone)
+        """Whether each student comes to at least one session."""
 
     def take_over(self, earlier: Self, rows: Ints) -> None:
         """Carry on with some of another intake's students, who are the first of this one."""
