@@ -1,16 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DEMO_DB := build/demo.sqlite
+OPENMP := .venv/openmp
 
-.PHONY: demo test lint schema
+.PHONY: demo test lint schema openmp
 
 demo: .venv/has-product
 	@mkdir -p build && rm -f $(DEMO_DB)*
 	$(BIN)/tutor-sim run quickstart --db $(DEMO_DB)
 	$(BIN)/tutor-sim evaluate $(DEMO_DB)
 
-test: .venv/has-test
-	$(BIN)/pytest
+test: .venv/has-test openmp
+	LD_LIBRARY_PATH="$$PWD/$(OPENMP)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/pytest
+
+# LightGBM's and pyAgrum's Linux wheels need the system's OpenMP. Where there is none, the copy in
+# scikit-learn's wheel stands in for it.
+openmp: .venv/has-test
+	@mkdir -p $(OPENMP) && rm -f $(OPENMP)/libgomp.so.1
+	@$(BIN)/python -c "import ctypes; ctypes.CDLL('libgomp.so.1')" 2>/dev/null || \
+		find "$$PWD/.venv/lib" -path "*/scikit_learn.libs/libgomp*" \
+		-exec ln -sf {} $(OPENMP)/libgomp.so.1 \;
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
