@@ -7,7 +7,7 @@ from harness import Report
 
 import tutor_sim as ts
 
-KINDS = ("bkt", "irt", "elo", "afm", "pfa", "das3h", "best-lr", "ability-bkt", "dkt", "boosted")
+KINDS = ("bkt", "elo", "afm", "pfa", "das3h", "best-lr", "ability-bkt", "dkt", "boosted")
 WORLD = """
 seed = 2
 students = 1000

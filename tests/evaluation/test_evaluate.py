@@ -215,7 +215,7 @@ def test_answers_all_the_same_leave_only_auc_undefined(cli, log):
 
 def test_training_students_never_pass_for_held_out(cli, log):
     cli("fit", log, "-o", "model.json")
-    answers(prefix="t").write_csv("others.csv")
+    answers(seed=1).write_csv("others.csv")
     assert cli("evaluate", "others.csv", "--model", "model.json", "--json").json["models"][0][
         "held_out"
     ]

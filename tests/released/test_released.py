@@ -9,6 +9,7 @@ import pytest
 
 import tutor_sim as ts
 from tests.released.figures import questions
+from tutor_sim.experiments.calibration.folder import check_folder
 
 HERE = Path(__file__).parent
 RELEASES = {path.stem: json.loads(path.read_text()) for path in sorted(HERE.glob("*.json"))}
@@ -56,3 +57,12 @@ def test_released_migrations_are_never_edited():
     versions = Path(ts.__file__).parent / "store/migrations/versions"
     text = (versions / "0001_initial.py").read_text("utf-8")
     assert hashlib.sha256(text.encode()).hexdigest()[:16] == "2162065cc1144d9f"
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_study_may_be_replaced_but_not_a_model_refitted_in_it(release, tmp_path):
+    study, log = unpacked(release, tmp_path) / "study", tmp_path / "answers.csv"
+    check_folder(study)
+    ts.fit(log).save(study / "bkt.json")
+    with pytest.raises(ts.InputError, match="would replace your"):
+        check_folder(study)

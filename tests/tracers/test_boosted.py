@@ -4,7 +4,7 @@ import pytest
 
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.tracers.boosted import Boosted
-from tutor_sim.tracers.boosted_trees import Trees, tree_sums
+from tutor_sim.tracers.boosted_trees import _SETTINGS, Trees, import_lightgbm, tree_sums
 from tutor_sim.tracers.replay import predictions
 
 
@@ -34,3 +34,15 @@ def test_coin_flips_on_rare_items_give_no_confidence(tabled):
     item, correct = random.integers(2000, size=(400, 20)), random.random((400, 20)) < 0.5
     log, known = tabled(Curriculum.uniform(["a", "b"], 1000), item, correct), np.arange(400) < 300
     assert predictions(Boosted().fit(log.select(known)), log.select(~known)).std() < 0.05
+
+
+def test_cuts_between_neighbouring_numbers_split_as_lightgbm_does():
+    random = np.random.default_rng(0)
+    steps = random.integers(8, size=(4000, 1))
+    values = np.float32(1) + steps.astype(np.float32) * np.finfo(np.float32).eps
+    lightgbm = import_lightgbm()
+    answers = lightgbm.Dataset(values, steps[:, 0] % 2, params=_SETTINGS)
+    booster = lightgbm.train(_SETTINGS, answers, 5)
+    trees = Trees.of([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
+    expected = booster.predict(values, raw_score=True)
+    assert tree_sums(*trees.arrays(), values) == pytest.approx(expected, abs=1e-6)

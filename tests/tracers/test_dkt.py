@@ -1,6 +1,7 @@
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 import tutor_sim as ts
@@ -40,7 +41,7 @@ def test_numpy_and_jax_give_the_same_likelihood(log, model):
     loss, _ = dkt_fit._compiled()[2](weights, memory, (*batch, rows >= 0, rows == 0), 1.0)
     p_correct = predictions(model.tracer, few)
     expected = -np.log(np.where(few.correct, p_correct, 1 - p_correct))[rows].mean()
-    assert float(loss) == pytest.approx(expected, rel=1e-4)
+    assert float(loss.mean()) == pytest.approx(expected, rel=1e-4)
 
 
 def test_only_fitting_needs_jax(log, model, tmp_path, monkeypatch):
@@ -51,3 +52,11 @@ def test_only_fitting_needs_jax(log, model, tmp_path, monkeypatch):
     assert np.array_equal(predictions(ts.load_model(tmp_path / "dkt.json").tracer, log), expected)
     with pytest.raises(ts.InputError, match=r"\.\[deep\]"):
         ts.fit(log, "dkt")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_on_a_small_log_it_does_no_worse_than_a_coin(seed):
+    random = np.random.default_rng(seed)
+    rows = {"student": np.arange(12).repeat(30), "skill": random.integers(25, size=360)}
+    small = pl.DataFrame(rows | {"correct": random.random(360) < 0.7})
+    assert ts.evaluate(small, "dkt").scores["log_loss"].item() < np.log(2)

@@ -1,5 +1,7 @@
 import numpy as np
+import polars as pl
 import pytest
+from scipy import special
 from sklearn.linear_model import LogisticRegression
 
 import tutor_sim as ts
@@ -55,3 +57,10 @@ def test_any_features_fit_the_mean(practised, features):
 def test_an_unknown_feature_is_refused_with_the_choices(practised):
     with pytest.raises(ts.InputError, match="skill_counts"):
         ts.fit(practised(AbilityBktStudents(), LINKED, 5, 5), "pfa", features=["wins"])
+
+
+def test_an_ease_is_the_logit_of_a_first_answer():
+    right = np.random.default_rng(0).random((2000, 2, 3)) < np.array([[0.85], [0.6]])
+    rows = {"student": np.arange(2000).repeat(6), "skill": np.tile([0, 0, 0, 1, 1, 1], 2000)}
+    ease = ts.fit(pl.DataFrame(rows | {"correct": right.ravel()}), "afm").parameters["ease"]
+    assert special.expit(ease.to_numpy()) == pytest.approx([0.85, 0.6], abs=0.02)

@@ -159,7 +159,9 @@ def test_it_comes_back_to_what_fades_and_only_to_that():
 @pytest.mark.filterwarnings("ignore:.*mastery is not reached")
 def test_it_teaches_with_a_tracer_of_any_family(kind):
     pilot = {"students": 100}
-    outcomes = ts.run(scenario(tracer={"kind": kind}, pilot=pilot, students=50)).outcomes
+    course = ts.load_scenario(scenario(pilot=pilot, students=50))
+    changes = {"tutors.planner.mastery": "streak", "tutors.planner.tracer": kind}
+    outcomes = ts.run(course.changed(changes)).outcomes
     assert outcomes["known"].mean() > 0.85
     assert outcomes["attempts"].mean() < 2 * 50
     assert outcomes["unfinished"].sum() == 0

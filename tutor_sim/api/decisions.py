@@ -10,7 +10,8 @@ from tutor_sim.core.settings import Reading
 from tutor_sim.core.workers import Workers
 from tutor_sim.experiments import rule_replay
 from tutor_sim.experiments.calibration.calibrate import calibrate_log
-from tutor_sim.experiments.calibration.result import Calibration, check_folder
+from tutor_sim.experiments.calibration.folder import check_folder
+from tutor_sim.experiments.calibration.result import Calibration
 from tutor_sim.experiments.power import Design, Power, size_tests
 from tutor_sim.experiments.rule_replay import RuleReplay
 from tutor_sim.logs.reader import read_log
@@ -89,7 +90,9 @@ def replay_rule(
     responses, tracer = read_log(log), None
     if mastery.needs_tracer:
         found = resolve(model)
-        tracer = found.tracer if isinstance(found, Model) else found
-        tracer = tracer.fit(responses) if tracer.needs_fit else tracer
+        if isinstance(found, Model):
+            responses, tracer = responses.spelt_as(found.curriculum), found.tracer
+        else:
+            tracer = found.fit(responses) if found.needs_fit else found
     name = rule if isinstance(rule, str) else mastery.kind
     return rule_replay.replay_rule(responses, Tutor(tracer=tracer, mastery=mastery), name)

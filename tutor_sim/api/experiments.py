@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tutor_sim.core.errors import InputError
-from tutor_sim.core.settings import with_changes
+from tutor_sim.core.files import as_path
+from tutor_sim.core.settings import Reading
 from tutor_sim.core.workers import Workers
 from tutor_sim.experiments import library
 from tutor_sim.experiments.result import RunResult
@@ -15,6 +16,7 @@ from tutor_sim.experiments.story import Story
 from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import list_runs as runs
 from tutor_sim.store.reader import open_run
+from tutor_sim.tracers.specs import with_safe_changes
 
 __all__ = ["RunResult", "Scenario", "load_run", "load_scenario", "replay", "run", "runs"]
 
@@ -29,14 +31,19 @@ def load_scenario(
     `changes` sets dotted keys, such as `{"tutors.bkt-95.mastery.at": 0.9}`.
     """
     changes = changes or {}
+    path = None if isinstance(source, Scenario | Mapping) else library.find(source)
+    if path and is_database(path):
+        with open_run(path, run) as stored:
+            return library.stored_scenario(stored, changes)
+    if run is not None:
+        raise InputError("--run applies only to a run database, which this scenario is not")
     if isinstance(source, Scenario):
         return source.changed(changes)
     if isinstance(source, Mapping):
-        return Scenario.read(with_changes(source, changes), "the scenario")
-    if is_database(path := library.find(source)):
-        with open_run(path, run) as stored:
-            return library.stored_scenario(stored, changes)
-    return library.read_scenario(path, changes)
+        return Scenario.read_new(
+            with_safe_changes(source, changes), "the scenario", Reading(Path())
+        )
+    return library.read_scenario(source, changes)
 
 
 def run(
@@ -67,7 +74,7 @@ def run(
         raise InputError(f"record must be all, none or a number of students, not {record!r}")
     return run_scenario(
         loaded,
-        None if db is None else Path(db),
+        None if db is None else as_path(db),
         int(count),
         Workers(workers, scheduler),
         resume,

@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from tutor_sim.core.errors import InputError
+from tutor_sim.core.files import as_path
 from tutor_sim.core.log import ResponseLog, categorical
 from tutor_sim.logs.curricula import read_curriculum
-from tutor_sim.logs.export import check_export, protect_inputs, run_frame, write_frame
+from tutor_sim.logs.export import EXPORT, check_export, protect_inputs, run_frame, write_frame
 from tutor_sim.logs.oatutor import read_oatutor
-from tutor_sim.logs.reader import lone_database, read_log
+from tutor_sim.logs.reader import check_options, lone_database, read_log
 from tutor_sim.store.reader import open_run
 
 __all__ = ["ResponseLog", "export", "read_curriculum", "read_log", "read_oatutor"]
@@ -21,10 +22,12 @@ def export(source: Any, output: str | Path, table: str = "responses", **options:
     "outcomes", "tests", "sessions", "visits" or "explanations". `source` and `options` are those
     of `read_log`.
     """
-    output = Path(output).expanduser()
+    output = as_path(output)
     check_export(table, output)
+    check_options(source, options)
     sources = source if isinstance(source, list | tuple) else [source]
     protect_inputs(output, [*sources, options.get("items")])
+    EXPORT.check(output)
     if (database := lone_database(source)) and options.get("items") is None:
         with open_run(database, options.get("run")) as run:
             frame = run_frame(run, run.arms(options.get("population"), options.get("tutor")), table)
@@ -32,5 +35,5 @@ def export(source: Any, output: str | Path, table: str = "responses", **options:
         frame = read_log(source, **options).to_frame(categorical())
     else:
         raise InputError(f"{table} can be exported only from one run database, without --items")
-    write_frame(frame, output)
+    write_frame(frame, output, EXPORT)
     return len(frame)

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tutor_sim.core.errors import InputError
+from tutor_sim.core.files import Output, as_path, opens_with
 from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.experiments.calibration.result import Calibration
 from tutor_sim.experiments.result import RunResult
-from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import open_run
 
 if TYPE_CHECKING:
@@ -18,15 +18,19 @@ __all__ = ["charts", "report"]
 
 Subject = str | Path | RunResult | Evaluation | Calibration
 
+_REPORT = Output("an earlier report", opens_with('<article class="tutor-sim '))
+
 
 def report(subject: Subject, output: str | Path, *, run: int | None = None) -> None:
     """Write one offline HTML file about a run database, or about a result.
 
     A result is that of `run`, `evaluate` or `calibrate`.
     """
-    output = Path(output).expanduser()
+    output = as_path(output)
     check_output(output)
-    _report(subject, run).save(output)
+    page = _report(subject, run).page()
+    with _REPORT.replacing(output) as draft:
+        draft.write_text(page, "utf-8")
 
 
 def charts(subject: Subject, *, run: int | None = None) -> dict[str, "Figure"]:
@@ -36,8 +40,9 @@ def charts(subject: Subject, *, run: int | None = None) -> dict[str, "Figure"]:
 
 def check_output(output: Path) -> None:
     """A slip of the keyboard must not put a report in place of a log or a database."""
-    if output.suffix.lower() not in (".html", ".htm") or (output.is_file() and is_database(output)):
+    if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{output}: a report must be written to an .html file")
+    _REPORT.check(output)
 
 
 def _report(subject: Subject, run: int | None = None) -> "Report":

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 import warnings
 
@@ -30,6 +31,9 @@ def main(arguments: list[str] | None = None) -> None:
     # Searching the libraries' objects for cycles, as they load and at exit, finds none.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # Redirected output has the system's encoding, which may lack a letter of a name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("default", InputWarning)
         warnings.showwarning = lambda message, *_, **__: _complain("Warning", message, "yellow")

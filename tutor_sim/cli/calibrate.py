@@ -35,7 +35,7 @@ def calibrate(
     import shlex
 
     from tutor_sim import api
-    from tutor_sim.experiments.calibration.result import check_folder
+    from tutor_sim.experiments.calibration.folder import check_folder
     from tutor_sim.views.calibration import show_calibration
     from tutor_sim.views.terminal import progress_bar, say, show, show_json
 
@@ -47,11 +47,11 @@ def calibrate(
             log, output, skills=course, resamples=resamples, seed=seed, workers=workers,
             scheduler=scheduler, progress=lambda share: advance(round(1000 * share)),
         )  # fmt: skip
-    if report:
-        api.report(calibration, report)
-        say(f"Wrote {report}")
     if json:
         show_json({"scenario": str(path)} | calibration.to_dict())
     else:
         show_calibration(calibration)
         show(f"\nWrote {path}. Next: tutor-sim run {shlex.quote(str(path))}")
+    if report:
+        api.report(calibration, report)
+        say(f"Wrote {report}")

@@ -77,15 +77,17 @@ def evaluate(
     """Score models on held-out students, or replay a run to its own tracers."""
     from tutor_sim import api
     from tutor_sim.core.settings import parse_assignments
-    from tutor_sim.logs.reader import lone_database
+    from tutor_sim.logs.export import PREDICTIONS
+    from tutor_sim.logs.reader import check_options, lone_database
     from tutor_sim.views.models import show_evaluation
     from tutor_sim.views.terminal import progress_bar, say, show_json
 
     files = [Path(each) for each in model or () if "=" not in each]
-    reader.protect(predictions, *logs, test, *files)
+    reader.protect(predictions, PREDICTIONS, *logs, test, *files)
     settings = parse_assignments(assignments or [])
     source: dict[str, Any]
-    if is_replay := lone_database(logs) and not (model or reader.items):
+    if is_replay := lone_database(logs) and not (model or reader.items or test):
+        check_options(logs, reader.options)
         source = {
             "log": logs[0],
             "run": reader.run,
@@ -93,8 +95,8 @@ def evaluate(
             "tutor": reader.tutor,
         }
     else:
-        source = {"log": reader.read(logs)}
-    held_out = None if test is None else reader.read(test)
+        source = {"log": reader.read(logs, beside=test)}
+    held_out = None if test is None else reader.read(test, beside=logs)
     with progress_bar("Evaluating", 1_000_000) as advance:
         evaluation = api.evaluate(
             **source,
@@ -108,15 +110,16 @@ def evaluate(
             scheduler=scheduler,
             progress=lambda share: advance(round(share * 1_000_000)),
         )
-    if predictions:
-        evaluation.write_predictions(predictions)
-        say(f"Wrote {predictions}")
-    if report:
-        api.report(evaluation, report)
-        say(f"Wrote {report}")
     if json:
         show_json(evaluation.to_dict())
     else:
         show_evaluation(evaluation, by or ())
         if not (model or is_replay):
             say("\nboosted usually predicts best, but is slow to fit. Try it with --model boosted")
+    # Last, so that a file that cannot be written does not cost the scores.
+    if predictions:
+        evaluation.write_predictions(predictions)
+        say(f"Wrote {predictions}")
+    if report:
+        api.report(evaluation, report)
+        say(f"Wrote {report}")

@@ -28,12 +28,12 @@ def export(
 ) -> None:
     """Write a log in its clean form, or a table of a run, as CSV or Parquet."""
     from tutor_sim import api
-    from tutor_sim.logs.export import check_export
+    from tutor_sim.logs.export import EXPORT, check_export
     from tutor_sim.logs.reader import lone_database
     from tutor_sim.views.terminal import say, show_json
 
     check_export(table, output)
-    reader.protect(output, *logs)
+    reader.protect(output, EXPORT, *logs)
     if lone_database(logs) or table != "responses":
         rows = api.export(logs, output, table, **reader.options)
     else:

@@ -21,10 +21,11 @@ def fit(
     """Fit a student model to a response log."""
     from tutor_sim import api
     from tutor_sim.core.settings import parse_assignments
+    from tutor_sim.tracers.model import FORMAT
     from tutor_sim.views.models import show_model
     from tutor_sim.views.terminal import progress_bar, say, show_json
 
-    reader.protect(output, *logs)
+    reader.protect(output, FORMAT.output, *logs)
     settings = parse_assignments(assignments or [])
     log = reader.read(logs)
     with progress_bar("Fitting"):

@@ -15,6 +15,7 @@ import typer
 from tutor_sim.core.errors import InputError
 
 if TYPE_CHECKING:
+    from tutor_sim.core.files import Output
     from tutor_sim.core.log import ResponseLog
 
 Logs = Annotated[
@@ -38,15 +39,15 @@ class LogReader:
         _option(
             "--column",
             "ROLE=NAME",
-            "The column for student, item, skill, correct, time, order, seconds, group, attempt"
-            " or response. With no NAME, none is used. May be repeated.",
+            "The column for student, item, skill, correct, time, order, seconds, group, attempt,"
+            " view or response. With no NAME, none is used. May be repeated.",
         ),
     ] = None
     items: Annotated[
         Path | None, _option("--items", "FILE", "Each item's skills, in place of the log's.")
     ] = None
     pass_mark: Annotated[
-        float | None, _option("--pass-mark", "SCORE", "The lowest score that counts as right.")
+        str | None, _option("--pass-mark", "SCORE", "The lowest score that is right: 0.6 or 60%.")
     ] = None
     dates: Annotated[
         str | None, _option("--dates", "ORDER", "day-first or month-first, for 01/02/2024.")
@@ -69,29 +70,38 @@ class LogReader:
     @property
     def options(self) -> dict[str, Any]:
         """As keyword arguments for `read_log`."""
-        columns = {}
+        columns: dict[str, str] = {}
         for assignment in self.columns or ():
             role, equals, name = assignment.partition("=")
             if not equals:
                 raise InputError(f"--column expects ROLE=NAME, not {assignment!r}")
-            columns[role.strip().lower()] = name.strip()
+            role, name = role.strip().lower(), name.strip()
+            if columns.setdefault(role, name) != name:
+                raise InputError(
+                    f"--column {role} is given twice, as {columns[role]!r} and {name!r}. Choose one"
+                )
         return vars(self) | {"columns": columns}
 
-    def read(self, logs: Path | Sequence[Path]) -> "ResponseLog":
-        """Read one log, and say on stderr what was found."""
-        from tutor_sim.logs.reader import read_log
+    def read(self, logs: Path | Sequence[Path], beside: Any = None) -> "ResponseLog":
+        """Read one log, and say on stderr what was found. An option may be for one `beside` it."""
+        from tutor_sim.logs.reader import read_log, usable_options
         from tutor_sim.views.terminal import say
 
-        log = read_log(logs, **self.options)
+        for_other = usable_options(beside) - usable_options(logs) if beside else set()
+        log = read_log(
+            logs, **{key: each for key, each in self.options.items() if key not in for_other}
+        )
         say("\n  ".join([f"Read {log}", *log.notes]))
         return log
 
-    def protect(self, output: Path | None, *inputs: Path | None) -> None:
-        """Refuse an output that is one of the inputs, or the items file."""
+    def protect(self, output: Path | None, kind: "Output", *inputs: Path | None) -> None:
+        """Before any work, refuse an output that is an input, or a file of another kind."""
+        from tutor_sim.core.files import as_path
         from tutor_sim.logs.export import protect_inputs
 
         if output is not None:
-            protect_inputs(output, [*inputs, self.items])
+            protect_inputs(as_path(output), [*inputs, self.items])
+            kind.check(as_path(output))
 
 
 def reads_logs(command: Callable[..., None]) -> Callable[..., None]:

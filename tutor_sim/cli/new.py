@@ -17,11 +17,13 @@ def new(
 ) -> None:
     """Write a commented scenario file to edit."""
     from tutor_sim.core.errors import naming_file
+    from tutor_sim.core.files import as_path
     from tutor_sim.experiments.library import find
     from tutor_sim.views.terminal import show, show_json
 
     with naming_file(source := find(template)):
         text = source.read_bytes()
+    file = as_path(file)
     file = file / "scenario.toml" if file.is_dir() else file
     file = file if file.suffix else file.parent / f"{file.name}.toml"
     with naming_file(file):

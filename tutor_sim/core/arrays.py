@@ -1,14 +1,18 @@
 """Array types, and what makes array code quick: kernels, table look-ups and BLAS threads."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
+
+from tutor_sim.core.errors import InputError
 
 Array = NDArray[Any]
 Bools = NDArray[np.bool_]
@@ -25,20 +29,30 @@ def kernel(function: Function) -> Function:
     A kernel may call only kernels of its own file: the cache misses changes in any other.
     """
     compiled = numba.njit(function, error_model="numpy", nogil=True)
-    # With no writable folder each process compiles for itself, and with the JIT off none does.
-    with suppress(RuntimeError, AttributeError):
-        compiled.enable_caching()
-        cache = compiled._cache
-        cache.save_overload = partial(_save_in_turn, cache.save_overload, Path(cache.cache_path))
+    with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
+        compiled._cache = _SafeCache(function)
     return cast(Function, compiled)
 
 
-def _save_in_turn(save: Callable[..., None], folder: Path, *overload: object) -> None:
-    """Two processes that save at once can leave one signature's code under another's name."""
-    import filelock
+class _SafeCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own cache has two faults, and no public way to mend either."""
 
-    with suppress(OSError), filelock.FileLock(folder / "kernels.lock", timeout=30):
-        save(*overload)
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """A crash or a full disk can leave a file cut short, which Numba would never replace."""
+        try:
+            return super().load_overload(signature, context)
+        except (EOFError, pickle.UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """Two processes that save at once can leave one signature's code under another's name."""
+        import filelock
+
+        lock = filelock.FileLock(Path(self.cache_path, "kernels.lock"), timeout=30)
+        with suppress(OSError, EOFError, pickle.UnpicklingError), lock:
+            super().save_overload(signature, compiled)
 
 
 # An unsigned index spares Numba the test for counting from the end.
@@ -86,3 +100,10 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def check_indices(name: str, indices: Array, size: int) -> None:
+    """Kernels check no bounds, so whatever comes from outside is checked at the door."""
+    if indices.size and not 0 <= indices.min() <= indices.max() < size:
+        stray = indices[(indices < 0) | (indices >= size)].flat[0]
+        raise InputError(f"{name} must be from 0 to {size - 1:,}, not {stray:,}")

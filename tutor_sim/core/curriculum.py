@@ -1,5 +1,6 @@
 """What there is to learn: skills, and the items that exercise them."""
 
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -21,6 +22,21 @@ def padded(rows: Sequence[Sequence[int]]) -> Ints:
     table = np.full((len(counts), counts.max()), NO_SKILL)
     table[np.arange(table.shape[1]) < counts[:, None]] = list(chain.from_iterable(rows))
     return table
+
+
+def skill_key(name: str) -> str:
+    """Skills that differ only in letter case or spacing are one. But `1 2` is not `12`."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(name.casefold().split()))
+
+
+def _respelt(
+    names: Sequence[str], others: Sequence[str], key: Callable[[str], str]
+) -> tuple[str, ...]:
+    """Each of `names` as `others` spell it, unless either list has both spellings."""
+    own, theirs = set(names), set(others)
+    spelling = {key(name): name for name in others if name not in own}
+    new = {name: spelling.pop(key(name), name) for name in sorted(own - theirs)}
+    return tuple(new.get(name, name) for name in names)
 
 
 def _firsts(entries: Sequence[Hashable]) -> Ints:
@@ -105,6 +121,16 @@ class Curriculum(Settings):
         return self.model_validate(
             {"skills": skills, "item_skills": item_skills, "prerequisites": earlier, **by_item}
         )
+
+    def spelt_as(self, other: "Curriculum") -> Self:
+        """With another's spelling of the names that they share. A model may have `7.0` for `7`."""
+        skills = _respelt(
+            self.skills, other.skills, lambda name: skill_key(name).removesuffix(".0")
+        )
+        items = _respelt(self.items, other.items, lambda name: name.removesuffix(".0"))
+        if (skills, items) == (self.skills, self.items):
+            return self
+        return self.model_validate(self.model_dump() | {"skills": skills, "items": items})
 
     @cached_property
     def skill_table(self) -> Ints:

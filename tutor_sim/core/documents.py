@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tutor_sim.core.errors import InputError, naming_file
-from tutor_sim.core.files import replacing
+from tutor_sim.core.files import Output, opens_with
 from tutor_sim.core.settings import Settings
 
 
@@ -51,16 +51,24 @@ def read_json(path: Path, what: str) -> Any:
 class Format:
     name: str
     version: int
+    """The one that is written. Earlier ones are read too."""
+
+    @property
+    def output(self) -> Output:
+        return Output(f"a {self.name} file", opens_with(rf'"format"\s*:\s*"{self.name}"'))
 
     def holds(self, data: Any) -> bool:
         return isinstance(data, dict) and data.get("format") == self.name
 
     def contents(self, data: dict[str, Any], path: Path) -> dict[str, Any]:
-        if (version := data.get("version")) != self.version:
+        if (version := data.get("version")) not in range(1, self.version + 1):
             raise InputError(f"{path}: version {version!r} of its format needs a newer tutor-sim")
         return {key: value for key, value in data.items() if key not in ("format", "version")}
 
-    def write(self, path: Path, settings: Settings) -> None:
+    def text(self, settings: Settings) -> str:
         contents = settings.model_dump(mode="json", exclude_none=True)
-        with replacing(path) as draft:
-            draft.write_text(json.dumps({"format": self.name, "version": self.version, **contents}))
+        return json.dumps({"format": self.name, "version": self.version, **contents})
+
+    def write(self, path: Path, settings: Settings) -> None:
+        with self.output.replacing(path) as draft:
+            draft.write_text(self.text(settings), "utf-8")

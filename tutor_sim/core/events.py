@@ -9,6 +9,8 @@ from tutor_sim.core.summary import Summary
 
 TEST_PREFIX = "test:"
 """Marks the outcomes that are scores on a scenario's own named tests."""
+NO_REASON = -1
+"""The reason stored with a live answer to an item that the app chose for itself."""
 
 
 class Action(IntEnum):

@@ -9,11 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints, check_indices
 from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.errors import InputError
 from tutor_sim.core.roster import Roster
+from tutor_sim.core.stamps import shown_times
 
-_PER_RESPONSE = ("item", "correct", "time", "seconds", "skill", "known")
+_PER_RESPONSE = ("item", "correct", "time", "sent", "seconds", "skill", "known")
 JOINER = "~~"
 
 
@@ -38,7 +40,7 @@ class ResponseLog:
     item: NDArray[np.int32]
     correct: Bools
     time: Floats | None = None
-    """Seconds since any fixed moment, when the item was shown."""
+    """Seconds since any fixed moment, as the log has them. Models are given `shown` instead."""
     seconds: Floats | None = None
     """How long the answer took. NaN where that is not known."""
     skill: NDArray[np.int32] | None = None
@@ -50,6 +52,18 @@ class ResponseLog:
     together, because they share their luck."""
     notes: tuple[str, ...] = ()
     """What reading found: the columns used, and the rows left out."""
+    sent: Bools | None = None
+    """Where `time` may be when the answer was sent, and not when the item was shown."""
+
+    def __post_init__(self) -> None:
+        """Kernels check no bounds."""
+        for name in ("student", *_PER_RESPONSE):
+            if (column := getattr(self, name)) is not None and len(column) != len(self):
+                raise InputError(f"a log's {name} must have an entry for each response")
+        check_indices("student", self.student, len(self.roster))
+        check_indices("item", self.item, len(self.curriculum.items))
+        if self.skill is not None:
+            check_indices("skill", self.skill, len(self.curriculum.skills))
 
     def __len__(self) -> int:
         return len(self.student)
@@ -68,6 +82,18 @@ class ResponseLog:
     def starts(self) -> Ints:
         """Student `s` has the rows from `starts[s]` up to `starts[s + 1]`."""
         return np.searchsorted(self.student, np.arange(len(self.roster) + 1, dtype=np.int32))
+
+    @cached_property
+    def shown(self) -> Floats | None:
+        """When each item was shown, on a clock that says nothing of how long its answer took."""
+        if self.time is None or self.sent is None or not self.sent.any():
+            return self.time
+        return shown_times(self.time, self.sent, self.starts)
+
+    def spelt_as(self, other: Curriculum) -> Self:
+        """The same log, with another curriculum's spelling of the names that they share."""
+        curriculum = self.curriculum.spelt_as(other)
+        return self if curriculum is self.curriculum else replace(self, curriculum=curriculum)
 
     @cached_property
     def item_counts(self) -> Ints:

@@ -16,6 +16,7 @@ from tutor_sim.core import draws
 from tutor_sim.core.arrays import Array, Floats, Ints
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, unknown
+from tutor_sim.core.guards import guard
 from tutor_sim.core.plugins import import_plug_in
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Reading, Settings, as_input_error, invalid
@@ -44,11 +45,29 @@ class Stateful(Settings):
         """Named arrays with a row for each new student, to be found in `self.state`."""
         return {}
 
-    def start(self, curriculum: Curriculum, roster: Roster) -> Self:
-        """A working copy for these students. The original is left as it was."""
+    def start(self, curriculum: Curriculum, roster: Roster, *, checked: bool = True) -> Self:
+        """A working copy for these students. The original is left as it was.
+
+        Its methods check their indices. Only a caller that cannot get them wrong may spare that
+        cost, and not where a plug-in could make calls of its own.
+        """
         started = self._prepared(curriculum)
         started.enrol(roster)
+        if checked or self.has_plug_in():
+            started.guard(allow_no_skill=not checked)
         return started
+
+    def guard(self, allow_no_skill: bool) -> None:
+        guard(self, self, allow_no_skill)
+        for _, member in self._members():
+            member.guard(allow_no_skill)
+
+    def has_plug_in(self) -> bool:
+        return not self.is_built_in() or any(each.has_plug_in() for _, each in self._members())
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("tutor_sim.")
 
     def enrol(self, roster: Roster) -> None:
         """Add rows for more students."""
@@ -134,6 +153,16 @@ class Part(Stateful):
         super().__init_subclass__(**options)
         if "kind" not in vars(cls):
             cls.kind = f"{cls.__module__}:{cls.__qualname__}"
+        taken = _DEFINED.get((cls.role, cls.kind), cls)
+        # A notebook or a script may define its own class again.
+        is_same = taken.__module__ == cls.__module__ or (
+            taken.__name__ == cls.__name__ and not taken.is_built_in()
+        )
+        if not is_same:
+            raise InputError(
+                f"{cls.__name__} cannot have the kind {cls.kind!r}, which is that of the "
+                f"{cls.role} {taken.__module__}.{taken.__name__}. Give it another, or none"
+            )
         _DEFINED[cls.role, cls.kind] = cls
 
     @classmethod

@@ -10,7 +10,7 @@ from typing import Any
 
 import cloudpickle
 
-from tutor_sim.core.errors import InputError
+from tutor_sim.core.errors import InputError, warn
 
 
 def import_plug_in(kind: str, folder: Path | None) -> object:
@@ -19,7 +19,9 @@ def import_plug_in(kind: str, folder: Path | None) -> object:
             f"{kind} is a plug-in, and stored data never imports code. "
             "Import it yourself, and open the data from Python"
         )
-    place = folder.resolve()
+    place, module = folder.resolve(), kind.partition(":")[0]
+    if module not in sys.modules:
+        warn(f"{kind} is a plug-in: importing the module {module}, which runs its code")
     sys.path.insert(0, str(place))
     try:
         found = pkgutil.resolve_name(kind)

@@ -3,7 +3,7 @@
 import re
 import reprlib
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from tutor_sim.core.errors import InputError, unknown
+from tutor_sim.core.files import as_path
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
@@ -27,6 +28,7 @@ Count = Annotated[int, Field(ge=1, le=1_000_000_000)]
 
 Location = tuple[str | int, ...]
 Problem = tuple[Location, str]
+KeyCheck = Callable[[Mapping[str, Any], str], None]
 
 
 @dataclass
@@ -45,7 +47,7 @@ class Reading:
     def path(self, name: object) -> Path:
         if self.folder is None:
             raise InputError("stored settings cannot refer to other files")
-        return self.folder / Path(str(name)).expanduser()
+        return self.folder / as_path(str(name))
 
 
 class Settings(BaseModel):
@@ -147,31 +149,41 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return changes
 
 
-def with_changes(data: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of nested tables, with a value set at each dotted key. Its names may be quoted."""
+def with_changes(
+    data: Mapping[str, Any], changes: Mapping[str, Any], check: KeyCheck | None = None
+) -> dict[str, Any]:
+    """A copy of nested tables, with a value set at each dotted key. Its names may be quoted.
+
+    `check` is shown each table on the way, with the key that is about to change in it.
+    """
     changed = dict(data)
     for dotted, value in changes.items():
         if not dotted:
             raise InputError("a setting to change needs a name")
-        changed = _with_change(changed, dotted, value)
+        try:
+            changed = _with_change(changed, dotted, value, check)
+        except InputError as error:
+            raise InputError(f"cannot set {dotted}: {error}") from None
     return changed
 
 
-def _with_change(data: Any, dotted: str, value: Any) -> Any:
+def _with_change(data: Any, dotted: str, value: Any, check: KeyCheck | None) -> Any:
     if not dotted:
         return value
     if _lists_tables(data):
         place, _, rest = dotted.partition(".")
         if place not in map(str, range(len(data))):
-            raise InputError(
-                f"cannot set {dotted}: it needs a place from 0 to {len(data) - 1} first"
-            )
+            raise InputError(f"it needs a place from 0 to {len(data) - 1} before {dotted}")
         at = int(place)
-        return [*data[:at], _with_change(data[at], rest, value), *data[at + 1 :]]
+        return [*data[:at], _with_change(data[at], rest, value, check), *data[at + 1 :]]
+    if isinstance(data, BaseModel):
+        data = data.model_dump()
     if not isinstance(data, Mapping):  # A bare name is short for a table with that kind.
         data = {"kind": data} if isinstance(data, str) else {}
     key, rest = _first_key(dotted, data)
-    return {**data, key: _with_change(data.get(key), rest, value)}
+    if check and (rest or data.get(key) != value):
+        check(data, key)
+    return {**data, key: _with_change(data.get(key), rest, value, check)}
 
 
 def _first_key(dotted: str, keys: Iterable[str]) -> tuple[str, str]:

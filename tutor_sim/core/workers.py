@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -110,10 +110,14 @@ def _cores() -> int:
 
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and never outlive it."""
+    import psutil
 
     def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        # Asking for our parent's id would not do: on Windows it never changes.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -20,8 +20,8 @@ class Lesson:
         self, world: World, roster: Roster, recorder: Recorder, sample: Sample | None = None
     ) -> None:
         self.roster = world.population.with_groups(roster)
-        self.population = world.population.start(world.curriculum, self.roster)
-        self.tutor = world.tutor.start(world.curriculum, self.roster)
+        self.population = world.population.start(world.curriculum, self.roster, checked=False)
+        self.tutor = world.tutor.start(world.curriculum, self.roster, checked=False)
         self.clock = np.zeros(len(roster))
         self.dropped_out = np.zeros(len(roster), np.bool_)
         self.tally = Tally(len(roster), len(world.curriculum.skills))

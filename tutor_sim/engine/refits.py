@@ -19,7 +19,10 @@ def refit(lesson: Lesson, template: Tracer, now: float) -> dict[str, object] | N
         return None
     training = _log(lesson, finished)
     fitted = template.fit(training.select(np.diff(training.starts) > 0))
-    lesson.tutor.use_tracer(_caught_up(fitted, _log(lesson, answers)))
+    caught_up = _caught_up(fitted, _log(lesson, answers))
+    if lesson.tutor.has_plug_in():
+        caught_up.guard(allow_no_skill=True)
+    lesson.tutor.use_tracer(caught_up)
     settings = fitted.model_dump_json(exclude_none=True)
     return {"time": now, "responses": len(finished), "tracer": settings}
 
@@ -38,7 +41,7 @@ def _log(lesson: Lesson, answers: pl.DataFrame) -> ResponseLog:
 
 def _caught_up(tracer: Tracer, log: ResponseLog) -> Tracer:
     """A started tracer that has seen the whole log."""
-    whole = tracer.start(log.curriculum, log.roster)
+    whole = tracer.start(log.curriculum, log.roster, checked=False)
     for batch in batches(log):
         for _, place, item, correct, now in waves(log, batch):
             whole.observe(batch[place], item, correct, now)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, Keys
+from tutor_sim.core.arrays import Array, Bools, Floats, Ints
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.log import ResponseLog
@@ -55,7 +55,8 @@ class Split:
     def novelty(self) -> "Novelty":
         train = self.train
         practised = np.flatnonzero(train.item_counts)
-        return Novelty.of(self.test, train.curriculum, practised, identities(train))
+        familiar = np.isin(identities(self.test), identities(train)).any(axis=0)
+        return Novelty.of(self.test, train.curriculum, practised, np.asarray(familiar))
 
 
 @dataclass(frozen=True)
@@ -63,18 +64,19 @@ class Novelty:
     """How much of a test log a model has met before."""
 
     familiar: Bools
-    """For each student, whether their id was in training."""
+    """For each student, whether they were in training."""
     rows: dict[str, int]
     """The responses with a student, item or skill that was not."""
 
     @classmethod
-    def of(cls, test: ResponseLog, taught: Curriculum, practised: Ints, keys: Keys) -> "Novelty":
+    def of(
+        cls, test: ResponseLog, taught: Curriculum, practised: Ints, familiar: Bools
+    ) -> "Novelty":
         items = {taught.items[item] for item in practised.tolist()}
         skills = {
             taught.skills[each] for each in np.unique(taught.skill_table[practised]) if each >= 0
         }
-        curriculum, familiar = test.curriculum, np.isin(identities(test), keys).any(axis=0)
-        uses = test.item_counts
+        curriculum, uses = test.curriculum, test.item_counts
         # The extra entry is for NO_SKILL.
         new_skill = np.array([*(skill not in skills for skill in curriculum.skills), False])
         rows = {
@@ -82,7 +84,7 @@ class Novelty:
             "items": uses[[item not in items for item in curriculum.items]].sum(),
             "skills": uses[new_skill[curriculum.skill_table].any(axis=1)].sum(),
         }
-        return cls(np.asarray(familiar), {name: int(count) for name, count in rows.items()})
+        return cls(familiar, {name: int(count) for name, count in rows.items()})
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,10 @@ def assess(model: Tracer | Model, split: Split) -> Assessment:
     """Fit a tracer on the split's training students. A Model is fitted already."""
     if isinstance(model, Model):
         every_item = np.arange(len(model.curriculum.items))
-        novelty = Novelty.of(split.test, model.curriculum, every_item, model.training_keys)
-        return assess_predictions(*forecast(model.tracer, split.test), split, novelty)
+        test = split.test.spelt_as(model.curriculum)
+        familiar = model.was_fitted_on(split.log.spelt_as(model.curriculum))[split.held_out]
+        novelty = Novelty.of(test, model.curriculum, every_item, familiar)
+        return assess_predictions(*forecast(model.tracer, test), split, novelty)
     return assess_predictions(*forecast(model.fit(split.train), split.test), split, split.novelty)
 
 

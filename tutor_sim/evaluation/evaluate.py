@@ -36,6 +36,7 @@ def evaluate(
     if seed < 0:
         raise InputError(f"--seed must be at least 0, not {seed}")
     if test is not None:
+        test = test.spelt_as(log.curriculum)
         method, plan = "a test log", [np.ones(len(test.roster), np.bool_)]
     elif monte_carlo is not None:
         plan = random_splits(log, monte_carlo, seed)
@@ -61,7 +62,7 @@ def evaluate(
             scored = np.count_nonzero(each.times_held_out)
             warn(
                 f"{name} was fitted on {familiar:,} of the {scored:,} students that it is scored "
-                "on, going by their ids. Its scores are not held out"
+                "on. Its scores are not held out"
             )
     return Evaluation(method, next(iter(totals.values())).responses, totals)
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
+from tutor_sim.core.files import as_path
 from tutor_sim.core.log import categorical
 from tutor_sim.evaluation.scores import SCORES
 from tutor_sim.evaluation.totals import Totals
-from tutor_sim.logs.export import write_frame
+from tutor_sim.logs.export import PREDICTIONS, write_frame
 
 _COUNTS = ("sequences", "sequences_without_auc")
 _ESTIMATE = {"metric": pl.String, "difference": pl.Float64, "low": pl.Float64, "high": pl.Float64}
@@ -116,7 +117,7 @@ class Evaluation:
 
     def write_predictions(self, path: str | Path) -> None:
         """As Parquet if the name ends in .parquet, and otherwise as CSV."""
-        write_frame(self._predictions(categorical()), Path(path))
+        write_frame(self._predictions(categorical()), as_path(path), PREDICTIONS)
 
     def to_dict(self) -> dict[str, Any]:
         models = {row["model"]: row for row in self.scores.to_dicts()}

@@ -1,6 +1,5 @@
 """Scoring a stored run's own tracers."""
 
-import json
 from collections.abc import Callable
 
 import numpy as np
@@ -55,10 +54,10 @@ def _as_it_ran(run: StoredRun, arm: StoredArm, log: ResponseLog) -> tuple[Floats
     for first, time, settings in run.table(
         "refits", "first_student", "time", "tracer", arm=arm.arm
     ).rows():
-        members = (first <= log.person) & (log.person < first + cohorts[first])
+        members = (first <= log.person) & (log.person < first + cohorts.get(first, 0))
         if members.any():
             refitted = forecast(
-                Tracer.read_any(json.loads(settings), run, stored), log.select(members)
+                Tracer.read_any(run.parsed(settings, "a refit"), run, stored), log.select(members)
             )
             rows = np.flatnonzero(members[log.student])
             later = log.time[rows] >= time

@@ -62,6 +62,8 @@ def arms(scenario: Scenario) -> Iterator[Arm]:
                 if (fit := (pilot, tutor.tracer.model_dump_json())) not in fits:
                     fits[fit] = tutor.tracer.fit(pilots[pilot])
                 world = replace(world, tutor=tutor.model_copy(update={"tracer": fits[fit]}))
+            if tutor.unfit_to_decide:
+                warn(f"{tutor_name}: {tutor.unfit_to_decide}")
             faults = mastery_faults(world.tutor, world.curriculum)
             for fault, skills in faults.items():
                 # Without a pilot the message is the same for every population, and is shown once.

@@ -6,9 +6,11 @@ from typing import Any
 
 from tutor_sim.core.documents import read_toml
 from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.settings import Reading, with_changes
+from tutor_sim.core.files import as_path
+from tutor_sim.core.settings import Reading
 from tutor_sim.experiments.scenario import Scenario
 from tutor_sim.store.reader import StoredRun
+from tutor_sim.tracers.specs import with_safe_changes
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -20,7 +22,7 @@ def shipped() -> dict[str, Path]:
 
 
 def find(name: str | Path) -> Path:
-    path = Path(name)
+    path = as_path(name)
     if path.is_file() or path.suffix or len(path.parts) > 1:
         return path
     if str(name) not in shipped():
@@ -30,10 +32,11 @@ def find(name: str | Path) -> Path:
 
 def read_scenario(name: str | Path, changes: Mapping[str, Any]) -> Scenario:
     path = find(name)
-    data = with_changes({"name": path.stem} | read_toml(path), changes)
-    return Scenario.read(data, path, Reading(path.parent))
+    data = with_safe_changes({"name": path.stem} | read_toml(path), changes)
+    return Scenario.read_new(data, path, Reading(path.parent))
 
 
 def stored_scenario(run: StoredRun, changes: Mapping[str, Any]) -> Scenario:
     run.refuse_live()
-    return Scenario.read(with_changes(run.scenario, changes), run, Reading(folder=None))
+    stored = Reading(folder=None)
+    return Scenario.read(run.scenario, run, stored).changed(changes, stored)

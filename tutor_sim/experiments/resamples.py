@@ -81,15 +81,15 @@ class _InBlocks:
         repeated = _Repeated(list(map(str, number.tolist())), None, roster.seed, refit)
         return self.refits[0].with_groups(repeated)
 
-    def start(self, curriculum: Curriculum, roster: _Repeated) -> Population:
+    def start(self, curriculum: Curriculum, roster: _Repeated, *, checked: bool) -> Population:
         assert roster.refit is not None
         blocks = [
             self.refits[refit].start(
-                curriculum, roster.select(np.flatnonzero(roster.refit == refit))
+                curriculum, roster.select(np.flatnonzero(roster.refit == refit)), checked=checked
             )
             for refit in np.unique(roster.refit).tolist()
         ]
-        whole = self.refits[0].start(curriculum, roster.select(np.arange(1)))
+        whole = self.refits[0].start(curriculum, roster.select(np.arange(1)), checked=checked)
         whole.state = {
             name: np.concatenate([block.state[name] for block in blocks]) for name in whole.state
         }

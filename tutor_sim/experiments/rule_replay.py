@@ -78,7 +78,7 @@ def replay_rule(log: ResponseLog, tutor: Tutor, name: str) -> RuleReplay:
 
 
 def _replay(log: ResponseLog, tutor: Tutor) -> pl.DataFrame:
-    stops, found = _Stops(tutor.start(log.curriculum, log.roster)), Sequences.of(log)
+    stops, found = _Stops(tutor.start(log.curriculum, log.roster, checked=False)), Sequences.of(log)
     (batch,), now = batches(log), np.zeros(len(log.roster))
     for _, place, item, correct, time in waves(log, batch):
         now[batch[place]] = time

@@ -1,6 +1,6 @@
 """A scenario: who studies what, when, and with which tutors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -10,13 +10,14 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, mod
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import unknown
 from tutor_sim.core.events import TEST_PREFIX
-from tutor_sim.core.settings import Reading, Settings, invalid, with_changes
+from tutor_sim.core.settings import Reading, Settings, as_input_error, invalid
 from tutor_sim.engine.world import Classes, PostTest, Schedule, Test, World
 from tutor_sim.experiments import sources
 from tutor_sim.experiments.resamples import Calibrated, Refits, with_refits
 from tutor_sim.experiments.sweep import Variants, expanded
 from tutor_sim.experiments.verdict import Criteria
 from tutor_sim.students.population import Population
+from tutor_sim.tracers.specs import with_safe_changes
 from tutor_sim.tutors.tutor import Tutor
 
 MOST_STUDENTS = 100_000_000
@@ -115,11 +116,29 @@ class Scenario(Settings):
             self.post_test, self.tests,
         )  # fmt: skip
 
-    def changed(self, changes: Mapping[str, Any]) -> Self:
+    @classmethod
+    def read_new(
+        cls, data: Any, source: object, reading: Reading, earlier: Iterable[Tutor] = ()
+    ) -> Self:
+        """Like `read`, but refuses tutors that cannot decide mastery. Stored ones still run."""
+        scenario, kept = (
+            cls.read(data, source, reading),
+            [each.model_dump() for each in earlier if each.unfit_to_decide],
+        )
+        if problems := [
+            (("tutors", name, "mastery"), tutor.unfit_to_decide)
+            for name, tutor in scenario.tutors.items()
+            if tutor.unfit_to_decide and tutor.model_dump() not in kept
+        ]:
+            raise as_input_error(invalid(problems), source)
+        return scenario
+
+    def changed(self, changes: Mapping[str, Any], reading: Reading | None = None) -> Self:
         """A copy with a new value at each dotted key, such as "tutors.bkt-95.mastery.at"."""
         if not changes:
             return self
-        return self.read(with_changes(self.model_dump(), changes), self.name, Reading(Path()))
+        data = with_safe_changes(self.model_dump(), changes)
+        return self.read_new(data, self.name, reading or Reading(Path()), self.tutors.values())
 
     def __repr__(self) -> str:
         return (

@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tutor_sim.core.settings import Settings, invalid, with_changes
+from tutor_sim.core.settings import Settings, invalid
+from tutor_sim.tracers.specs import with_safe_changes
 
 MOST_VARIANTS = 200
 _CHOICES = ("tutors", "schedule", "classes", "pilot")
@@ -42,7 +43,7 @@ def expanded(data: Mapping[str, Any], resolve: Callable[[Any], Settings]) -> Tab
             own = {key: axes[key] for key in axes if _applies(key, section, name, base)}
             for values in product(*own.values()) if own else ():
                 changes = dict(zip(own, values, strict=True))
-                point = _resolved(with_changes(written, changes), changes, resolve)
+                point = _resolved(with_safe_changes(written, changes), changes, resolve)
                 if point != base:
                     label = f"{name} ({_label(changes)})"
                     found[section][label], rest = _variant(

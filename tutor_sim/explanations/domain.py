@@ -10,6 +10,7 @@ from tutor_sim.core import settings
 from tutor_sim.core.documents import read_toml
 from tutor_sim.core.errors import InputError, unknown
 from tutor_sim.core.evidence import Explaining
+from tutor_sim.core.files import as_path
 from tutor_sim.core.settings import Location, Settings
 from tutor_sim.explanations.closure import ExplosionError, Rule
 from tutor_sim.explanations.facts import Fact, Ontology, Predicate
@@ -202,7 +203,7 @@ class Domain:
 def load_domain(source: str | Path) -> Domain:
     """A TOML file, or the name of a shipped domain."""
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
-    path = Path(source)
+    path = as_path(source)
     if not path.is_file() and not path.suffix:
         if str(source) not in shipped:
             raise InputError(f"{unknown('domain', str(source), shipped)}, or a TOML file")

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from tutor_sim.core.errors import InputError, unknown
+from tutor_sim.core.files import as_path
 from tutor_sim.explanations.domain import Domain
 from tutor_sim.explanations.problem import Answer, Problem, Statement
 from tutor_sim.logs.formats import open_table
@@ -39,7 +40,7 @@ def read_problems(path: str | Path, domain: Domain, encoding: str = "utf-8") -> 
     questions: dict[str, str] = {}
     spellings: dict[str, str] = {}
     classes: dict[str, dict[str, Statement]] = {}
-    for where, row in _rows(Path(path), _PROBLEMS, encoding, ("problem", "class", "reference")):
+    for where, row in _rows(as_path(path), _PROBLEMS, encoding, ("problem", "class", "reference")):
         name, statement = row["problem"], Statement(row["reference"])
         first = spellings.setdefault(
             unicodedata.normalize("NFKC", name).casefold().rstrip("."), name
@@ -58,7 +59,7 @@ def read_answers(
 ) -> list[Answer]:
     answers = []
     labels: dict[str, str] = {}
-    for where, row in _rows(Path(path), _ANSWERS, encoding, ("problem", "student", "label")):
+    for where, row in _rows(as_path(path), _ANSWERS, encoding, ("problem", "student", "label")):
         if row["problem"] not in problems:
             fault = unknown("problem", row["problem"], problems)
             raise InputError(f"{where}: {fault}. Give a file of more problems with --problems")

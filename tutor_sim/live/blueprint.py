@@ -10,8 +10,9 @@ from tutor_sim.core.documents import Format, read_json
 from tutor_sim.core.errors import InputError, warn
 from tutor_sim.core.settings import Reading, Settings
 from tutor_sim.store.database import is_database
-from tutor_sim.store.reader import StoredRun
+from tutor_sim.store.reader import StoredRun, open_run, run_details
 from tutor_sim.tracers import model
+from tutor_sim.tutors.mastery import MasteryRule, Streak
 from tutor_sim.tutors.tutor import Tutor
 
 FORMAT = Format("tutor-sim tutor", 1)
@@ -48,7 +49,7 @@ class Blueprint(Settings):
         return cls.read(settings | {"name": name, "tutor": arm.settings}, run, Reading(folder=None))
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path, log: Path | None = None) -> Self:
         """A model file stands for its tracer with the default mastery rule and sequencer."""
         if is_database(path):
             raise InputError(
@@ -58,6 +59,8 @@ class Blueprint(Settings):
         if model.FORMAT.holds(data):
             fitted = model.Model.load(path)
             tutor = Tutor(tracer=fitted.tracer)
+            if tutor.unfit_to_decide:
+                tutor = Tutor(tracer=fitted.tracer, mastery=_rule_in_use(log, fitted.tracer.kind))
             return cls(name=fitted.tracer.kind, seed=1, curriculum=fitted.curriculum, tutor=tutor)
         if not FORMAT.holds(data):
             raise InputError(f"{path}: not a file that `Tutor.save` or `tutor-sim fit` wrote")
@@ -65,3 +68,14 @@ class Blueprint(Settings):
 
     def save(self, path: Path) -> None:
         FORMAT.write(path, self)
+
+
+def _rule_in_use(log: Path | None, name: str) -> MasteryRule:
+    """A streak, unless the log's students began under another rule."""
+    if log is None:
+        return Streak()
+    for run in run_details(log, live=True):
+        if run["name"] == name:
+            with open_run(log, run["run"]) as stored:
+                return Blueprint.read(stored.scenario, stored, Reading(folder=None)).tutor.mastery
+    return Streak()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tutor_sim.core.errors import InputError
+from tutor_sim.core.files import as_path
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Reading
 from tutor_sim.live.blueprint import Blueprint, SavedStudent
@@ -25,7 +26,7 @@ class Register:
             raise InputError(
                 f"{blueprint.name} was saved with students, whose answers no log holds"
             )
-        self.log = None if log is None else _open_log(Path(log), blueprint)
+        self.log = None if log is None else _open_log(as_path(log), blueprint)
         for name, saved in blueprint.students.items():
             student = self._seat(name)
             student.unpack(self._tutor, saved.state)

@@ -63,8 +63,8 @@ class Student:
     def unpack(self, tutor: Tutor, packed: bytes) -> None:
         try:
             record = np.load(io.BytesIO(zlib.decompress(packed)), allow_pickle=False)
-            tutor.restore(self.who, record)
+            tutor.restore(self.who, {name: record[name] for name in record.dtype.names or ()})
             self.offer = Offer(*(record[f"offer.{name}"].copy() for name in _FIELDS))
             self.offered_at = record["offer.time"].copy()
-        except (zlib.error, ValueError, IndexError, EOFError) as error:
+        except (zlib.error, ValueError, LookupError, EOFError) as error:
             raise InputError(f"the saved state of {self.name!r} is damaged: {error}") from None

@@ -16,14 +16,17 @@ import polars as pl
 from tutor_sim.core.arrays import Floats, Ints
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, some_of, unknown, warn
-from tutor_sim.core.events import Action, Status
+from tutor_sim.core.events import NO_REASON, Action, Status
 from tutor_sim.core.evidence import Evidence
+from tutor_sim.core.files import as_path
 from tutor_sim.core.roster import Roster
+from tutor_sim.core.stamps import known_beforehand
+from tutor_sim.core.units import BREAK
 from tutor_sim.live.blueprint import Blueprint
 from tutor_sim.live.register import Register
 from tutor_sim.live.students import NOTHING, Offer, Student
 from tutor_sim.store.reader import open_run
-from tutor_sim.tutors.view import BREAK, Choices
+from tutor_sim.tutors.view import Choices
 
 if TYPE_CHECKING:
     from tutor_sim.explanations.explainer import Explainer
@@ -33,7 +36,6 @@ Time = float | datetime | None
 """Seconds on any one clock, or a datetime. None is the present."""
 
 _ANSWERED = (Action.PRACTISE.value, Action.ASSESS.value)
-_NO_REASON = -1
 _ANSWERS = {answer: np.array([answer]) for answer in (False, True)}
 
 
@@ -62,7 +64,8 @@ class Tutor:
     def __init__(self, blueprint: Blueprint, log: str | Path | None = None) -> None:
         self._blueprint, self.name = blueprint, blueprint.name
         self.curriculum = curriculum = blueprint.curriculum
-        self._tutor = blueprint.tutor.start(curriculum, Roster([""]))  # A part needs a first row.
+        # A part needs a first row.
+        self._tutor = blueprint.tutor.start(curriculum, Roster([""]), checked=False)
         self._reasons = blueprint.tutor.sequencer.reasons
         self._practice = cache(partial(_practice, curriculum))
         # Where a name has several taggings, the first stands for it.
@@ -70,6 +73,8 @@ class Tutor:
         self._lock = threading.Lock()
         if blueprint.tutor.refit:
             warn(f"{self.name} refits in a simulation, but live it keeps its first tracer")
+        if blueprint.tutor.unfit_to_decide:
+            warn(f"{self.name}: {blueprint.tutor.unfit_to_decide}")
         self._register = Register(self._tutor, blueprint, log)
         self._log = self._register.log
 
@@ -91,13 +96,13 @@ class Tutor:
     @classmethod
     def load(cls, file: str | Path, *, log: str | Path | None = None) -> Self:
         """A saved tutor, or a model file with the default mastery rule and sequencer."""
-        return cls(Blueprint.load(Path(file)), log)
+        return cls(Blueprint.load(as_path(file), None if log is None else as_path(log)), log)
 
     def save(self, file: str | Path) -> None:
         """Write the tutor as JSON, with its students unless they are in a log."""
         with self._lock:
             students = self._register.saved()
-        self._blueprint.model_copy(update={"students": students}).save(Path(file))
+        self._blueprint.model_copy(update={"students": students}).save(as_path(file))
 
     def enrol(self, student: Id, group: str | None = None) -> None:
         """Needed only to give a new student a group. One who is enrolled is left as they are."""
@@ -155,10 +160,11 @@ class Tutor:
             choices, at = self._as_offered(own, name, ended)
             if self._log:
                 began = at.item()
+                p_correct = self._predict(own, choices, self._before_answer(own, choices, at))
                 self._log.add(
                     "responses", step=self._tutor.view.steps[own.row], time=began,
                     skill=choices.skill[0], item=choices.item[0], correct=bool(correct),
-                    seconds=ended - began or None, p_correct=self._predict(own, choices, at),
+                    seconds=ended - began or None, p_correct=p_correct,
                     belief=self._belief(own.who, choices.skill, began), reason=choices.reason[0],
                     probability=choices.probability[0],
                 )  # fmt: skip
@@ -258,6 +264,13 @@ class Tutor:
             return self._practice(self._items[item]), np.array([now])
         return offer, shown if 0 <= now - shown.item() <= BREAK else np.array([now])
 
+    def _before_answer(self, student: Student, choices: Choices, at: Floats) -> Floats:
+        """An item that was never offered is dated from its answer, whose latency would leak."""
+        previous = self._tutor.state["answered_at"].item(student.row)
+        if choices.reason.item() != NO_REASON or math.isinf(previous):
+            return at
+        return np.array([previous + known_beforehand(at.item() - previous)])
+
     def _predict(self, student: Student, choices: Choices, now: Floats) -> float | None:
         tracer = self._tutor.tracer
         return float(tracer.predict(student.who, choices.item, now)[0]) if tracer else None
@@ -280,7 +293,7 @@ class Tutor:
 def _practice(curriculum: Curriculum, item: int) -> Offer:
     """An item that the app chose for itself, and that no sequencer takes for its own."""
     items = np.array([item])
-    return Offer.of(Action.PRACTISE, curriculum.first_skill[items], items, np.nan, _NO_REASON)
+    return Offer.of(Action.PRACTISE, curriculum.first_skill[items], items, np.nan, NO_REASON)
 
 
 def _name(value: object, what: str) -> str:

@@ -18,7 +18,11 @@ from tutor_sim.logs.names import (
     split_skills,
     without,
 )
+from tutor_sim.logs.overlaps import merge_overlaps
+from tutor_sim.logs.repeats import merge_same_id, merge_same_moment
 from tutor_sim.logs.rows import Rows
+from tutor_sim.logs.spellings import unify_skills, warn_of_lookalikes
+from tutor_sim.logs.times import has_time_of_day
 
 ONE_SKILL, NO_GROUP = "all", "(none)"
 MOST_STUDENT_SKILLS, MOST_SKILLS_PER_ITEM = 1_000_000_000, 100
@@ -32,12 +36,19 @@ def rows_of(log: ResponseLog, source: str) -> Rows:
     for role in _NAMES:
         if role in rows:
             rows[role] = enumerated(rows[role])
+    if log.time is not None:
+        rows["timed"] = has_time_of_day(log.time, rows.same_student())
+    if log.sent is not None:
+        rows["sent"] = pl.Series(log.sent)
     rows.sort()
     return rows
 
 
 def joined(sources: Sequence[Rows]) -> Rows:
-    """A student's responses go by time if every source has times, or else source by source."""
+    """A student's responses go by time if every source has times, or else source by source.
+
+    What several sources hold is kept once.
+    """
     if len(sources) == 1:
         return sources[0]
     rows = Rows(some_of([source.source for source in sources]))
@@ -45,22 +56,35 @@ def joined(sources: Sequence[Rows]) -> Rows:
         rows.notes += [f"{source.source}: {note}" for note in source.notes]
         rows.left_out += source.left_out
     roles = {role for source in sources for role in source.columns}
-    if "time" in roles and not all("time" in source for source in sources):
-        roles.remove("time")
+    all_timed = all("timed" in source and source["timed"].any() for source in sources)
+    if all("time" in source for source in sources):
+        # Where dates tie, the file that starts sooner has the earlier answers.
+        sources = sorted(sources, key=lambda source: source["time"].to_numpy().min())
+    elif "time" in roles:
+        roles -= {"time", "timed", "sent"}
         rows.notes.append("Some logs have no times, so they are joined in the order given")
-    coded = categorical()
-    sizes = [len(source) for source in sources]
+    _stack(sources, roles, rows)
+    rows.sort()
+    merge_same_id(rows, "response id")
+    if not all_timed:
+        merge_overlaps(rows)
+    rows.sort("time")
+    merge_same_moment(rows)
+    return rows
+
+
+def _stack(sources: Sequence[Rows], roles: set[str], rows: Rows) -> None:
+    coded, sizes = categorical(), [len(source) for source in sources]
     for role in roles:
+        kind = next(source[role].dtype for source in sources if role in source)
         parts = []
         for source, size in zip(sources, sizes, strict=True):
-            kind = coded if role in _NAMES else pl.Float64()
             part = source.columns.pop(role, pl.Series(dtype=kind))
-            part = part.extend_constant(None, size - len(part))
+            part = part.extend_constant(False if kind == pl.Boolean else None, size - len(part))
             parts.append(by_name(part, lambda names: names.cast(coded)) if role in _NAMES else part)
         whole = pl.concat(parts, rechunk=True)
         rows[role] = enumerated(whole) if role in _NAMES else whole
-    rows.sort("time")
-    return rows
+    rows["source"] = pl.Series(np.repeat(np.arange(len(sources), dtype=np.int32), sizes))
 
 
 def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
@@ -72,12 +96,17 @@ def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
         rows.notes.append(
             f"No skills are named, so the items share one, {ONE_SKILL!r}. --items FILE names them"
         )
+    unify_skills(rows, course.skills if course else ())
     rows["skill"] = enumerated(rows["skill"], _canonical)
+    warn_of_lookalikes(rows, "student")
     rows.leave_out(rows["skill"].is_null(), "with no skill")
     rows.require_some()
     if "time" in rows and rows["time"].min() == rows["time"].max():
         rows.notes.append("The time never changes, so it is not used")
         del rows.columns["time"]
+        rows.columns.pop("sent", None)
+    if "sent" in rows:
+        rows.notes.append("Times may be when answers were sent, so no prediction sees its own")
     omissions = rows.omissions()
     item, curriculum = _curriculum(rows, course)
     student, roster = _roster(rows)
@@ -88,7 +117,7 @@ def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
         )
     arrays = {
         role: np.array(rows.columns.pop(role).to_numpy())
-        for role in ("correct", "time", "seconds")
+        for role in ("correct", "time", "sent", "seconds")
         if role in rows
     }
     return ResponseLog(curriculum, roster, student, item, notes=(*rows.notes, *omissions), **arrays)
@@ -121,7 +150,7 @@ def _retag(rows: Rows, course: Curriculum) -> None:
     )
     if "skill" in rows:
         skill = skill.fill_null(by_name(rows["skill"], lambda names: names.cast(coded)))
-    rows["skill"] = skill
+    rows["skill"] = enumerated(skill)
 
 
 def _curriculum(rows: Rows, course: Curriculum | None) -> tuple[Array, Curriculum]:

@@ -7,12 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.core.curriculum import Curriculum, skill_key
 from tutor_sim.core.errors import InputError, unknown
+from tutor_sim.core.files import as_path
 from tutor_sim.core.log import JOINER
 from tutor_sim.logs.formats import open_table
 from tutor_sim.logs.layouts import USUAL_NAMES, numbered_skill_columns
 from tutor_sim.logs.names import (
+    as_ids,
     check_lengths,
     joined_text,
     listed_skills,
@@ -43,13 +45,15 @@ def read_curriculum(
     `items` has the columns item and skills, and may have difficulty (in logits) and seconds.
     `prerequisites` has skill and prerequisite. Several skills go in one cell or on several rows.
     """
-    table, rows = _read(Path(items), _ITEMS, encoding)
+    table, rows = _read(as_path(items), _ITEMS, encoding)
     rows = rows.with_columns(listed_skills(rows["skill"], _is_plural(table, _ITEMS["skill"])))
     for row in rows.filter(pl.col("item").is_null())["row"]:
         raise InputError(f"{table.name}: row {row} has no item")
     tags: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}
     for item, cell in rows["item", "skill"].iter_rows():
-        tags.setdefault(item, []).extend(split_skills(cell or ""))
+        skills = [spellings.setdefault(skill_key(name), name) for name in split_skills(cell or "")]
+        tags.setdefault(item, []).extend(skills)
     for row, item in rows["row", "item"].iter_rows():
         if not tags[item]:
             raise InputError(f"{table.name}: row {row}: item {item!r} has no skill")
@@ -59,7 +63,7 @@ def read_curriculum(
     fields |= {role: _per_item(rows, role, table) for role in _QUANTITIES if role in rows}
     curriculum = Curriculum.read(fields, items)
     return (
-        with_prerequisites(curriculum, Path(prerequisites), encoding)
+        with_prerequisites(curriculum, as_path(prerequisites), encoding)
         if prerequisites
         else curriculum
     )
@@ -107,7 +111,10 @@ def _read(
     rows = pl.concat(batches).filter(pl.any_horizontal(pl.exclude("row").is_not_null()))
     for column in rows.drop("row"):
         check_lengths(column, rows["row"], table.name)
-    return table, rows.with_columns(map(tidy, rows.drop("row")))
+    cleaned = (
+        tidy(each) if each.name in _QUANTITIES else as_ids(each) for each in rows.drop("row")
+    )
+    return table, rows.with_columns(cleaned)
 
 
 def _per_item(rows: pl.DataFrame, role: str, table: Table) -> list[float] | None:
@@ -133,14 +140,16 @@ def _per_item(rows: pl.DataFrame, role: str, table: Table) -> list[float] | None
 def _prerequisites(path: Path, skills: Sequence[str], encoding: str) -> list[list[int]]:
     table, rows = _read(path, _PREREQUISITES, encoding)
     rows = rows.with_columns(listed_skills(rows["prerequisite"], plural=True, known=skills))
-    codes = {name: code for code, name in enumerate(skills)}
+    # An exact name wins, since a model's curriculum may have both `Area` and `area`.
+    codes = {spell(name): code for spell in (skill_key, str) for code, name in enumerate(skills)}
     before: list[set[int]] = [set() for _ in skills]
     for row, skill, cell in rows["row", "skill", "prerequisite"].iter_rows():
         if skill is None:
             raise InputError(f"{table.name}: row {row} has no skill")
-        needed = split_skills(cell or "")
-        for name in (skill, *needed):
-            if name not in codes:
+        found = []
+        for name in (skill, *split_skills(cell or "")):
+            if (code := codes.get(name, codes.get(skill_key(name)))) is None:
                 raise InputError(f"{table.name}: row {row}: {unknown('skill', name, skills)}")
-        before[codes[skill]].update(codes[name] for name in needed)
+            found.append(code)
+        before[found[0]].update(found[1:])
     return [sorted(each) for each in before]

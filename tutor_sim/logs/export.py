@@ -1,13 +1,14 @@
 """Writing a log, or a table of a run, as CSV or Parquet."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 import polars.selectors as cs
 
 from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.files import replacing
+from tutor_sim.core.files import Output, as_path
 from tutor_sim.core.log import categorical, skill_cells
 from tutor_sim.logs.delimited import FORMULA
 from tutor_sim.logs.names import by_name
@@ -15,6 +16,34 @@ from tutor_sim.store.reader import StoredArm, StoredRun
 
 RUN_TABLES = ("responses", "decisions", "outcomes", "tests", "sessions", "visits", "explanations")
 _ORDER = ("step", "number", "session", "test")
+_LOG_COLUMNS = ["student", "item", "skill", "correct", "time", "seconds", "group"]
+_RUN_COLUMNS = ["run", "population", "tutor", "student"]
+_PREDICTION_COLUMNS = ["student", "item", "correct", "model", "p_correct"]
+_LONGEST_HEADER = 1000
+
+
+def table_output(name: str, recognises: Callable[[list[str]], bool]) -> Output:
+    """A kind of CSV or Parquet file, which is known by its columns."""
+
+    def test(path: Path) -> bool:
+        with path.open("rb") as file:
+            header = file.readline(_LONGEST_HEADER)
+        if not header.startswith(b"PAR1"):
+            return recognises(header.decode(errors="replace").strip().split(","))
+        with suppress(pl.exceptions.PolarsError):
+            return recognises(pl.scan_parquet(path, glob=False).collect_schema().names())
+        return False
+
+    return Output(name, test)
+
+
+def _is_export(columns: list[str]) -> bool:
+    is_log = columns[:4] == _LOG_COLUMNS[:4] and set(columns) <= set(_LOG_COLUMNS)
+    return is_log or columns[:4] == _RUN_COLUMNS
+
+
+EXPORT = table_output("an earlier export", _is_export)
+PREDICTIONS = table_output("a file of predictions", lambda columns: columns == _PREDICTION_COLUMNS)
 
 
 def check_export(table: str, output: Path) -> None:
@@ -25,7 +54,7 @@ def check_export(table: str, output: Path) -> None:
 
 
 def protect_inputs(output: Path, inputs: Iterable[object]) -> None:
-    paths = [Path(each).expanduser() for each in inputs if isinstance(each, str | Path)]
+    paths = [as_path(each) for each in inputs if isinstance(each, str | Path)]
     if output.exists() and any(path.exists() and output.samefile(path) for path in paths):
         raise InputError(f"{output}: is also an input. Name another file to write")
 
@@ -38,8 +67,11 @@ def run_frame(run: StoredRun, arms: Sequence[StoredArm], table: str) -> pl.DataF
         rows = rows.sort("student", cs.by_name(_ORDER, require_all=False))
         prefix = f"{arm.name}/" if len(arms) > 1 else ""
         if run.status == "live":
-            ids = run.table("students", "name", arm=arm.arm)["name"]
-            rows = rows.with_columns(student=ids.gather(rows["student"]))
+            ids = run.table("students", "student", "name", arm=arm.arm)
+            named = rows.join(ids, on="student", maintain_order="left")
+            if len(named) < len(rows):
+                raise run.damaged(f"a row of {table} is of a student who is not in students")
+            rows = named.with_columns(student="name").drop("name")
         rows = rows.with_columns(student=prefix + pl.col("student").cast(pl.String))
         if table == "responses":
             # In a log, `skill` is all of the item's skills.
@@ -53,14 +85,17 @@ def run_frame(run: StoredRun, arms: Sequence[StoredArm], table: str) -> pl.DataF
     return frame
 
 
-def write_frame(frame: pl.DataFrame, output: Path) -> None:
+def write_frame(frame: pl.DataFrame, path: Path, kind: Output) -> None:
     """Names must be categorical, which keeps a large frame small until each batch is written."""
-    with replacing(output) as draft, draft.open("wb") as file:
-        if output.suffix.lower() == ".parquet":
-            frame.lazy().with_columns(cs.categorical().cast(pl.String)).sink_parquet(file)
-        else:
-            names = frame.select(cs.categorical())
-            frame.with_columns(by_name(column, _guarded) for column in names).write_csv(file)
+    with kind.replacing(path) as draft, draft.open("wb") as file:
+        try:
+            if path.suffix.lower() == ".parquet":
+                frame.lazy().with_columns(cs.categorical().cast(pl.String)).sink_parquet(file)
+            else:
+                names = frame.select(cs.categorical())
+                frame.with_columns(by_name(column, _guarded) for column in names).write_csv(file)
+        except pl.exceptions.ComputeError as error:  # As which polars reports a full disk.
+            raise OSError(str(error).partition("\n")[0]) from error
 
 
 def _guarded(names: pl.Series) -> pl.Series:

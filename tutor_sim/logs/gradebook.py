@@ -9,7 +9,7 @@ import polars as pl
 from tutor_sim.core.errors import InputError, some_of
 from tutor_sim.logs import answers
 from tutor_sim.logs.layouts import Columns
-from tutor_sim.logs.names import as_text, by_name, check_lengths, enumerated, tidy
+from tutor_sim.logs.names import as_ids, as_text, by_name, check_lengths, enumerated, tidy
 from tutor_sim.logs.responses import mark
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.table import Table, header_key
@@ -50,7 +50,7 @@ def read_gradebook(
     who, which = np.divmod(np.arange(len(cells) * len(items), dtype=np.uint32), len(items))
     for role in ("student", "group") if group else ("student",):
         check_lengths(cells[role], cells["row"], table.name)
-        rows[role] = enumerated(cells[role].cast(pl.Categorical)).gather(who)
+        rows[role] = enumerated(cells[role].cast(pl.Categorical), as_ids).gather(who)
     rows["row"] = cells["row"].gather(who)
     rows["item"] = enumerated(names.cast(pl.Categorical)).gather(which)
     rows["correct"] = _stacked(cells, items).gather(which * len(cells) + who)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tutor_sim.core.errors import InputError, some_of, unknown
 from tutor_sim.logs.table import Table, header_key
@@ -39,6 +39,7 @@ USUAL_NAMES = {
     ),
     "group": _names("group group_id class class_id cohort condition section"),
     "attempt": _names("attempt attempt_number attempt_no attempt_num attempt_at_step"),
+    "view": _names("problem_view"),
     "response": _names("response_id order_id log_id problem_log_id interaction_id"),
 }
 """For each role, the best name first."""
@@ -90,6 +91,11 @@ class Columns:
 
     def name(self, role: str) -> str:
         return " + ".join(dict.fromkeys(self.table.header[at] for at in self.roles[role]))
+
+    @property
+    def unused(self) -> list[int]:
+        used = {at for positions in self.roles.values() for at in positions}
+        return [at for at, name in enumerate(self.table.header) if name and at not in used]
 
     def __str__(self) -> str:
         return ", ".join(
@@ -146,6 +152,17 @@ def find_columns(table: Table, choices: Mapping[str, str], needs_skills: bool) -
     if date and time and header_key(table.header[time[0]]).endswith("time"):
         roles["date"] = date[:1]
     return Columns(table, layout, roles, frozenset(chosen))
+
+
+def with_part(columns: Columns) -> Columns:
+    """`question` beside `problem` may number a problem's parts. It gets the role `part`."""
+    table, item = columns.table, columns.roles.get("item")
+    if not item or "item" in columns.chosen or header_key(table.header[item[0]]).startswith("item"):
+        return columns
+    stem = re.sub("(id|name)$", "", header_key(table.header[item[0]]))
+    others = [name for name in USUAL_NAMES["item"] if not name.startswith(stem)]
+    part = [at for at in table.find(others)[:1] if at in columns.unused]
+    return replace(columns, roles=columns.roles | {"part": part}) if part else columns
 
 
 def _chosen(table: Table, role: str, name: str) -> list[int]:

@@ -43,6 +43,22 @@ def tidy(names: pl.Series) -> pl.Series:
     return names.str.normalize("NFC").str.replace_many(_LOOKALIKES)
 
 
+def as_ids(names: pl.Series) -> pl.Series:
+    """Tidy, and with `7.0` as `7` if all are whole numbers, which a frame saves that way."""
+    names = tidy(names)
+    whole = names.str.contains(r"^-?\d+$|^-?(0|[1-9]\d*)[.,]0+$")
+    if not (whole | names.str.to_lowercase().is_in(MISSING)).all():
+        return names
+    return names.str.replace(r"[.,]0+$", "")
+
+
+def lookalikes(names: pl.Series) -> list[list[str]]:
+    """The sets of distinct names that differ only in letter case or spacing."""
+    key = names.str.to_lowercase().str.replace_all(r"\s", "")
+    alike = pl.DataFrame({"key": key, "name": names}).filter(key.is_duplicated())
+    return alike.group_by("key", maintain_order=True).agg("name")["name"].to_list()
+
+
 def naturally_sorted(names: pl.Series) -> pl.Series:
     """`skill 2` comes before `skill 10`, and `apple` before `Banana`."""
     name = pl.first()

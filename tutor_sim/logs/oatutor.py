@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, naming_file, some_of, unknown, warn
+from tutor_sim.core.files import as_path
 from tutor_sim.core.settings import as_input_error
 from tutor_sim.logs.curricula import tagged
 
@@ -33,7 +34,7 @@ def read_oatutor(
     The skills are the lessons' objectives, in order, and an item is a step tagged with any of them.
     A step's id is its problem's, with one more character.
     """
-    plans = Path(folder) / "coursePlans.json"
+    plans = as_path(folder) / "coursePlans.json"
     courses = {each.name: each.lessons for each in _load(plans, TypeAdapter(list[_Course]))}
     if course not in courses:
         raise InputError(f"{plans}: {unknown('course', course, courses)}")
@@ -42,7 +43,7 @@ def read_oatutor(
         names = [lessons] if isinstance(lessons, str) else lessons
         chosen = [_lesson(name, chosen, f"{plans}: {course}") for name in names]
     objectives = dict.fromkeys(skill for lesson in chosen for skill in lesson.objectives)
-    steps = _load(Path(folder) / "skillModel.json", TypeAdapter(dict[str, list[str]]))
+    steps = _load(as_path(folder) / "skillModel.json", TypeAdapter(dict[str, list[str]]))
     tags = {
         step: taught
         for step, skills in steps.items()

@@ -1,28 +1,39 @@
 """Reading a response log from files, frames or a run database."""
 
+import filecmp
 import math
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, some_of, unknown
+from tutor_sim.core.files import as_path
 from tutor_sim.core.log import ResponseLog
+from tutor_sim.logs.answers import scores
 from tutor_sim.logs.assembly import assemble, joined, rows_of
 from tutor_sim.logs.curricula import read_curriculum
 from tutor_sim.logs.formats import frame_table, open_table
 from tutor_sim.logs.gradebook import read_gradebook
-from tutor_sim.logs.layouts import check_roles, find_columns, recognise
+from tutor_sim.logs.layouts import check_roles, find_columns, recognise, with_part
 from tutor_sim.logs.quantities import DATE_ORDERS
 from tutor_sim.logs.responses import Rules, read_responses
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.runs import run_log
 from tutor_sim.logs.table import Table
+from tutor_sim.logs.unnamed_time import with_unnamed_time
 from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import open_run
+
+_OF_RUNS = {"run", "population", "tutor"}
+_OF_TABLES = {"columns", "pass_mark", "dates", "sheet"}
+_ALIKE_BY_CHANCE_BYTES = 100
 
 
 def read_log(
@@ -30,7 +41,7 @@ def read_log(
     *,
     columns: Mapping[str, str | None] | None = None,
     items: str | Path | Curriculum | None = None,
-    pass_mark: float | None = None,
+    pass_mark: float | str | None = None,
     dates: str | None = None,
     all_attempts: bool = False,
     encoding: str = "utf-8",
@@ -46,15 +57,16 @@ def read_log(
     more is right. `dates` is "day-first" or "month-first". `run`, `population` and `tutor` choose
     from a database. The log's `notes` say what was found and what was left out.
     """
+    of_tables = {"columns": columns, "pass_mark": pass_mark, "dates": dates, "sheet": sheet}
+    of_runs = {"run": run, "population": population, "tutor": tutor}
+    check_options(source, of_tables | of_runs)
     sources = _sources(source)
     choices = {role: name or "" for role, name in (columns or {}).items()}
     check_roles(choices)
     if dates is not None and dates not in DATE_ORDERS:
         raise InputError(f"--dates: {unknown('order', dates, DATE_ORDERS)}")
-    if pass_mark is not None and not math.isfinite(pass_mark):
-        raise InputError(f"--pass-mark must be a number, not {pass_mark}")
     course = read_curriculum(items, encoding=encoding) if isinstance(items, str | Path) else items
-    rules = Rules(pass_mark, dates, all_attempts, alone=len(sources) == 1)
+    rules = Rules(_as_score(pass_mark), dates, all_attempts, alone=len(sources) == 1)
 
     read = []
     for each, label in zip(sources, _labels(sources), strict=True):
@@ -75,6 +87,39 @@ def read_log(
     return assemble(joined(read), course)
 
 
+def check_options(source: Any, options: Mapping[str, Any]) -> None:
+    """Refuse an option of `read_log` that is misspelt, or that none of the sources could use."""
+    allowed, usable = read_log.__kwdefaults__ or {}, usable_options(source)
+    for name, value in options.items():
+        if name not in allowed:
+            raise InputError(unknown("option", name, allowed))
+        if name not in usable and value is not None and value != {}:
+            flag = "--column" if name == "columns" else f"--{name.replace('_', '-')}"
+            needs = "a run database" if name in _OF_RUNS else "a file or frame of responses"
+            raise InputError(f"{flag} applies only to {needs}, which this log is not")
+
+
+def usable_options(source: Any) -> set[str]:
+    usable = {"items", "encoding", "all_attempts"}
+    for each in _sources(source):
+        if lone_database(each):
+            usable |= _OF_RUNS
+        elif isinstance(each, Path) and not each.exists():  # That is the fault to report.
+            usable |= _OF_RUNS | _OF_TABLES
+        elif not isinstance(each, ResponseLog):
+            usable |= _OF_TABLES
+    return usable
+
+
+def _as_score(pass_mark: float | str | None) -> float | None:
+    if pass_mark is None:
+        return None
+    score = scores(pl.Series([str(pass_mark).strip()]))[0]
+    if score is None or not math.isfinite(score):
+        raise InputError(f"--pass-mark must be a number such as 0.6 or 60%, not {pass_mark!r}")
+    return float(score)
+
+
 def lone_database(source: Any) -> Path | None:
     """The path, if `source` is one run database."""
     first, *others = _sources(source)
@@ -84,7 +129,7 @@ def lone_database(source: Any) -> Path | None:
 
 def _sources(source: Any) -> list[Any]:
     sources = [
-        Path(each).expanduser() if isinstance(each, str | os.PathLike) else each
+        as_path(each) if isinstance(each, str | os.PathLike) else each
         for each in (source if isinstance(source, list | tuple) else [source])
     ]
     if not sources:
@@ -98,10 +143,22 @@ def _sources(source: Any) -> list[Any]:
 def _labels(sources: list[Any]) -> list[str]:
     """Students without ids are numbered under these, so that those of two files stay apart."""
     stems = [each.name.split(".")[0] if isinstance(each, Path) else "frame" for each in sources]
-    return [
+    labels = [
         stem if stems.count(stem) == 1 else f"{stem} {number}"
         for number, stem in enumerate(stems, 1)
     ]
+    # A copy has the same students, whose answers are then found to be repeats.
+    files = [at for at, each in enumerate(sources) if _is_long_file(each)]
+    for first, second in combinations(files, 2):
+        if filecmp.cmp(sources[first], sources[second], shallow=False):
+            labels[second] = labels[first]
+    return labels
+
+
+def _is_long_file(source: Any) -> bool:
+    if not (isinstance(source, Path) and source.is_file()):
+        return False
+    return source.stat().st_size > _ALIKE_BY_CHANCE_BYTES and not is_database(source)
 
 
 def _read_run(
@@ -123,4 +180,6 @@ def _read_table(
     for role in ("student", "correct"):
         if role not in columns.roles:
             raise table.lacks(f"{role} column", f"Name it with --column {role}=NAME")
-    return read_responses(columns, rules)
+    columns = with_unnamed_time(columns)
+    # An items file says what the items are.
+    return read_responses(with_part(columns) if course is None else columns, rules)

@@ -1,31 +1,33 @@
 """A table with a row per response: reading its cells, and keeping each first attempt once."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from tutor_sim.core.errors import InputError, warn
+from tutor_sim.core.errors import InputError, some_of, warn
 from tutor_sim.core.log import JOINER, categorical
-from tutor_sim.logs import answers, times
+from tutor_sim.logs import answers, stamps, times
 from tutor_sim.logs.layouts import ASSISTMENTS, PLAIN, Columns
 from tutor_sim.logs.names import (
     MISSING,
-    as_text,
+    as_ids,
     by_name,
     check_lengths,
     enumerated,
     joined_text,
     labels,
     listed_skills,
-    tidy,
     without,
 )
 from tutor_sim.logs.quantities import DURATIONS, NUMBERS, Quantity, time_ways
+from tutor_sim.logs.repeats import merge_same_id, merge_same_moment
 from tutor_sim.logs.rows import Rows
+from tutor_sim.logs.spellings import warn_of_lookalikes
 from tutor_sim.logs.table import header_key
 
-_TEXT = ("student", "item", "skill", "correct", "group", "attempt")
+_TEXT = ("student", "item", "part", "skill", "correct", "group", "attempt", "view")
 
 
 @dataclass(frozen=True)
@@ -39,19 +41,27 @@ class Rules:
 
 def read_responses(columns: Columns, rules: Rules) -> Rows:
     """In order of student and time. Some may still have no skill."""
-    rows = Rows(columns.table.name, notes=[f"Columns ({columns.layout.title}): {columns}"])
-    quantities = _quantities(columns, rules)
+    rows, quantities = Rows(columns.table.name), _quantities(columns, rules)
     _gather(rows, columns, quantities)
     _name(rows, columns)
+    columns = _join_parts(rows, columns)
+    rows.notes.append(f"Columns ({columns.layout.title}): {columns}")
+    if columns.unused and columns.layout is PLAIN:
+        unused = [columns.table.header[at][:60] for at in columns.unused]
+        rows.notes.append(f"Columns not used: {some_of(unused, 20)}")
     times.attach(rows, columns, quantities)
     if "attempt" in rows:
         _drop_retries(rows, columns, rules)
     mark(rows, rules.pass_mark)
     if "response" in rows:
-        _merge_repeats(rows, columns)
+        merge_same_id(rows, columns.name("response"))
     del rows.columns["row"]
     rows.require_some()
     times.put_in_order(rows, quantities, rules.alone)
+    merge_same_moment(rows)
+    for role in ("attempt", "view", "order"):
+        rows.columns.pop(role, None)
+    stamps.judge(rows)
     return rows
 
 
@@ -105,11 +115,13 @@ def _cells(batch: pl.DataFrame, columns: Columns, rows: Rows) -> pl.DataFrame:
             found[role] = joined_text(parts, JOINER if role == "skill" else " / ")
         else:
             found[role] = parts[0] if len(parts) == 1 else times.first_filled(parts)
+    if "time" in found:
+        found["sent"] = stamps.may_be_sent(batch, columns)
     if "date" in found:
         found["time"] = times.on_date(found["time"], found.pop("date"))
     cells = pl.DataFrame(found)
     if "response" in found:
-        response = pl.col("response")
+        response = pl.col("response").str.strip_suffix(".0")
         cells = cells.with_columns(response=pl.when(response.is_not_null()).then(response.hash()))
 
     topic = [role for role in ("item", "skill") if role in found]
@@ -132,18 +144,22 @@ def _cells(batch: pl.DataFrame, columns: Columns, rows: Rows) -> pl.DataFrame:
 
 def _name(rows: Rows, columns: Columns) -> None:
     def unless_missing(names: pl.Series) -> pl.Series:
-        return tidy(without(names, names.str.to_lowercase().is_in(MISSING)))
+        return as_ids(without(names, names.str.to_lowercase().is_in(MISSING)))
 
     def skills(names: pl.Series) -> pl.Series:
         if columns.layout is PLAIN:
             plural = header_key(columns.name("skill")).endswith("s")
-            return listed_skills(tidy(names), plural=True) if plural else tidy(names)
+            return listed_skills(as_ids(names), plural=True) if plural else as_ids(names)
         if columns.layout is ASSISTMENTS:  # Its collapsed files join ids, as in 1_13.
             joined = names.str.replace_all("_", JOINER)
             names = joined.zip_with(names.str.contains(r"^[\d_]+$"), names)
         return unless_missing(names)
 
-    renames = {"student": tidy, "item": tidy, "skill": skills, "group": unless_missing}
+    renames: dict[str, Callable[[pl.Series], pl.Series]]
+    renames = dict.fromkeys(("student", "item", "part", "view"), as_ids) | {
+        "skill": skills,
+        "group": unless_missing,
+    }
     for role, rename in renames.items():
         if role in rows:
             rows[role] = enumerated(rows[role], rename)
@@ -152,6 +168,22 @@ def _name(rows: Rows, columns: Columns) -> None:
         warn(f"{rows.source}: a spreadsheet rounded ids such as {name}, which may merge students")
     if "item" in rows and rows["item"].null_count() == len(rows):
         del rows.columns["item"]
+    if "item" in rows and columns.layout is PLAIN:  # A tutor's own export spells its items exactly.
+        warn_of_lookalikes(rows, "item")
+
+
+def _join_parts(rows: Rows, columns: Columns) -> Columns:
+    """If a second column tells an item's rows apart, the two name the item together."""
+    if "part" not in rows:
+        return columns
+    roles = dict(columns.roles)
+    positions, part = roles.pop("part"), rows.columns.pop("part")
+    if "item" in rows:
+        pairs = pl.DataFrame({"item": rows["item"], "part": part})
+        if pairs.drop_nulls().unique()["item"].is_duplicated().any():
+            rows["item"] = enumerated(joined_text(pairs.get_columns(), " / ").cast(categorical()))
+            roles["item"] = roles["item"] + positions
+    return replace(columns, roles=roles)
 
 
 def mark(rows: Rows, pass_mark: float | None) -> None:
@@ -173,6 +205,7 @@ def mark(rows: Rows, pass_mark: float | None) -> None:
 def _drop_retries(rows: Rows, columns: Columns, rules: Rules) -> None:
     attempt = by_name(rows.columns.pop("attempt"), answers.scores)
     if rules.all_attempts:
+        rows["attempt"] = attempt  # Retries that were asked for are never taken for repeats.
         return
     first = 0 if (attempt == 0).sum() >= (attempt == 1).sum() and (attempt == 0).any() else 1
     retry = (attempt > first).fill_null(False)
@@ -189,43 +222,5 @@ def _follow_first_attempts(rows: Rows, retry: pl.Series) -> bool:
     """A column named `attempt` may instead count a student's responses, or the tries used."""
     if "item" not in rows:
         return False
-    pair = _key(rows, "student", "item")
+    pair = rows.key("student", "item")
     return 2 * int(pair.filter(retry).is_in(pair.filter(~retry).implode()).sum()) > retry.sum()
-
-
-def _key(rows: Rows, *roles: str) -> pl.Series:
-    return pl.DataFrame(
-        {role: rows[role].to_physical() for role in roles if role in rows}
-    ).hash_rows()
-
-
-def _merge_repeats(rows: Rows, columns: Columns) -> None:
-    """Rows that share a response id are one response, with all of their skills."""
-    key = _key(rows, "student", "item", "response")
-    has_id = rows.columns.pop("response").is_not_null()
-    ordered = key.sort()
-    shared = ordered.filter(ordered == ordered.shift())
-    del ordered
-    index = (key.is_in(shared.implode()) & has_id).arg_true()
-    if index.is_empty():
-        return
-    roles = [role for role in ("row", "correct", "skill") if role in rows]
-    repeats = pl.DataFrame({role: rows[role].gather(index) for role in roles})
-    repeats = repeats.with_columns(index=index, key=key.gather(index))
-    differs = pl.col("correct") != pl.col("correct").first().over("key")
-    for row in repeats.filter(differs)["row"].head(1):
-        raise InputError(
-            f"{rows.source}: row {row} has the {columns.name('response')} of an earlier row, but "
-            "another answer. If that column does not identify responses, give --column response="
-        )
-    if "skill" in rows:
-        skills = pl.col("skill").drop_nulls().cast(pl.String).str.join(JOINER)
-        merged = repeats.group_by("key").agg(pl.col("index").first(), skills).sort("index")
-        coded = categorical()
-        skill = by_name(rows["skill"], lambda names: names.cast(coded))
-        rows["skill"] = enumerated(skill.scatter(merged["index"], as_text(merged["skill"])))
-    later = index.filter(~repeats["key"].is_first_distinct())
-    rows.keep(pl.repeat(True, len(rows), eager=True).scatter(later, False))
-    rows.notes.append(
-        f"Rows merged into one with the same {columns.name('response')}: {len(later):,}"
-    )

@@ -12,7 +12,11 @@ from tutor_sim.core.errors import InputError
 
 @dataclass
 class Rows:
-    """Columns by role. They are replaced one at a time, so that only one is ever held twice."""
+    """Columns by role. They are replaced one at a time, so that only one is ever held twice.
+
+    Beside the roles, `timed` marks a row with a time of day of its own, `sent` one whose time may
+    be when it was answered, and `source` numbers the files that are being joined.
+    """
 
     source: str
     columns: dict[str, pl.Series] = field(default_factory=dict)
@@ -33,6 +37,15 @@ class Rows:
 
     def codes(self, role: str) -> Array:
         return self[role].to_physical().to_numpy()
+
+    def key(self, *roles: str) -> pl.Series:
+        """A hash of each row's values in those of `roles` that there are."""
+        columns = {role: self[role].to_physical() for role in roles if role in self}
+        return pl.DataFrame(columns).hash_rows()
+
+    def reverse(self) -> None:
+        for role in self.columns:
+            self[role] = self[role].reverse()
 
     def keep(self, kept: pl.Series) -> None:
         for role in self.columns:

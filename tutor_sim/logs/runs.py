@@ -8,23 +8,16 @@ import polars as pl
 
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError
+from tutor_sim.core.events import NO_REASON
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.roster import Roster
 from tutor_sim.store.reader import StoredArm, StoredRun
 
-_COLUMNS = ("student", "step", "time", "skill", "item", "correct", "seconds", "known")
+_COLUMNS = ("student", "time", "skill", "item", "correct", "seconds", "known", "reason")
 
 
 def run_log(run: StoredRun, arms: Sequence[StoredArm]) -> ResponseLog:
-    roll = ("students", "name") if run.status == "live" else ("outcomes",)
-    frames = {
-        arm.name: run.table("responses", *_COLUMNS, arm=arm.arm).join(
-            run.table(*roll, "student", "subgroup", arm=arm.arm),
-            on="student",
-            maintain_order="left",
-        )
-        for arm in arms
-    }
+    frames = {arm.name: _responses(run, arm) for arm in arms}
     if all(frame.is_empty() for frame in frames.values()):
         raise InputError(f"{run} holds no responses. A run keeps them with --record all")
     if run.status != "live":
@@ -32,7 +25,18 @@ def run_log(run: StoredRun, arms: Sequence[StoredArm]) -> ResponseLog:
     (rows,) = frames.values()
     log = simulated_log(run.curriculum, {"live": rows.with_columns(known=False)})
     roster = replace(log.roster, names=rows["name"].unique(maintain_order=True).to_list())
-    return replace(log, roster=roster, skill=None, known=None)
+    sent = rows["reason"].eq_missing(NO_REASON).to_numpy(writable=True)
+    return replace(log, roster=roster, skill=None, known=None, sent=sent)
+
+
+def _responses(run: StoredRun, arm: StoredArm) -> pl.DataFrame:
+    table, *name = ("students", "name") if run.status == "live" else ("outcomes",)
+    students = run.table(table, *name, "student", "subgroup", arm=arm.arm)
+    responses = run.table("responses", *_COLUMNS, arm=arm.arm)
+    joined = responses.join(students, on="student", maintain_order="left")
+    if len(joined) < len(responses):
+        raise run.damaged(f"a row of responses is of a student who is not in {table}")
+    return joined
 
 
 def simulated_log(
@@ -46,12 +50,13 @@ def simulated_log(
         for number in numbers[arm]
     ]
     rows = pl.concat(responses.values())
-    firsts = rows.filter(pl.col("step") == 0)
+    is_first = pl.concat(frame["student"].is_first_distinct() for frame in responses.values())
+    firsts = rows.filter(is_first)
     groups = firsts.get_column("subgroup", default=pl.Series(dtype=pl.String))
     return ResponseLog(
         curriculum=curriculum,
         roster=Roster(names, groups.fill_null("").to_list() if groups.count() else None, seed),
-        student=(rows["step"] == 0).to_numpy().cumsum(dtype=np.int32) - 1,
+        student=is_first.to_numpy().cumsum(dtype=np.int32) - 1,
         item=rows["item"].to_numpy().astype(np.int32),
         correct=rows["correct"].to_numpy().astype(np.bool_),
         time=rows["time"].to_numpy(writable=True),

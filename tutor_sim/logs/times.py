@@ -7,18 +7,19 @@ import polars as pl
 
 from tutor_sim.core.arrays import Bools, Floats
 from tutor_sim.core.errors import InputError
-from tutor_sim.core.units import DAY
-from tutor_sim.logs.layouts import Columns
+from tutor_sim.core.units import DAY, HOUR
+from tutor_sim.logs.layouts import USUAL_NAMES, Columns
 from tutor_sim.logs.names import as_text, labels, without
 from tutor_sim.logs.quantities import NUMBERS, Quantity
 from tutor_sim.logs.rows import Rows
-from tutor_sim.logs.table import MOST_ROWS, header_key
+from tutor_sim.logs.table import MOST_ROWS, count_roles, header_key
 
 # A spreadsheet's day numbers for 1970, 1990 and 2050.
 _SERIAL_EPOCH, _SERIALS = 25_569, (32_874, 54_789)
 # As seconds since 1970, this would be after the year 5000.
 _LATEST = 1e11
 _OTHER_TIME = "time, with day and month exchanged"
+_ROWS_JUDGED = 1_000_000
 
 
 def first_filled(columns: list[pl.Series]) -> pl.Series:
@@ -46,7 +47,8 @@ def attach(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> Non
                 values = pl.Series(values.to_numpy() / 1000, nan_to_null=True)
             values = without(values, values < 0)
         elif role == "time" and way in NUMBERS:
-            values, unit = _in_seconds(values, "date" in header_key(name))
+            is_named = role in columns.chosen or count_roles([name], USUAL_NAMES)
+            values, unit = _in_seconds(values, "date" in header_key(name) or not is_named)
             rows.notes.append(f"Times are read as {unit}")
             if header_key(name) == "time" and role not in columns.chosen:
                 _refuse_durations(rows, values, name)
@@ -96,11 +98,17 @@ def put_in_order(rows: Rows, quantities: dict[str, Quantity], alone: bool) -> No
 
     In a log that is read `alone`, only the gaps within each student's times matter.
     """
+    if _runs_newest_first(rows):
+        rows.reverse()
+        rows.notes.append(
+            "The file runs newest first, so rows that tie are read from the bottom up"
+        )
+    if "time" in rows:
+        rows["timed"] = rows["time"].is_not_null()
     for role in ("order", "time", _OTHER_TIME):
         if role in rows and rows[role].has_nulls():
             _fill(rows, role)
     rows.sort("time", "order")
-    rows.columns.pop("order", None)
     if "time" not in rows:
         return
     same_student = rows.same_student()
@@ -115,7 +123,40 @@ def put_in_order(rows: Rows, quantities: dict[str, Quantity], alone: bool) -> No
     if _is_count(time, same_student, len(rows) + rows.left_out.total()):
         rows.notes = [note for note in rows.notes if not note.startswith("Times are read")]
         rows.notes.append("The time is a constant or a count, so only the order is kept")
-        del rows.columns["time"]
+        del rows.columns["time"], rows.columns["timed"]
+    else:
+        rows["timed"] &= has_time_of_day(time, same_student)
+
+
+def _runs_newest_first(rows: Rows) -> bool:
+    """Whether nearly all steps go back: those within each student's rows, or else the file's."""
+    role = "time" if "time" in rows else "order"
+    if role not in rows:
+        return False
+    values = rows[role].to_numpy()
+    if not (values[1:] < values[:-1]).any():
+        return False
+    some = Rows(rows.source, {name: rows[name].head(_ROWS_JUDGED) for name in ("student", role)})
+    some.keep(some[role].is_not_null())
+    across = np.diff(some[role].to_numpy())
+    some.sort()
+    within = np.diff(some[role].to_numpy())[some.same_student()]
+    if within.any() and (across > 0).any():
+        return bool((within < 0).sum() >= max(2, 9 * (within > 0).sum()))
+    # Students who are listed by name may by chance be in falling order of date.
+    return not (across > 0).any() and bool(within.any() or (across < 0).sum() > 2)
+
+
+def has_time_of_day(time: Floats, same_student: Bools) -> pl.Series:
+    """Not at midnight, and not in a log of dates from some time zone, or of days' numbers."""
+    of_day = time % DAY
+    low, high = of_day.min(), of_day.max()
+    one_zone = high - low in (0, HOUR, DAY - HOUR) and np.isin(of_day, (low, high)).all()
+    numbered = time.max() < _SERIALS[1] and not (time % 1).any()
+    if numbered and same_student.any():
+        numbered = (np.diff(time)[same_student] == 0).mean() > 0.5
+    is_of_days = (one_zone and np.ptp(time) > HOUR) or numbered
+    return pl.Series((of_day != 0) & (not is_of_days))
 
 
 def _is_count(time: Floats, same_student: Bools, rows: int) -> bool:

@@ -1,17 +1,23 @@
 """Opening a run database, without ever changing a file that is not one."""
 
+import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import sqlalchemy as sa
 
 from tutor_sim.core.errors import InputError, naming_file
+from tutor_sim.core.sqlite import application_id, sqlite_uri
 
 APPLICATION_ID = int.from_bytes(b"TSIM")
 SCHEMA_VERSION = "0001"
+MIGRATIONS = Path(__file__).with_name("migrations")
 _WAIT_SECONDS = 120
 _RESUME = ". Finished chunks are safe: make room on the disk, then run again with --resume"
 _ADVICE = {
@@ -22,16 +28,17 @@ _ADVICE = {
 
 
 def is_database(path: Path) -> bool:
-    return not _is_empty(path) and _application_id(path) is not None
+    return not _is_empty(path) and application_id(path) is not None
 
 
 def is_blank(path: Path) -> bool:
     """Whether there is nothing there yet. A file that holds anything else must be ours."""
     if not path.exists() or _is_empty(path):
         return True
-    if _application_id(path) != APPLICATION_ID:
+    if application_id(path) != APPLICATION_ID:
         raise InputError(f"{path}: not a tutor-sim database. It was left as it is")
-    if Path(f"{path}-journal").exists():  # A writer was killed, and only a writer can roll back.
+    # A writer was killed, and only a writer can roll back.
+    if Path(f"{path}-journal").exists() and _is_writable(path):
         with _connect(path, "rw", "BEGIN") as connection:
             _version(connection, path)
     return _is_empty(path)
@@ -39,11 +46,54 @@ def is_blank(path: Path) -> bool:
 
 @contextmanager
 def reading(path: Path) -> Iterator[sa.Connection]:
+    """A database in today's schema. The file is never changed, and so may be read-only."""
     if _is_empty(path) or is_blank(path):
         raise InputError(f"{path}: holds no runs")
-    with _connect(path, "ro", "BEGIN") as connection:
-        if _version(connection, path) is None:
+    with ExitStack() as stack:
+        if not _is_writable(path) and _needs_write_access(path):
+            folder = stack.enter_context(TemporaryDirectory())
+            connection = stack.enter_context(
+                _connect(_copy(path, Path(folder)), "rw", "BEGIN", path)
+            )
+        else:
+            connection = stack.enter_context(_connect(path, "ro", "BEGIN"))
+        if (version := _version(connection, path)) is None:
             raise InputError(f"{path}: holds no runs")
+        if version != SCHEMA_VERSION:
+            connection = stack.enter_context(_upgraded_copy(connection, path))
+        yield connection
+
+
+def _needs_write_access(path: Path) -> bool:
+    """Even to be read, an unfinished database must be rolled back or have its WAL indexed."""
+    with suppress(InputError), _connect(path, "ro", "BEGIN") as connection:
+        connection.exec_driver_sql("PRAGMA schema_version")
+        return False
+    return True
+
+
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
+
+
+def _copy(path: Path, folder: Path) -> Path:
+    with naming_file(path):
+        for suffix in ("", "-wal", "-journal"):
+            if (file := Path(f"{path.resolve()}{suffix}")).exists():
+                shutil.copyfile(file, folder / f"copy{suffix}")
+    return folder / "copy"
+
+
+@contextmanager
+def _upgraded_copy(older: sa.Connection, path: Path) -> Iterator[sa.Connection]:
+    source: Any = older.connection.driver_connection
+    with (
+        TemporaryDirectory() as folder,
+        _connect(Path(folder, "copy"), "rwc", "BEGIN", path) as connection,
+    ):
+        source.backup(connection.connection.driver_connection)
+        with connection.begin():
+            _migrate(connection)
         yield connection
 
 
@@ -60,9 +110,11 @@ def writing(path: Path, durable: bool = False) -> Iterator[sa.Connection]:
         with connection.begin():
             if _version(connection, path) != SCHEMA_VERSION:
                 _migrate(connection)
+        # On macOS, a plain fsync leaves the commit in the drive's cache.
         _try_pragmas(
-            connection, "journal_mode = WAL", f"synchronous = {'FULL' if durable else 'NORMAL'}"
+            connection, "fullfsync = ON", f"synchronous = {'FULL' if durable else 'NORMAL'}"
         )
+        _try_pragmas(connection, "journal_mode = WAL")
         yield connection
         # Unless someone else has it open, leave one plain file that can be copied or mailed.
         for _ in range(20):  # Long enough for `watch` to finish a look.
@@ -93,22 +145,14 @@ def _is_empty(path: Path) -> bool:
         return path.stat().st_size == 0
 
 
-def _application_id(path: Path) -> int | None:
-    """Read as immutable, which writes nothing. None if the file is not SQLite's.
-
-    A plain `open` will not do: closing it would drop every lock that this process has on the file.
-    """
-    uri = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
-    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(uri, uri=True)) as connection:
-        connection.execute("PRAGMA writable_schema = ON")  # Tolerates a file that is growing.
-        return int(connection.execute("PRAGMA application_id").fetchone()[0])
-    return None
-
-
 @contextmanager
-def _connect(path: Path, mode: str, begin: str) -> Iterator[sa.Connection]:
+def _connect(
+    path: Path, mode: str, begin: str, name: Path | None = None
+) -> Iterator[sa.Connection]:
+    """Errors give `name`, if the file is only a copy of that."""
+
     def create() -> sqlite3.Connection:
-        uri = f"{path.resolve().as_uri()}?mode={mode}"
+        uri = sqlite_uri(path.resolve(), f"mode={mode}")
         return sqlite3.connect(
             uri, uri=True, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
@@ -121,7 +165,7 @@ def _connect(path: Path, mode: str, begin: str) -> Iterator[sa.Connection]:
     except (sa.exc.DatabaseError, sqlite3.DatabaseError) as error:
         cause = getattr(error, "orig", error)
         advice = _ADVICE.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF, "")
-        raise InputError(f"{path}: {cause}{advice}") from error
+        raise InputError(f"{name or path}: {cause}{advice}") from error
 
 
 def _version(connection: sa.Connection, path: Path) -> str | None:
@@ -130,6 +174,8 @@ def _version(connection: sa.Connection, path: Path) -> str | None:
     version = str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
     if version > SCHEMA_VERSION:
         raise InputError(f"{path}: written by a newer tutor-sim (schema {version}). Upgrade first")
+    if not any(file.name.startswith(f"{version}_") for file in (MIGRATIONS / "versions").iterdir()):
+        raise InputError(f"{path}: has been damaged or edited: there is no schema {version}")
     return version
 
 
@@ -137,7 +183,6 @@ def _migrate(connection: sa.Connection) -> None:
     from alembic import command, config
 
     settings = config.Config(attributes={"connection": connection})
-    folder = Path(__file__).with_name("migrations")
-    settings.set_main_option("script_location", str(folder).replace("%", "%%"))
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
     command.upgrade(settings, "head")

@@ -11,10 +11,12 @@ import sqlalchemy as sa
 
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError
+from tutor_sim.store.checks import check_whole
 from tutor_sim.store.database import writing
+from tutor_sim.store.reader import StoredRun
 from tutor_sim.store.writer import NewArm, add_run
 
-_FIND = "SELECT arm, scenario FROM runs JOIN arms USING (run) WHERE live AND name = ?"
+_FIND = "SELECT arm, run FROM runs JOIN arms USING (run) WHERE live AND name = ?"
 _OWN = "arm = :arm AND student = :student"
 
 
@@ -38,10 +40,11 @@ class Logbook:
                     add_run(
                         connection, curriculum, [arm], scenario=json.dumps(blueprint), **details
                     )
-                number, stored = connection.exec_driver_sql(_FIND, (name,)).one()
+                number, run = connection.exec_driver_sql(_FIND, (name,)).one()
+                check_whole(stored := StoredRun(connection, path, run))
+            self.blueprint = stored.scenario
+            """As it was when the run began."""
             self.close = stack.pop_all().close
-        self.blueprint = json.loads(stored)
-        """As it was when the run began."""
         self._own = {"arm": number, "student": -1}
 
     @contextmanager

@@ -1,8 +1,8 @@
 """Reading stored runs."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import add
@@ -15,12 +15,20 @@ import sqlalchemy as sa
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.errors import InputError, some_of, unknown
 from tutor_sim.core.events import TEST_PREFIX, Repeat
+from tutor_sim.core.files import as_path
 from tutor_sim.core.settings import Reading
 from tutor_sim.core.summary import Summary
+from tutor_sim.store.checks import check_whole, fault_in
 from tutor_sim.store.database import is_blank, reading
 from tutor_sim.store.locks import is_running
 
 _DTYPES: dict[type, type[pl.DataType]] = {int: pl.Int64, float: pl.Float64, str: pl.String}
+_NAMING = {
+    "responses": ("skill", "item"),
+    "decisions": ("skill", "status"),
+    "visits": ("skill",),
+    "explanations": ("skill",),
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,7 @@ class StoredRun:
         if not runs or (run is not None and str(run) not in runs):
             raise InputError(f"{path}: has no run {run or 1}. Its runs: {some_of(runs) or 'none'}")
         self.run = int(runs[-1]) if run is None else run
-        self.details = self.table("runs", run=self.run).row(0, named=True)
+        self.details = self._checked_table("runs", (), {"run": self.run}).row(0, named=True)
 
     @property
     def status(self) -> str:
@@ -64,23 +72,40 @@ class StoredRun:
 
     @cached_property
     def scenario(self) -> dict[str, Any]:
-        return dict(json.loads(self.details["scenario"]))
+        return self.parsed(self.details["scenario"], "its scenario")
 
     @cached_property
     def curriculum(self) -> Curriculum:
-        return Curriculum.read(self.scenario["curriculum"], self, Reading(folder=None))
+        return Curriculum.read(self.scenario.get("curriculum"), self, Reading(folder=None))
 
     @cached_property
     def every_arm(self) -> list[StoredArm]:
         """Including those that only repeat another, to qualify its figures."""
-        rows = self.table("arms", run=self.run).drop("run").rows()
-        return [
-            StoredArm(
-                arm, population, tutor, json.loads(settings), json.loads(faults),
-                repeat and Repeat(repeat), students_per_refit,
-            )
-            for arm, population, tutor, settings, faults, repeat, students_per_refit in rows
-        ]  # fmt: skip
+        arms = []
+        for row in self.table("arms", run=self.run).drop("run").to_dicts():
+            if row["repeat"] not in (None, *Repeat):
+                raise self.damaged(f"arm {row['arm']} has repeat = {row['repeat']!r}")
+            if row["repeat"] == Repeat.RESAMPLED and (row["students_per_refit"] or 0) < 1:
+                raise self.damaged(f"arm {row['arm']} has no students_per_refit")
+            for name in ("settings", "faults"):
+                row[name] = self.parsed(row[name], f"the {name} of arm {row['arm']}")
+            if not row["repeat"] and "mastery" not in row["settings"]:
+                raise self.damaged(f"arm {row['arm']} has no mastery rule")
+            row["repeat"] = row["repeat"] and Repeat(row["repeat"])
+            arms.append(StoredArm(**row))
+        return arms
+
+    def parsed(self, text: str, what: str) -> dict[str, Any]:
+        with suppress(ValueError):
+            if isinstance(table := json.loads(text), dict):
+                return table
+        raise self.damaged(f"{what} cannot be read")
+
+    def damaged(self, fault: str) -> InputError:
+        return InputError(f"{self} has been damaged or edited: {fault}")
+
+    def first_row(self, statement: str, **values: int) -> Sequence[Any]:
+        return self._connection.exec_driver_sql(statement, values).one()
 
     def arms(self, population: str | None = None, tutor: str | None = None) -> list[StoredArm]:
         arms = [arm for arm in self.every_arm if not arm.repeat]
@@ -106,7 +131,10 @@ class StoredRun:
             "test", maintain_order=True
         )
         scores = [rows["score"].alias(TEST_PREFIX + name) for (name,), rows in tests]
-        return self.table("outcomes", arm=arm.arm).drop("arm").hstack(scores)
+        outcomes = self.table("outcomes", arm=arm.arm).drop("arm")
+        if any(len(each) != len(outcomes) for each in scores):
+            raise self.damaged(f"{arm.name} has scores missing from its tests")
+        return outcomes.hstack(scores)
 
     def summary(self, arm: int, first_student: int = 0) -> Summary | None:
         """The sum of an arm's stored chunks, from some student on."""
@@ -114,15 +142,37 @@ class StoredRun:
             "SELECT summary FROM chunks WHERE arm = ? AND first_student >= ? ORDER BY first_student"
         )
         texts = self._connection.exec_driver_sql(query, (arm, first_student)).scalars().all()
-        return reduce(add, map(Summary.from_json, texts)) if texts else None
+        try:
+            return reduce(add, map(Summary.from_json, texts)) if texts else None
+        except (ValueError, TypeError, KeyError):
+            raise self.damaged(f"a summary of arm {arm} cannot be read") from None
 
     def table(self, name: str, /, *columns: str, **where: int | str) -> pl.DataFrame:
         """Some columns of a table or view, or all of them, in the order of its key."""
-        table = sa.Table(name, sa.MetaData(), autoload_with=self._connection, resolve_fks=False)
-        chosen = [table.c[column] for column in columns] or list(table.c)
-        query = sa.select(*chosen).filter_by(**where).order_by(*table.primary_key)
-        schema = {each.name: _DTYPES[_python_type(each)] for each in chosen}
-        return _fetch(self._connection, query, schema)
+        base = name.removeprefix("named_")
+        if base != name and base in _NAMING:  # A view would pass over a row that names nothing.
+            self._checked_table(base, _NAMING[base], where)
+        return self._checked_table(name, columns, where)
+
+    def _checked_table(
+        self, name: str, columns: Sequence[str], where: Mapping[str, int | str]
+    ) -> pl.DataFrame:
+        try:
+            table = sa.Table(name, sa.MetaData(), autoload_with=self._connection, resolve_fks=False)
+            chosen = [table.c[column] for column in columns] or list(table.c)
+            query = sa.select(*chosen).filter_by(**where).order_by(*table.primary_key)
+            schema = {each.name: _DTYPES[_python_type(each)] for each in chosen}
+            frame = _fetch(self._connection, query, schema)
+        except (sa.exc.InvalidRequestError, KeyError):
+            raise self.damaged(f"the table {name} is missing, or a column of it") from None
+        except pl.exceptions.PolarsError:
+            raise self.damaged(f"a row of {name} has a value of the wrong type") from None
+        curriculum, live = (
+            (None, False) if name == "runs" else (self.curriculum, self.details["live"])
+        )
+        if fault := fault_in(frame, name.removeprefix("named_"), curriculum, bool(live)):
+            raise self.damaged(fault)
+        return frame
 
 
 def _python_type(column: sa.ColumnElement[Any]) -> type:
@@ -145,8 +195,8 @@ def open_run(
     path: str | Path, run: int | None = None, finished: bool = True
 ) -> Iterator[StoredRun]:
     """A partial run is refused unless `finished` is false, so that none passes for a whole one."""
-    with reading(Path(path)) as connection:
-        stored = StoredRun(connection, Path(path), run)
+    with reading(as_path(path)) as connection:
+        stored = StoredRun(connection, as_path(path), run)
         if finished and stored.status == "running":
             raise InputError(f"{stored} is still running")
         if finished and stored.status == "interrupted":
@@ -154,20 +204,17 @@ def open_run(
                 "Finish it with `tutor-sim run SCENARIO --resume`, or choose another with --run"
             )
             raise InputError(f"{stored} was interrupted. {advice}")
+        check_whole(stored)
         yield stored
 
 
-def run_details(path: Path) -> list[dict[str, Any]]:
-    """Every simulation in `runs`. There are none if the database was never completely created."""
-    if is_blank(path):
+def run_details(path: Path, live: bool = False) -> list[dict[str, Any]]:
+    """Every simulation, or else live log. There are none if the file was never fully created."""
+    if is_blank(path := as_path(path)):
         return []
     with reading(path) as connection:
-        return [
-            dict(row)
-            for row in connection.execute(
-                sa.text("SELECT * FROM runs WHERE live IS NULL")
-            ).mappings()
-        ]
+        runs = connection.execute(sa.text("SELECT * FROM runs")).mappings()
+        return [dict(run) for run in runs if bool(run["live"]) == live]
 
 
 def _status(path: Path, run: int, finished_at: str | None, live: int | None) -> str:
@@ -194,7 +241,10 @@ def list_runs(path: str | Path) -> pl.DataFrame:
     )
     schema = {"run": int, "name": str, "started_at": str, "status": str}
     schema |= dict.fromkeys(("arms", "students", "responses", "seed", "live"), int)
-    with reading(Path(path)) as connection:
-        runs = _fetch(connection, query, schema)
-    statuses = [_status(Path(path), *row) for row in runs["run", "status", "live"].rows()]
+    with reading(as_path(path)) as connection:
+        try:
+            runs = _fetch(connection, query, schema)
+        except pl.exceptions.PolarsError:
+            raise InputError(f"{path}: a row of runs has a value of the wrong type") from None
+    statuses = [_status(as_path(path), *row) for row in runs["run", "status", "live"].rows()]
     return runs.drop("live").with_columns(status=pl.Series(statuses, dtype=pl.String))

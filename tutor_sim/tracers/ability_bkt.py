@@ -127,7 +127,9 @@ class AbilityBkt(Tracer):
 
     def beliefs(self, who: Ints, now: Floats) -> Floats:
         skills = np.arange(len(self.curriculum.skills))
-        flat = self.belief(who.repeat(len(skills)), np.tile(skills, len(who)), now)
+        flat = self.belief(
+            who.repeat(len(skills)), np.tile(skills, len(who)), now.repeat(len(skills))
+        )
         return flat.reshape(len(who), len(skills))
 
     def weigh(self, who: Ints, skill: Ints, odds: Floats, now: Floats) -> None:

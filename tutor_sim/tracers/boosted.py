@@ -79,8 +79,8 @@ class Boosted(Predictor):
         super().prepare()
         assert self.fitted
         curriculum, nobody = self.curriculum, Roster([])
-        self.bkt = AbilityBkt(fitted=self.fitted.bkt).start(curriculum, nobody)
-        self.elo = Elo(fitted=self.fitted.elo).start(curriculum, nobody)
+        self.bkt = AbilityBkt(fitted=self.fitted.bkt).start(curriculum, nobody, checked=False)
+        self.elo = Elo(fitted=self.fitted.elo).start(curriculum, nobody, checked=False)
         self.bkt.state = self.elo.state = self.state
         self.items, self.trees = self.fitted.items.tables(curriculum), self.fitted.trees.arrays()
         self.namesake = curriculum.first_with_same_name

@@ -60,7 +60,7 @@ class Trees(Settings):
                 leaves[tree, at] = node["leaf_value"]
                 return
             features[tree, at] = node.get("split_feature", 0)
-            cuts[tree, at] = node.get("threshold", 0)
+            cuts[tree, at] = _rounded_down(node.get("threshold", 0))
             place(tree, 2 * at + 1, node.get("left_child", node))
             place(tree, 2 * at + 2, node.get("right_child", node))
 
@@ -74,6 +74,12 @@ class Trees(Settings):
 
     def arrays(self) -> tuple[Array, Array, Array]:
         return self.features.unpack().astype(np.uint32), self.cuts.unpack(), self.leaves.unpack()
+
+
+def _rounded_down(threshold: float) -> np.float32:
+    """A cut that was rounded up to a feature's value would send that value down the wrong side."""
+    cut = np.float32(threshold)
+    return cut if float(cut) <= threshold else np.nextafter(cut, np.float32(-np.inf))
 
 
 def import_lightgbm() -> Any:

@@ -52,6 +52,10 @@ class ClusteredBkt(Tracer):
     def needs_fit(self) -> bool:
         return not self.models
 
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.models)
+
     def fit(self, log: ResponseLog) -> Self:
         found: dict[str, Any]
         if self.method == "median":
@@ -65,9 +69,6 @@ class ClusteredBkt(Tracer):
         bkt = Bkt(shrinkage=self.shrinkage, restarts=self.restarts)
         models = [bkt.fit(log.select(cluster == each)) for each in range(cluster.max() + 1)]
         return self.model_copy(update={"models": models, **found})
-
-    def for_refit(self) -> Self:
-        return self
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
         skills: dict[str, dict[str, Any]] = {}

@@ -6,8 +6,9 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from scipy import special
 
-from tutor_sim.core.arrays import Array, Ints
+from tutor_sim.core.arrays import Array, Floats, Ints
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.log import ResponseLog
 
@@ -19,7 +20,10 @@ _DROPOUT, _LEARNING_RATE, _DECAY, _AVERAGING, _PATIENCE = 0.3, 0.01, 0.05, 0.98,
 # Items and skills are sometimes hidden, so that the network learns to cope with unseen ones.
 _HIDING = 0.03
 _REGROUPED = 0.25
-_LEAST_BATCHES_PER_CHECK = 30
+_LEAST_BATCHES_WAITED = 60
+"""A small log's epoch is one batch, and three without a gain would be no sign of the end."""
+_FEWEST_HELD_OUT = 20
+"""Or a third of the students, if that is fewer. Any less, and luck decides when to stop."""
 
 
 def shapes(tokens: int, units: int) -> dict[str, tuple[int, ...]]:
@@ -43,12 +47,16 @@ def lstm(xp: Any, gates: Any, cell: Any) -> tuple[Any, Any]:
 def train(
     log: ResponseLog, tokens: Ints, shares: Array, count: int, units: int, epochs: int
 ) -> Weights:
-    """A tenth of the students are held out, to say when to stop."""
+    """A tenth of the students are held out, to say when to stop.
+
+    The network must beat the share right on them, or else that is all that it predicts.
+    """
     if not (find_spec("jax") and find_spec("optax")):
         raise InputError('fitting dkt needs JAX: pip install ".[deep]" in a clone of tutor-sim')
     random = np.random.default_rng(0)
     students = random.permutation(len(log.roster))
-    held_out, taught = students[::10], np.delete(students, np.s_[::10])
+    every = int(np.clip(len(students) // _FEWEST_HELD_OUT, 3, 10))
+    held_out, taught = students[::every], np.delete(students, np.s_[::every])
     taught = taught if len(taught) else held_out
     room = -(-count // 128) * 128  # Folds differ a little, and each new shape is compiled anew.
     weights = {
@@ -56,7 +64,7 @@ def train(
         for name, shape in shapes(room, units).items()
     }
     weights["gates"][-1, units : 2 * units] = 1  # Start by remembering.
-    start, learn, loss = _compiled()
+    start, learn, losses = _compiled()
     blank = (np.zeros((_LANES, units), np.float32),) * 2
 
     def batches(order: Ints, hiding: float = 0) -> Iterator[tuple[Array, ...]]:
@@ -72,27 +80,41 @@ def train(
                 first,
             )
 
-    learner, best, lowest, waited, since_check = start(weights), weights, np.inf, 0, 0
-    for epoch in range(epochs):
+    def held_out_losses(candidate: Weights) -> Floats:
+        """By student."""
+        rows, memory, steps = _rows(log, held_out), blank, []
+        for batch in batches(rows):
+            values, memory = losses(candidate, memory, batch, 1.0)
+            steps.append(values)
+        by_row = np.concatenate(steps).T.ravel()[: len(rows)]
+        return np.bincount(log.student[rows], by_row)[held_out].astype(np.float64)
+
+    best = weights | {"readout": np.zeros_like(weights["readout"])}
+    best["readout"][0, -1] = special.logit((log.correct.sum() + 1) / (len(log) + 2))
+    baseline, learner = held_out_losses(best), start(weights)
+    greatest, epochs_waited, batches_waited = 0.0, 0, 0
+    for _ in range(epochs):
         memory = blank
         for batch in batches(_varied(log, random.permutation(taught), random), _HIDING):
             kept = random.random((_STEPS, _LANES, units), np.float32) > _DROPOUT
             learner, memory = learn(learner, memory, batch, kept / np.float32(1 - _DROPOUT))
-            since_check += 1
-        if since_check < _LEAST_BATCHES_PER_CHECK and epoch < epochs - 1:
-            continue
-        averaged, memory, total, since_check = learner[0], blank, 0.0, 0
-        for batch in batches(_rows(log, held_out)):
-            value, memory = loss(averaged, memory, batch, 1.0)
-            total += float(value)
-        best, lowest, waited = (
-            (averaged, total, 0) if total < lowest else (best, lowest, waited + 1)
-        )
-        if waited == _PATIENCE:
+            batches_waited += 1
+        epochs_waited += 1
+        if (gain := _sure_gain(baseline - held_out_losses(learner[0]))) > greatest:
+            best, greatest, epochs_waited, batches_waited = learner[0], gain, 0, 0
+        if epochs_waited >= _PATIENCE and batches_waited >= _LEAST_BATCHES_WAITED:
             break
     return {
         name: np.asarray(best[name])[: shape[0]] for name, shape in shapes(count, units).items()
     }
+
+
+def _sure_gain(gains: Floats) -> float:
+    """A 90% lower bound on the mean. Of many epochs, one will suit a few students by luck."""
+    if len(gains) < 2:
+        return 0.0
+    error = gains.std(ddof=1) / np.sqrt(len(gains))
+    return float(gains.mean() - special.stdtrit(len(gains) - 1, 0.9) * error)
 
 
 def _rows(log: ResponseLog, students: Ints) -> Ints:
@@ -140,7 +162,7 @@ def _compiled() -> tuple[Callable[..., Any], ...]:
         optax.clip_by_global_norm(1.0), optax.adamw(_LEARNING_RATE, eps=1e-5, weight_decay=_DECAY)
     )
 
-    def loss(weights: Weights, memory: Any, batch: Any, dropout: Any) -> Any:
+    def losses(weights: Weights, memory: Any, batch: Any, dropout: Any) -> Any:
         tokens, shares, correct, live, first = batch
         seen = jnp.sum(weights["answers"][tokens, correct[..., None]] * shares[..., None], axis=2)
         asked = jnp.sum(weights["readout"][tokens] * shares[..., None], axis=2)
@@ -153,7 +175,11 @@ def _compiled() -> tuple[Callable[..., Any], ...]:
 
         memory, before = jax.lax.scan(step, memory, (seen @ gates[:EMBEDDING] + gates[-1], first))
         logit = jnp.sum(before * dropout * asked[..., :-1], axis=2) + asked[..., -1]
-        return jnp.mean(optax.sigmoid_binary_cross_entropy(logit, correct) * live), memory
+        return optax.sigmoid_binary_cross_entropy(logit, correct) * live, memory
+
+    def loss(*arguments: Any) -> Any:
+        values, memory = losses(*arguments)
+        return jnp.mean(values), memory
 
     def start(weights: Weights) -> Any:
         """The running average of the weights, the weights, the optimiser and the steps taken."""
@@ -172,4 +198,4 @@ def _compiled() -> tuple[Callable[..., Any], ...]:
             steps + 1,
         ), memory
 
-    return start, jax.jit(learn), jax.jit(loss)
+    return start, jax.jit(learn), jax.jit(losses)

@@ -41,6 +41,8 @@ class Irt(Tracer):
     """
 
     kind: ClassVar[str] = "irt"
+    follows_learning: ClassVar[bool] = False
+    free_after_fit: ClassVar[tuple[str, ...]] = ("known_at",)
 
     parameters: Annotated[int, Field(ge=1, le=3)] = 2
     """Per item: 1 fits a difficulty, 2 adds a discrimination, and 3 a guess."""

@@ -61,8 +61,17 @@ class Lkt(WithFeatures):
         )
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
-        skills, columns = self.fitted.skills if self.fitted else {}, self.columns(PER_SKILL)
-        return {skill: dict(zip(columns, row, strict=True)) for skill, row in skills.items()}
+        """An ease includes the intercept, and so is the logit of a first answer on the skill."""
+        if self.fitted is None:
+            return {}
+        columns, intercept = self.columns(PER_SKILL), self.fitted.shared[0]
+        return {
+            skill: {
+                name: weight + intercept * (name == "ease")
+                for name, weight in zip(columns, weights, strict=True)
+            }
+            for skill, weights in self.fitted.skills.items()
+        }
 
     def prepare(self) -> None:
         super().prepare()

@@ -128,7 +128,7 @@ def _fit(log: ResponseLog, given: Floats) -> tuple[Floats, Floats]:
     """The posterior mode. Skills are independent, so one pass gives a slope for all of them."""
     sequences = Sequences.of(log)
     rows, skill = sequences.rows, sequences.spread(sequences.skill)
-    time = np.zeros(len(rows)) if log.time is None else log.time[rows]
+    time = np.zeros(len(rows)) if log.shown is None else log.shown[rows]
     answers = skill, log.student[rows], log.correct[rows], time
 
     def split(vector: Floats) -> tuple[Floats, Floats]:

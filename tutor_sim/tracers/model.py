@@ -1,25 +1,25 @@
 """A fitted tracer with the curriculum that it was fitted on, and the file that holds them."""
 
-import base64
 from pathlib import Path
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 import polars as pl
-from pydantic import field_validator
 
-from tutor_sim.core.arrays import Keys
+from tutor_sim.core.arrays import Bools, Keys
 from tutor_sim.core.curriculum import Curriculum
 from tutor_sim.core.documents import Format, read_json
 from tutor_sim.core.draws import name_keys
 from tutor_sim.core.errors import InputError
+from tutor_sim.core.files import as_path
 from tutor_sim.core.log import ResponseLog
 from tutor_sim.core.settings import Reading, Settings
+from tutor_sim.tracers.fingerprints import Fingerprints, Hashes, decoded
 from tutor_sim.tracers.replay import predictions, surprise
 from tutor_sim.tracers.sequences import Sequences
 from tutor_sim.tracers.tracer import AnyTracer, Tracer
 
-FORMAT = Format("tutor-sim model", 1)
+FORMAT = Format("tutor-sim model", 2)
 FEW_STUDENTS, FEW_RESPONSES = 20, 50
 
 
@@ -38,14 +38,10 @@ class Model(Settings):
     """Of the training log, each answer given that student's earlier ones."""
     flags: dict[str, list[str]] = {}
     """By skill, any reasons to distrust its parameters."""
-    student_keys: str = ""
-    """Hashes of the training students' ids, in base 64, so that they never pass for held out."""
-
-    @field_validator("student_keys")
-    @classmethod
-    def _check_keys(cls, text: str) -> str:
-        _decode(text)
-        return text
+    fingerprints: Fingerprints = Fingerprints()
+    """Of the training students, so that they do not pass for held out."""
+    student_keys: Hashes | None = None
+    """What version 1 of the file has in their place: hashes of the students' ids."""
 
     @classmethod
     def fit(cls, tracer: Tracer, log: ResponseLog) -> Self:
@@ -61,24 +57,30 @@ class Model(Settings):
             students=len(log.roster),
             log_likelihood=-float(surprise(log.correct, predictions(fitted, log)).sum()),
             flags=flags,
-            student_keys=base64.b64encode(np.unique(identities(log)).astype("<u8").data).decode(),
+            fingerprints=Fingerprints.of(log),
         )
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        if not FORMAT.holds(data := read_json(Path(path), "a model file")):
+        path = as_path(path)
+        if not FORMAT.holds(data := read_json(path, "a model file")):
             raise InputError(f"{path}: not a model file. `tutor-sim fit` writes one")
-        model = cls.read(FORMAT.contents(data, Path(path)), path, Reading(folder=None))
+        model = cls.read(FORMAT.contents(data, path), path, Reading(folder=None))
         if model.tracer.needs_fit:
             raise InputError(f"{path}: the fitted parameters are missing")
         return model
 
     def save(self, path: str | Path) -> None:
-        FORMAT.write(Path(path), self)
+        FORMAT.write(as_path(path), self)
 
-    @property
-    def training_keys(self) -> Keys:
-        return _decode(self.student_keys)
+    def was_fitted_on(self, log: ResponseLog) -> Bools:
+        """For each of a log's students, as far as the model can tell."""
+        if self.student_keys is None:
+            return self.fingerprints.recognises(log)
+        # Version 1 took `7.0` for an id of its own.
+        as_floats = name_keys([f"{name}.0" for name in log.roster.names], log.roster.seed)
+        keys = np.vstack([identities(log), as_floats])
+        return np.asarray(np.isin(keys, decoded(self.student_keys)).any(axis=0))
 
     @property
     def parameters(self) -> pl.DataFrame:
@@ -124,10 +126,6 @@ def identities(log: ResponseLog) -> Keys:
     if log.person is None:
         return log.roster.keys[None]
     return np.stack([log.roster.keys, name_keys([*map(str, log.person)], log.roster.seed)])
-
-
-def _decode(text: str) -> Keys:
-    return np.frombuffer(base64.b64decode(text, validate=True), "<u8")
 
 
 def _thin_skills(log: ResponseLog) -> dict[str, list[str]]:

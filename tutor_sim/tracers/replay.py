@@ -28,7 +28,7 @@ class Wave(NamedTuple, Generic[SomeTracer]):
 def replay(tracer: SomeTracer, log: ResponseLog) -> Iterator[Wave[SomeTracer]]:
     """Yield each wave of responses, and only afterwards show the tracer their answers."""
     for students in batches(log):
-        started = tracer.start(log.curriculum, log.roster.select(students))
+        started = tracer.start(log.curriculum, log.roster.select(students), checked=False)
         for rows, who, item, correct, now in waves(log, students):
             yield Wave(started, rows, who, item, now)
             started.observe(who, item, correct, now)
@@ -52,7 +52,7 @@ def waves(log: ResponseLog, batch: Ints) -> Iterator[tuple[Ints, Ints, Ints, Boo
         steps = np.arange(step, step + len(widths))[:, None]
         rows = np.minimum(starts[: widths[0]] + steps, len(log) - 1)
         items, answers = log.item[rows].astype(np.int64), log.correct[rows]
-        times = np.zeros(rows.shape) if log.time is None else log.time[rows]
+        times = np.zeros(rows.shape) if log.shown is None else log.shown[rows]
         for at, count in enumerate(widths.tolist()):
             step_of = at, slice(count)
             yield rows[step_of], everyone[:count], items[step_of], answers[step_of], times[step_of]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tutor_sim.core.errors import InputError, unknown
+from tutor_sim.core.files import as_path
 from tutor_sim.core.settings import Reading, parse_assignments, with_changes
 from tutor_sim.tracers.model import Model
 from tutor_sim.tracers.tracer import Tracer
@@ -54,6 +55,22 @@ def resolve_all(
     return models
 
 
+def with_safe_changes(data: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Like `with_changes`, but refuses a setting that a tracer's finished fit would ignore."""
+    return with_changes(data, changes, _refuse_if_fitted)
+
+
+def _refuse_if_fitted(table: Mapping[str, Any], key: str) -> None:
+    if "kind" not in table:
+        return
+    try:
+        tracer = Tracer.read_any(table, "", Reading(folder=None))
+    except InputError:  # It is some other part, or its fault will be reported in its place.
+        return
+    if tracer.is_fitted and key not in ("fitted", *tracer.free_after_fit):
+        raise InputError("that would not change a fitted model. Fit it again with --set")
+
+
 def _label(spec: ModelSpec) -> str:
     if isinstance(spec, Model):
         return f"fitted {spec.tracer.kind}"
@@ -73,4 +90,4 @@ def parse_spec(spec: str) -> dict[str, Any]:
 def _names_file(spec: str) -> bool:
     if spec.lower().endswith(".json"):
         return True
-    return spec not in Tracer.kinds() and "=" not in spec and Path(spec).is_file()
+    return spec not in Tracer.kinds() and "=" not in spec and as_path(spec).is_file()

@@ -39,10 +39,19 @@ class Tracer(Part):
     """
 
     role: ClassVar[str] = "tracer"
+    follows_learning: ClassVar[bool] = True
+    """If not, its belief may not decide mastery."""
+    free_after_fit: ClassVar[tuple[str, ...]] = ()
+    """The settings that the fit does not depend on, and so can be changed afterwards."""
 
     @property
     def needs_fit(self) -> bool:
         return False
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether it holds a fit. One whose parameters were all given needs none."""
+        return getattr(self, "fitted", None) is not None
 
     def fit(self, log: ResponseLog) -> Self:
         """A copy with its parameters estimated from `log`."""
@@ -50,7 +59,7 @@ class Tracer(Part):
 
     def for_refit(self) -> Self:
         """What to fit as data arrive. Parameters that were all given were a first guess."""
-        return self if self.needs_fit or getattr(self, "fitted", None) else type(self)()
+        return self if self.needs_fit or self.is_fitted else type(self)()
 
     @abstractmethod
     def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
@@ -149,7 +158,7 @@ class Tracer(Part):
         ])  # fmt: skip
 
     def _with_newcomer(self) -> Self:
-        return self.start(self.curriculum, Roster(["newcomer"]))
+        return self.start(self.curriculum, Roster(["newcomer"]), checked=False)
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
         """The fitted parameters worth showing, by skill name."""

@@ -40,7 +40,10 @@ AnyMasteryRule = Annotated[SerializeAsAny[MasteryRule], BeforeValidator(MasteryR
 
 
 class Threshold(MasteryRule):
-    """Mastered once the tracer's belief is high enough (Corbett & Anderson)."""
+    """Mastered once the tracer's belief is high enough (Corbett & Anderson).
+
+    A wrong answer never brings mastery, whatever the belief.
+    """
 
     kind: ClassVar[str] = "threshold"
 
@@ -59,10 +62,11 @@ class Threshold(MasteryRule):
 
     def status(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
         belief = view.tracer.belief(who, skill, now)
+        reached = view.unless_wrong(belief >= self.at, who, skill)
         if self.lapses_below is None:
-            return belief >= self.at
+            return reached
         was_mastered = cells(view.status, who, skill) == Status.MASTERED.value
-        return np.asarray((belief >= self.at) | (was_mastered & (belief >= self.lapses_below)))
+        return np.asarray(reached | (was_mastered & (belief >= min(self.lapses_below, self.at))))
 
 
 class _CountsStreaks(MasteryRule):
@@ -174,7 +178,8 @@ class PredictiveSimilarity(MasteryRule):
                 p_similar += chance * (
                     abs(tracer.predict(who, item, now) - p_correct) < self.change
                 )
-        verdict = np.where(tracer.belief(who, skill, now) >= 0.5, Status.MASTERED, Status.SET_ASIDE)
+        believed = tracer.belief(who, skill, now) >= 0.5
+        verdict = np.where(believed, view.unless_wrong(believed, who, skill), Status.SET_ASIDE)
         return verdict * (p_similar > self.confidence)
 
 

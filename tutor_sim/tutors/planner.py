@@ -10,11 +10,11 @@ from tutor_sim.core.events import Action
 from tutor_sim.core.parts import State
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Probability
+from tutor_sim.core.units import BREAK, USUAL_ANSWER
 from tutor_sim.tutors.planner_worth import most_urgent, priorities
 from tutor_sim.tutors.sequencers import Sequencer
-from tutor_sim.tutors.view import BREAK, Choices, View
+from tutor_sim.tutors.view import Choices, View
 
-_USUAL_SECONDS = 20.0
 _CELLS_AT_ONCE = 2**18
 """Students × skills. An outlook makes over a dozen tables of this size."""
 
@@ -41,7 +41,7 @@ class Planner(Sequencer):
     def prepare(self) -> None:
         curriculum = self.curriculum
         self._skills = np.arange(len(curriculum.skills))
-        seconds = np.full(len(self._skills), _USUAL_SECONDS)
+        seconds = np.full(len(self._skills), USUAL_ANSWER)
         if curriculum.seconds is not None:
             totals = curriculum.skill_sums(np.array(curriculum.seconds))
             np.divide(totals, curriculum.pool_sizes, out=seconds, where=totals > 0)

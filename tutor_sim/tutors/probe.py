@@ -24,7 +24,7 @@ def mastery_faults(tutor: Tutor, curriculum: Curriculum) -> dict[str, list[str]]
     if_right, if_wrong = np.hstack([_attempts_needed(bare, curriculum, each) for each in blocks])
     faults = {
         f"mastery is not reached even by {limit} right answers in a row": if_right == 0,
-        "the threshold is below the belief's floor, so wrong answers alone reach mastery": (
+        "the threshold is below the belief's floor, so any right answer may bring mastery": (
             (if_wrong > 0) & tutor.mastery.needs_tracer
         ),
         "the pool is too small to reach mastery without repeating an item": (
@@ -39,13 +39,18 @@ def mastery_faults(tutor: Tutor, curriculum: Curriculum) -> dict[str, list[str]]
 
 
 def _attempts_needed(tutor: Tutor, curriculum: Curriculum, skills: Ints) -> Ints:
-    """A row for all-right answers and one for all-wrong, with 0 where mastery never comes."""
+    """A row for all-right answers and one for all-wrong, with 0 where mastery never comes.
+
+    The rule is asked as if the latest answer had been right, to see where the belief stands.
+    """
     skill, correct = np.tile(skills, 2), np.repeat([True, False], len(skills))
     who = everyone = np.arange(len(skill))
-    started = tutor.start(curriculum, Roster.numbered(range(len(who))))
+    started = tutor.start(curriculum, Roster.numbered(range(len(who))), checked=False)
     view = started.view
     while who.size:
-        started.observe(who, view.practise(who, skill[who]), correct[who], np.zeros(len(who)))
+        now = np.zeros(len(who))
+        started.observe(who, view.practise(who, skill[who]), correct[who], now)
+        started.judge_by_belief(who, skill[who], now)
         who = who[view.status[who, skill[who]] == Status.OPEN]
     mastered = view.status[everyone, skill] == Status.MASTERED
     return np.reshape(view.attempts[everyone, skill] * mastered, (2, -1))

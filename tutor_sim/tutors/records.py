@@ -76,10 +76,31 @@ def enforce_limits(
 
 
 @kernel
-def note_answer(steps: Ints, answered_at: Floats, who: Ints, now: Floats) -> None:
+def note_answer(
+    steps: Ints, answered_at: Floats, all_wrong: Bools, who: Ints, correct: Bools, now: Floats
+) -> None:
     for row in range(len(who)):
-        steps[who[row]] += 1
-        answered_at[who[row]] = now[row]
+        student = np.uint64(who[row])
+        all_wrong[student] = (all_wrong[student] | (steps[student] == 0)) & ~correct[row]
+        steps[student] += 1
+        answered_at[student] = now[row]
+
+
+@kernel
+def note_attempt(attempts: Array, missed: Bools, who: Ints, skill: Ints, correct: Bools) -> None:
+    for row in range(len(who)):
+        student, own = np.uint64(who[row]), np.uint64(skill[row])
+        attempts[student, own] += 1
+        missed[student, own] = ~correct[row]
+
+
+@kernel
+def unless_wrong(mastered: Bools, missed: Bools, all_wrong: Bools, who: Ints, skill: Ints) -> Bools:
+    allowed = np.empty(len(who), np.bool_)
+    for row in range(len(who)):
+        student = np.uint64(who[row])
+        allowed[row] = mastered[row] & ~(missed[student, skill[row]] | all_wrong[student])
+    return allowed
 
 
 @kernel

@@ -11,6 +11,7 @@ from tutor_sim.core.curriculum import NO_SKILL
 from tutor_sim.core.errors import InputError
 from tutor_sim.core.events import Action, Status
 from tutor_sim.core.evidence import Explaining
+from tutor_sim.core.guards import guard
 from tutor_sim.core.parts import State, Stateful
 from tutor_sim.core.roster import Roster
 from tutor_sim.core.settings import Count, Settings
@@ -77,6 +78,17 @@ class Tutor(Stateful):
                 raise ValueError(self.tracer.evidence_refusal)
         return self
 
+    @property
+    def unfit_to_decide(self) -> str:
+        """Why the tracer cannot serve the mastery rule. Empty if it can."""
+        if self.tracer is None or self.tracer.follows_learning or not self.mastery.needs_tracer:
+            return ""
+        return (
+            f"the tracer {self.tracer.kind} allows for no learning, so about half of what its "
+            "belief declares mastered is not. Use a rule that needs no belief, such as "
+            'mastery = "streak", or a tracer such as "ability-bkt"'
+        )
+
     def prepare(self) -> None:
         self.decisions: list[Decision] = []
         most_attempts = np.full(len(self.curriculum.skills), self.max_attempts)
@@ -87,11 +99,12 @@ class Tutor(Stateful):
         per_student = {
             "steps": 0, "first_open": 0, "last_skill": NO_SKILL, "helped_at": -1, "stopped": False,
             "answered_at": -np.inf, "session_end": np.inf, "later_seconds": 0.0,
-            "test_time": np.nan, "explained_at": -1,
+            "test_time": np.nan, "explained_at": -1, "all_wrong": False,
         }  # fmt: skip
         return {
             "status": self.per_skill(roster, Status.OPEN, np.int8),
             "attempts": self.per_skill(roster, 0, np.int32),
+            "missed": self.per_skill(roster, False, np.bool_),
             "explanations": self.per_skill(roster, 0, np.int16),
             "served": self.per_skill(roster, 0, np.int32),
             **{name: np.full(len(roster), value) for name, value in per_student.items()},
@@ -101,9 +114,21 @@ class Tutor(Stateful):
         super().enrol(roster)
         self.use_tracer(self.tracer)
 
+    def restore(self, who: Ints, saved: State, prefix: str = "") -> None:
+        # Students who were saved by release 0.1.0 have neither.
+        unrecorded = {prefix + name: np.array(False) for name in ("missed", "all_wrong")}
+        super().restore(who, unrecorded | saved, prefix)
+
     def use_tracer(self, started: Tracer | None) -> None:
         self.tracer = started
         self.view = View(self.curriculum, started, self.state, self.limits, self.explaining)
+        if self.has_plug_in():
+            guard(self.view, self, allow_no_skill=True)
+
+    def guard(self, allow_no_skill: bool) -> None:
+        """Plug-ins can reach only its parts and its view."""
+        for _, member in self._members():
+            member.guard(allow_no_skill)
 
     def plan(self, who: Ints, session_end: float, later_seconds: float, test_time: float) -> None:
         """Learn of the calendar, at the start of a session."""
@@ -130,12 +155,16 @@ class Tutor(Stateful):
         """Update on answers to items shown at `now`, and then judge the skills practised."""
         if self.tracer is not None:
             self.tracer.observe(who, choices.item, correct, now)
-        records.note_answer(self.state["steps"], self.state["answered_at"], who, now)
+        state = self.state
+        records.note_answer(
+            state["steps"], state["answered_at"], state["all_wrong"], who, correct, now
+        )
         for action, rows, chosen in choices.by_action():
             if action == Action.PRACTISE:
                 self._note_practice(who[rows], chosen, correct[rows], now[rows])
         found_known = self.sequencer.observe(self.view, who, choices, correct, now)
         if found_known is not None:
+            found_known = found_known & ~state["all_wrong"][who, None]
             self._judge_each(who, found_known, now, Status.MASTERED)
 
     def observe_help(self, who: Ints) -> None:
@@ -144,8 +173,14 @@ class Tutor(Stateful):
     def observe_explanation(self, who: Ints, skill: Ints, odds: Floats, now: Floats) -> None:
         """Update on what an explanation says of a skill, and then judge the skill."""
         self.view.tracer.weigh(who, skill, odds, now)
+        self._overlook_wrong_answers(who[odds > 1], skill[odds > 1])
         self.state["explained_at"][who] = self.state["steps"][who]
         count_in(self.state["explanations"], who, skill)
+        self._judge(who, skill, now)
+
+    def judge_by_belief(self, who: Ints, skill: Ints, now: Floats) -> None:
+        """Judge the skills as if their latest answers had not been wrong."""
+        self._overlook_wrong_answers(who, skill)
         self._judge(who, skill, now)
 
     def take_decisions(self) -> list[Decision]:
@@ -153,12 +188,15 @@ class Tutor(Stateful):
         decisions, self.decisions = self.decisions, []
         return decisions
 
+    def _overlook_wrong_answers(self, who: Ints, skill: Ints) -> None:
+        self.state["missed"][who, skill] = self.state["all_wrong"][who] = False
+
     def _note_practice(self, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
         records.note_practice(self.state["served"], self.state["last_skill"], who, choices.skill)
         for rows, skill in self.curriculum.skills_of(choices.item):
-            own, at = who[rows], now[rows]
-            count_in(self.state["attempts"], own, skill)
-            self.mastery.observe(own, skill, correct[rows], at)
+            own, right, at = who[rows], correct[rows], now[rows]
+            records.note_attempt(self.state["attempts"], self.state["missed"], own, skill, right)
+            self.mastery.observe(own, skill, right, at)
             self._judge(own, skill, at)
 
     def _propose(self, who: Ints, now: Floats) -> tuple[Choices, Ints]:

@@ -13,12 +13,9 @@ from tutor_sim.core.errors import InputError
 from tutor_sim.core.events import Action, Status
 from tutor_sim.core.evidence import Explaining
 from tutor_sim.core.parts import State
-from tutor_sim.core.units import MINUTE
+from tutor_sim.core.units import BREAK
 from tutor_sim.tracers.tracer import Tracer
-from tutor_sim.tutors.records import places_in_pools, within_limits
-
-BREAK = 30 * MINUTE
-"""A longer gap between two answers starts a new sitting."""
+from tutor_sim.tutors.records import places_in_pools, unless_wrong, within_limits
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +122,13 @@ class View:
     def has_status(self, who: Ints, status: Status) -> Bools:
         matches: Bools = self.status.take(who, axis=0) == status.value
         return matches
+
+    def unless_wrong(self, mastered: Bools, who: Ints, skill: Ints) -> Bools:
+        """`mastered`, except where the skill's latest answer was wrong, or all so far were.
+
+        A tracer expects every attempt to teach, so its belief can rise on wrong answers alone.
+        """
+        return unless_wrong(mastered, self._state["missed"], self._state["all_wrong"], who, skill)
 
     def can_practise(self, who: Ints) -> Bools:
         """A row for each student: which skills are under the cap, and have items left."""

@@ -9,7 +9,8 @@ from typing import Any
 import altair as alt
 import polars as pl
 import polars.selectors as cs
-import vl_convert
+
+from tutor_sim.views.drawing import drawn
 
 GREY, INK, RED = "#b4b9c0", "#1d2430", "#c0392b"
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b4c9a", "#8c6d31")
@@ -42,12 +43,13 @@ class Figure:
 
     @cached_property
     def svg(self) -> str:
+        """Empty if it cannot be drawn on this machine."""
         with alt.data_transformers.enable("default", max_rows=None):
             spec = self.chart.to_dict()
-        return vl_convert.vegalite_to_svg(spec | {"config": _STYLE}, allowed_base_urls=[])
+        return drawn(spec | {"config": _STYLE})
 
-    def _repr_svg_(self) -> str:
-        return self.svg
+    def _repr_svg_(self) -> str | None:
+        return self.svg or None
 
     def __repr__(self) -> str:
         return f"<figure: {self.caption}>"

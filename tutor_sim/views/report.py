@@ -9,7 +9,6 @@ from uuid import uuid4
 import jinja2
 import polars as pl
 
-from tutor_sim.core.files import replacing
 from tutor_sim.core.version import __version__
 from tutor_sim.views.charts import Figure, with_own_ids
 from tutor_sim.views.terminal import figure, plain
@@ -59,10 +58,8 @@ class Report:
             if each
         }
 
-    def save(self, path: Path) -> None:
-        page = self._render("page.html", prefix="f")
-        with replacing(path) as draft:
-            draft.write_text(page, "utf-8")
+    def page(self) -> str:
+        return self._render("page.html", prefix="f")
 
     def for_notebook(self) -> str:
         return self._render("report.html", prefix=f"f{uuid4().hex}")

@@ -177,3 +177,12 @@ def test_the_command_marks_what_it_assumed_and_refuses_too_little(cli, log):
     }.items():
         refused = cli("calibrate", *arguments, "-o", "other")
         assert (refused.code, message in refused.err) == (2, True)
+
+
+def test_a_few_students_are_enough_to_learn_a_tutors_stopping_rule(tmp_path):
+    streaks = {"students": 30, "curriculum": {"skills": 5}, "tutors": {"t": {"mastery": "streak"}}}
+    ts.run(streaks | {"populations": {"p": "ability-bkt"}}, tmp_path / "runs.sqlite")
+    log = ts.read_log(tmp_path / "runs.sqlite").to_frame()["student", "skill", "correct"]
+    fidelity = ts.calibrate(log, resamples=10).fidelity
+    row = fidelity.filter(population="ability-bkt", measure="three in a row")
+    assert row["real", "status"].row(0) == (1, "close")

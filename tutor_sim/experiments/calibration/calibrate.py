@@ -1,6 +1,7 @@
 """The steps of a calibration, in order."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -35,7 +36,8 @@ def calibrate_log(
         raise InputError(f"--resamples must be {allowed}, not {resamples:,}")
     if not 0 <= seed < 2**62:
         raise InputError(f"--seed must be from 0 to 2^62, not {seed}")
-    log = course_log(timing.with_seconds(whole), choose_skills(whole, skills))
+    whole, names = timing.with_seconds(whole), choose_skills(whole, skills)
+    log = course_log(whole, names)
     if (count := people(log).max() + 1) < FEWEST_STUDENTS:
         raise InputError(
             f"calibration needs {FEWEST_STUDENTS} students or more, to hold some out and to "
@@ -69,7 +71,8 @@ def calibrate_log(
         },
         populations={kind: fits[kind][0] for kind in ranked},
         refits={kind: fits[kind][1] for kind in ranked},
-        schedule=timing.schedule(log),
+        # The calendar needs the days as they were, which the models' clock rounds.
+        schedule=timing.schedule(course_log(replace(whole, sent=None), names)),
         fidelity=measures,
         curves=fidelity.curves(real, {kind: simulated[kind] for kind in ranked}),
         notes=_notes(whole, log, isinstance(skills, int)),

@@ -28,8 +28,8 @@ class Practice:
     def of(cls, log: ResponseLog) -> Self:
         found = Sequences.of(log)
         gap = None
-        if log.time is not None:
-            gap = np.diff(log.time[found.rows], prepend=0).clip(min=0) / DAY
+        if log.shown is not None:
+            gap = np.diff(log.shown[found.rows], prepend=0).clip(min=0) / DAY
             gap[found.starts[:-1]] = 0
         student, rows = found.student.astype(np.int64), found.rows
         return cls(student, found.skill, found.lengths, log.correct[rows], log.item[rows], gap)

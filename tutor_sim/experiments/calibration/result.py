@@ -1,6 +1,5 @@
 """What a calibration found, and the folder that holds it."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +8,13 @@ from typing import Any
 import polars as pl
 
 from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, naming_file
-from tutor_sim.core.files import replacing
+from tutor_sim.core.files import as_path
 from tutor_sim.experiments.calibration.fidelity import CLOSE, UNLIKE
+from tutor_sim.experiments.calibration.folder import write_study
 from tutor_sim.experiments.calibration.scenario_text import REFITS_FILE, scenario_text
 from tutor_sim.experiments.calibration.timing import ASSUMED_SECONDS
 from tutor_sim.experiments.verdict import listed
-from tutor_sim.tracers.model import Model
-
-SCENARIO_FILE = "scenario.toml"
-_WRITTEN = "# Fingerprint, by which calibrate knows an edited file and leaves it alone: "
+from tutor_sim.tracers.model import FORMAT, Model
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,22 +64,16 @@ class Calibration:
 
     def save(self, folder: str | Path) -> Path:
         """Write the scenario and the files that it names. Gives the scenario's path."""
-        path = check_folder(folder)
-        for kind, model in self.models.items():
-            model.save(path.parent / f"{kind}.json")
         refits = {
             kind: {"estimate": settings, "refits": self.refits[kind]}
             for kind, settings in self.populations.items()
         }
-        with replacing(path.parent / REFITS_FILE) as draft:
-            draft.write_text(json.dumps(refits))
-        text = scenario_text(
-            path.resolve().parent.name, self.course, self.populations, self.schedule, self.notes,
-            self.caveats,
-        )  # fmt: skip
-        with replacing(path) as draft:
-            draft.write_text(_fingerprinted(text), "utf-8")
-        return path
+        companions = {f"{kind}.json": FORMAT.text(model) for kind, model in self.models.items()}
+        name = as_path(folder).resolve().name
+        scenario = scenario_text(
+            name, self.course, self.populations, self.schedule, self.notes, self.caveats
+        )
+        return write_study(folder, scenario, companions | {REFITS_FILE: json.dumps(refits)})
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -100,27 +90,6 @@ class Calibration:
 
     def __repr__(self) -> str:
         return "\n".join([*self.notes, *self.findings])
-
-
-def check_folder(folder: str | Path) -> Path:
-    """The scenario's path, unless writing there would replace something of the user's."""
-    path = Path(folder).expanduser() / SCENARIO_FILE
-    with naming_file(path):
-        if path.exists():
-            text = path.read_text("utf-8-sig")
-            theirs = [path] * (text != _fingerprinted(text.rpartition(_WRITTEN)[0]))
-        elif path.parent.is_file():
-            raise InputError(f"{path.parent} is a file. -o takes a folder")
-        else:
-            names = "bkt.json", "ability-bkt.json", "memory-bkt.json", REFITS_FILE
-            theirs = [each for name in names if (each := path.parent / name).exists()]
-    if theirs:
-        raise InputError(f"calibrate would replace your {theirs[0]}. Choose another folder with -o")
-    return path
-
-
-def _fingerprinted(text: str) -> str:
-    return f"{text}{_WRITTEN}{hashlib.sha256(text.encode()).hexdigest()[:12]}\n"
 
 
 def _finding(rows: pl.DataFrame) -> str:

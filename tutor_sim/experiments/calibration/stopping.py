@@ -34,7 +34,8 @@ class Stopping:
         np.add.at(answers, cell, 1)
         np.add.at(stopped, cell, stops)
         self._chance: Floats = np.array(stops.mean())
-        for pooled in ((0, 2, 3), (0,), ()):
+        # Streaks come first: under a mastery rule they decide everything, however few the students.
+        for pooled in ((0, 1), (0,), ()):
             ends, counts = (each.sum(axis=pooled, keepdims=True) for each in (stopped, answers))
             self._chance = (ends + _BORROWED * self._chance) / (counts + _BORROWED)
         form = practice.spread(_standings(practice)), practice.correct.astype(np.int64)
@@ -52,7 +53,7 @@ class Stopping:
     ) -> Practice:
         """Practise each of these students' skills. They are numbered from 0, and in order."""
         roster, random = Roster.numbered(range(student[-1] + 1), seed), np.random.default_rng(seed)
-        started = population.start(course, roster)
+        started = population.start(course, roster, checked=False)
         attempts, streak = np.zeros((2, len(skill)), np.int64)
         had_three, clock = np.zeros(len(skill), np.bool_), np.zeros(len(skill))
         met, standing, firsts_right = np.zeros((3, len(roster)), np.int64)

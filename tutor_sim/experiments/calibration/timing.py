@@ -9,9 +9,8 @@ import polars as pl
 
 from tutor_sim.core.arrays import Array
 from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.units import DAY, MINUTE
+from tutor_sim.core.units import BREAK, DAY, MINUTE
 from tutor_sim.students.population import Population
-from tutor_sim.tutors.view import BREAK
 
 ASSUMED_SECONDS = Population.model_fields["seconds"].default
 _LONGEST_ANSWER = 10 * MINUTE

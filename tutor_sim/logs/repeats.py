@@ -1,0 +1,81 @@
+"""Rows that are one answer: they share a response id, or an answer and a time of day."""
+
+import numpy as np
+import polars as pl
+
+from tutor_sim.core.errors import InputError
+from tutor_sim.core.log import JOINER, categorical
+from tutor_sim.core.units import MINUTE
+from tutor_sim.logs.names import as_text, by_name, enumerated
+from tutor_sim.logs.rows import Rows
+
+
+def merge_same_id(rows: Rows, column: str) -> None:
+    """Rows that share a student, an item and a response id."""
+    if "response" not in rows:
+        return
+    key = rows.key("student", "item", "response")
+    ordered = key.sort()
+    shared = ordered.filter(ordered == ordered.shift())
+    del ordered
+    index = (key.is_in(shared.implode()) & rows["response"].is_not_null()).arg_true()
+    repeats = pl.DataFrame({"key": key.gather(index), "correct": rows["correct"].gather(index)})
+    differs = repeats.select(pl.col("correct") != pl.col("correct").first().over("key"))
+    for at in index.filter(differs.to_series()).head(1):
+        place = f"row {rows['row'][at]}" if "row" in rows else f"a row of {rows['student'][at]!r}"
+        raise InputError(
+            f"{rows.source}: {place} has the {column} of an earlier row, but another answer. "
+            "If that column does not identify responses, give --column response="
+        )
+    _merge(rows, index, repeats["key"], column)
+
+
+def merge_same_moment(rows: Rows) -> None:
+    """Rows that share a student, an item, an answer and a time of day. They must be in order."""
+    if "timed" not in rows:
+        return
+    tied = np.pad(rows.same_student() & (np.diff(rows["time"].to_numpy()) == 0), 1)
+    index = (pl.Series(tied[:-1] | tied[1:]) & rows["timed"]).arg_true()
+    if index.is_empty():
+        return
+    ties = Rows(rows.source, {role: column.gather(index) for role, column in rows.columns.items()})
+    apart = ["attempt", "view"]
+    if "source" not in ties and not (ties["time"].to_numpy() % MINUTE).any():
+        apart += ["response", "order"]  # An item can well be answered twice in a minute.
+    key = ties.key("student", "item" if "item" in ties else "skill", "correct", "time", *apart)
+    if "source" in ties:
+        # What one file has kept apart stays apart: its second such row meets another's second.
+        keys = pl.DataFrame({"key": key, "source": ties["source"]})
+        key = keys.select("key", pl.int_range(pl.len()).over("key", "source")).hash_rows()
+    elif "item" in ties:
+        index, key = (each.filter(ties["item"].is_not_null()) for each in (index, key))
+    elif not _stamps_tell_answers_apart(ties, key):
+        return
+    _merge(rows, index, key, "student, item, answer and time")
+
+
+def _stamps_tell_answers_apart(ties: Rows, key: pl.Series) -> bool:
+    """With no items, only the time can. It does not if it is coarse, or is that of a whole quiz.
+
+    Then different answers share a moment about as often as equal ones do.
+    """
+    equal = len(key) - key.n_unique()
+    different = ties.key("student", "time", "skill", "correct", "response").n_unique()
+    different -= ties.key("student", "time").n_unique()
+    return 10 * different <= equal
+
+
+def _merge(rows: Rows, index: pl.Series, key: pl.Series, shared: str) -> None:
+    """Of the rows at `index`, keep the first with each key, and give it the skills of them all."""
+    later = index.filter(~key.is_first_distinct())
+    if later.is_empty():
+        return
+    if "skill" in rows:
+        repeats = pl.DataFrame({"index": index, "key": key, "skill": rows["skill"].gather(index)})
+        skills = pl.col("skill").drop_nulls().unique().cast(pl.String).sort().str.join(JOINER)
+        merged = repeats.group_by("key").agg(pl.col("index").first(), skills).sort("index")
+        coded = categorical()
+        skill = by_name(rows["skill"], lambda names: names.cast(coded))
+        rows["skill"] = enumerated(skill.scatter(merged["index"], as_text(merged["skill"])))
+    rows.keep(pl.repeat(True, len(rows), eager=True).scatter(later, False))
+    rows.notes.append(f"Rows merged into one with the same {shared}: {len(later):,}")

@@ -1,0 +1,60 @@
+"""Finding a log's times by what a column holds, when no header gives them away."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from tutor_sim.core.errors import InputError, some_of
+from tutor_sim.logs.layouts import PLAIN, Columns
+from tutor_sim.logs.names import as_text
+from tutor_sim.logs.quantities import NUMBERS, time_ways
+
+_SAMPLE_ROWS = 20_000
+_OF_SOMETHING_ELSE = re.compile(r"(?i:due|deadline|birth|enrol|export|phone|(\b|_)id$)|[a-z]I[dD]$")
+_YEARS_2000_TO_2040 = (9.4e8, 2.2e9), (9.4e11, 2.2e12), (36_526, 51_136)
+"""In seconds and milliseconds since 1970, and as a spreadsheet's day numbers."""
+
+
+def with_unnamed_time(columns: Columns) -> Columns:
+    """One column of dates that change within a student's rows is the time. More are ambiguous."""
+    table, roles = columns.table, columns.roles
+    unused = [at for at in columns.unused if not _OF_SOMETHING_ELSE.search(table.header[at])]
+    if columns.layout is not PLAIN or "time" in roles.keys() | columns.chosen or not unused:
+        return columns
+    student, topic = roles["student"][0], (roles.get("item") or roles["skill"])[0]
+    sample = next(table.batches([student, topic, *unused]), pl.DataFrame()).head(_SAMPLE_ROWS)
+    found = [
+        at
+        for at in (unused if len(sample) else ())
+        if _holds_moments(sample[str(at)]) and not _is_fixed_by(sample, student, at)
+    ]
+    if not found:
+        return columns
+    if len(found) == 1 and not _is_fixed_by(sample, topic, found[0]):
+        return replace(columns, roles=roles | {"time": found})
+    names = [table.header[at] for at in found]
+    raise InputError(
+        f"{table.name}: {some_of(names)} may say when the answers were given. Choose with "
+        f'--column time="{names[0]}", or give --column time= to keep the order of the rows'
+    )
+
+
+def _holds_moments(cells: pl.Series) -> bool:
+    if cells.dtype.is_nested() or cells.dtype == pl.Object:
+        return False
+    text = as_text(cells).drop_nulls().head(100)
+    for name, way in time_ways(None).items():
+        values = way(text)
+        if name in NUMBERS:
+            in_range = (values.is_between(*ends) for ends in _YEARS_2000_TO_2040)
+            values = values.filter(pl.select(pl.any_horizontal(in_range)).to_series())
+        if values.count() > 0.9 * len(text):
+            return True
+    return False
+
+
+def _is_fixed_by(sample: pl.DataFrame, owner: int, column: int) -> bool:
+    """As a birthday is by the student, or a release date by the item."""
+    pairs = sample.select(str(owner), str(column)).drop_nulls()
+    return len(pairs) > pairs[str(owner)].n_unique() == pairs.n_unique()
