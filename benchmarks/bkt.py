@@ -12,7 +12,7 @@ import polars as pl
 from harness import Report, cpu_seconds, data
 
 import tutor_sim as ts
-from tutor_sim.tracers.bkt import Bkt
+from tutor_sim.tracers.bkt.tracer import Bkt
 from tutor_sim.tracers.replay import predictions
 
 NAMES = {

@@ -11,7 +11,7 @@ import numpy as np
 from harness import Report, data
 
 import tutor_sim as ts
-from tutor_sim.experiments.calibration import course, fidelity, populations
+from tutor_sim.calibration import course, fidelity, populations
 
 LOGS = (
     "assistments-2009/train.csv",

@@ -12,8 +12,8 @@ from harness import Report
 from scipy import stats
 
 import tutor_sim as ts
+from tutor_sim.calibration import course, populations
 from tutor_sim.engine.simulation import simulate
-from tutor_sim.experiments.calibration import course, populations
 from tutor_sim.logs.runs import simulated_log
 from tutor_sim.tracers.ability_bkt import AbilityBkt
 

@@ -15,10 +15,10 @@ from rich.console import Console
 
 import tutor_sim as ts
 from tutor_sim.engine.sample import Sample
+from tutor_sim.reports.dashboard import screen as dashboard
+from tutor_sim.reports.dashboard.board import Board
 from tutor_sim.store.reader import open_run
 from tutor_sim.store.writer import RunWriter
-from tutor_sim.views import dashboard
-from tutor_sim.views.dashboard_board import Board
 
 WORKLOAD = yardsticks() / "workload-w.toml"
 COMMAND = str(Path(sys.executable).with_name("tutor-sim"))

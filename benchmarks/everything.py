@@ -53,10 +53,14 @@ class Timing(NamedTuple):
 def scenario(seed: int, students: int, population: object = "bkt", **tutor: object) -> ts.Scenario:
     return ts.load_scenario(
         {
-            "seed": seed, "students": students, "curriculum": COURSE, "schedule": SCHEDULE,
-            "populations": {"p": population}, "tutors": {"t": {"tracer": BKT, **tutor}},
+            "seed": seed,
+            "students": students,
+            "curriculum": COURSE,
+            "schedule": SCHEDULE,
+            "populations": {"p": population},
+            "tutors": {"t": {"tracer": BKT, **tutor}},
         }
-    )  # fmt: skip
+    )
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -170,9 +174,11 @@ def measure(seed: int, students: int, parts: list[str]) -> pl.DataFrame:
     over_limit = pl.col("seconds") / pl.col("limit").cast(float)
     each = pl.col("seconds") / pl.col("responses")
     return pl.DataFrame(timings, infer_schema_length=None).select(
-        "group", "name", "seconds",
+        "group",
+        "name",
+        "seconds",
         distance=pl.coalesce(over_limit, each / each.min().over("group")),
-    )  # fmt: skip
+    )
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from harness import Report, cpu_seconds
 from scipy import special
 
 import tutor_sim as ts
-from tutor_sim.core.roster import Roster
+from tutor_sim.data.roster import Roster
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.logs.runs import simulated_log
 from tutor_sim.tracers.replay import replay
@@ -70,6 +70,7 @@ def main() -> None:
     }
     tutor = {
         "tracer": {"kind": "irt", "fitted": fitted},
+        "mastery": "streak",
         "sequencer": {"kind": "placement", "items": LENGTH},
     }
     scenario = ts.load_scenario(

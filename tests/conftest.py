@@ -9,9 +9,9 @@ import pytest
 from hypothesis import settings
 
 import tutor_sim as ts
+from tutor_sim.base.settings import Reading
 from tutor_sim.cli import main
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Reading
+from tutor_sim.data.roster import Roster
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.experiments.arms import arms
 

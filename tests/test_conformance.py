@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.tracers.bkt import Bkt
+from tutor_sim.tracers.bkt.tracer import Bkt
 
 ROLES = (ts.Population, ts.Tracer, ts.MasteryRule, ts.Sequencer)
 PARTS = [part for role in ROLES for part in role.kinds().values()]

@@ -11,7 +11,7 @@ import tutor_sim as ts
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-pytestmark = pytest.mark.filterwarnings("ignore::tutor_sim.core.errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tutor_sim.base.errors.InputWarning")
 
 
 def blocks(page):

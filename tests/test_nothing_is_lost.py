@@ -146,7 +146,7 @@ def test_output_survives_a_narrow_encoding(environment, files):
 
 
 def test_a_damaged_cache_of_kernels_mends_itself(tmp_path):
-    code = "from tutor_sim.core.draws import name_keys; print(name_keys(['a'], 1))"
+    code = "from tutor_sim._utils.draws import name_keys; print(name_keys(['a'], 1))"
 
     def run():
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

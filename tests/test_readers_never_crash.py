@@ -8,7 +8,7 @@ import pytest
 
 import tutor_sim as ts
 
-pytestmark = pytest.mark.filterwarnings("ignore::tutor_sim.core.errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tutor_sim.base.errors.InputWarning")
 
 ROWS = [
     (s, s * 7 % 5 + t, t % 2, f"2024-03-{t + 13} 10:0{s}", (s + t) % 3 // 2)

@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from tutor_sim.core.version import __version__ as __version__
+from tutor_sim.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tutor_sim.api import *

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutor_sim.core.arrays import Array, Floats
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.events import Action, Chunk
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.parts import Part, Stateful
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Reading
+from tutor_sim._utils.arrays import Array, Floats
+from tutor_sim.base.parts import Part, Stateful
+from tutor_sim.base.settings import Reading
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.events import Action, Chunk
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
 from tutor_sim.engine.lesson import Lesson
 from tutor_sim.engine.recorder import Recorder
 from tutor_sim.engine.simulation import simulate
@@ -20,12 +20,12 @@ from tutor_sim.engine.world import Schedule, World
 from tutor_sim.logs.runs import simulated_log
 from tutor_sim.students.bkt import BktStudents
 from tutor_sim.students.population import Population
-from tutor_sim.tracers.bkt import Bkt
+from tutor_sim.tracers.bkt.tracer import Bkt
 from tutor_sim.tracers.replay import predictions
 from tutor_sim.tracers.tracer import Tracer
-from tutor_sim.tutors.chain import Chain
 from tutor_sim.tutors.mastery import Fixed, MasteryRule
-from tutor_sim.tutors.sequencers import Blocked, Random, Sequencer
+from tutor_sim.tutors.sequencers.chain import Chain
+from tutor_sim.tutors.sequencers.sequencer import Blocked, Random, Sequencer
 from tutor_sim.tutors.tutor import Tutor
 
 _CURRICULUM = Curriculum(
@@ -53,12 +53,18 @@ def check(part: Part) -> None:
         _check_no_peeking(part, log)
     world = _world_with(part)
     together = _simulate(world)
-    _require(part, "a batch must give the same as one student at a time",
-             _same_events(together, _simulate(world, wave_width=1)))  # fmt: skip
+    _require(
+        part,
+        "a batch must give the same as one student at a time",
+        _same_events(together, _simulate(world, wave_width=1)),
+    )
     saved = json.loads(part.model_dump_json(exclude_none=True))
     loaded = type(part).read_any(saved, part.kind, Reading(folder=None))
-    _require(part, "it must behave the same after its settings are saved and loaded",
-             _same_events(together, _simulate(_world_with(loaded))))  # fmt: skip
+    _require(
+        part,
+        "it must behave the same after its settings are saved and loaded",
+        _same_events(together, _simulate(_world_with(loaded))),
+    )
     _check_state(part, world)
 
 
@@ -104,8 +110,11 @@ def _check_no_peeking(tracer: Tracer, log: ResponseLog) -> None:
     so_far = np.arange(len(log)) <= flipped[log.student]
     before, after = predictions(tracer, log), predictions(tracer, changed)
     _require(tracer, "predictions must lie from 0 to 1", ((before >= 0) & (before <= 1)).all())
-    _require(tracer, "an answer must change no prediction at or before it",
-             np.array_equal(before[so_far], after[so_far]))  # fmt: skip
+    _require(
+        tracer,
+        "an answer must change no prediction at or before it",
+        np.array_equal(before[so_far], after[so_far]),
+    )
 
 
 def _check_state(part: Part, world: World) -> None:
@@ -125,8 +134,11 @@ def _check_state(part: Part, world: World) -> None:
         lesson.step(who[going], choices[going])
 
     for _ in range(4):
-        _require(part, "a step must change only its own students",
-                 unchanged_by(lambda: step(everyone[::2]), everyone[1::2]))  # fmt: skip
+        _require(
+            part,
+            "a step must change only its own students",
+            unchanged_by(lambda: step(everyone[::2]), everyone[1::2]),
+        )
         step(everyone[1::2])
     _require(part, "asking must change nothing", unchanged_by(lambda: _ask(lesson), everyone))
 
@@ -138,8 +150,11 @@ def _check_state(part: Part, world: World) -> None:
     for fresh, used in ((restored.population, lesson.population), (restored.tutor, lesson.tutor)):
         fresh.enrol(roster.select(everyone[5:]))
         fresh.restore(everyone, used.snapshot(everyone))
-    _require(part, "whatever it learns of a student must be kept in `state`",
-             _same(_ask(lesson), _ask(restored)))  # fmt: skip
+    _require(
+        part,
+        "whatever it learns of a student must be kept in `state`",
+        _same(_ask(lesson), _ask(restored)),
+    )
 
 
 def _check_repeats(tracer: Tracer, now: Floats) -> None:
@@ -148,8 +163,11 @@ def _check_repeats(tracer: Tracer, now: Floats) -> None:
     for ask in (tracer.predict, tracer.belief):
         apart = [ask(who, np.full_like(who, subject), now) for subject in (0, 1)]
         together = ask(np.tile(who, 2), np.repeat([0, 1], len(who)), np.tile(now, 2))
-        _require(tracer, "`predict` and `belief` must allow a student to come twice in `who`",
-                 np.array_equal(np.concatenate(apart), together))  # fmt: skip
+        _require(
+            tracer,
+            "`predict` and `belief` must allow a student to come twice in `who`",
+            np.array_equal(np.concatenate(apart), together),
+        )
 
 
 def _ask(lesson: Lesson) -> list[Array]:

@@ -14,7 +14,7 @@ def test_help_loads_no_numerical_library():
 
 def test_kernels_run_where_no_cache_can_be_written():
     code = (
-        "from tutor_sim.core.arrays import *; print(cells(np.eye(2), np.arange(2), np.arange(2)))"
+        "from tutor_sim._utils.arrays import *; print(cells(np.eye(2), np.arange(2), np.arange(2)))"
     )
     # This locator serves only notebooks, so Numba finds nowhere to cache.
     nowhere = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}

@@ -9,10 +9,10 @@ import numpy as np
 import simpy
 from scipy import special
 
-from tutor_sim.core.draws import uniform_once
-from tutor_sim.core.events import Action
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.roster import Roster
+from tutor_sim._utils.draws import uniform_once
+from tutor_sim.data.events import Action
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
 
 DAY = 86_400
 
@@ -98,9 +98,13 @@ class PlainSchool:
             student, times, item, correct, _, _ = map(np.array, zip(*finished, strict=True))
             present, student = np.unique(student, return_inverse=True)
             log = ResponseLog(
-                self.world.curriculum, self.roster.select(present), student.astype(np.int32),
-                item.astype(np.int32), correct, times,
-            )  # fmt: skip
+                self.world.curriculum,
+                self.roster.select(present),
+                student.astype(np.int32),
+                item.astype(np.int32),
+                correct,
+                times,
+            )
             tracer = self.world.tutor.refit.tracer.fit(log).start(log.curriculum, self.roster)
             for student, time, item, correct, *_ in sorted(self.responses):
                 tracer.observe(*(np.array([each]) for each in (student, item, correct, time)))

@@ -11,7 +11,7 @@ from tutor_sim.evaluation.assess import Split, assess
 from tutor_sim.evaluation.scores import SCORES
 from tutor_sim.evaluation.splits import k_folds, random_splits
 from tutor_sim.evaluation.totals import Totals
-from tutor_sim.tracers.bkt import Bkt
+from tutor_sim.tracers.bkt.tracer import Bkt
 
 GOOD = Bkt(prior=0.4, learn=0.05, guess=0.3, slip=0.15)
 POOR = Bkt(prior=0.2, learn=0.3, guess=0.2, slip=0.1)

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core import workers
+from tutor_sim._utils import workers
 from tutor_sim.experiments import arms
 
 SCENARIO = """

@@ -16,7 +16,7 @@ WORDINGS = {
     ("headlamps", "closed-path", "correct"): ["e has a complete loop", "e's loop is closed"],
     ("headlamps", "", "wrong"): ["d and e share a loop", "the loop of e is open"],
     ("headlamps", "", "off_topic"): ["i forgot why", "tell me please"],
-}  # fmt: skip
+}
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.evidence import Explaining
+from tutor_sim.data.evidence import Explaining
 
 
 @pytest.fixture(scope="module")

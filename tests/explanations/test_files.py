@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.errors import InputError, InputWarning
+from tutor_sim.base.errors import InputError, InputWarning
 from tutor_sim.explanations.files import read_answers
 
 DOMAIN = """

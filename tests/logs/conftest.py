@@ -1,7 +1,7 @@
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.errors import InputError
+from tutor_sim.base.errors import InputError
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.errors import InputError, InputWarning
+from tutor_sim.base.errors import InputError, InputWarning
 
 ITEMS = "item,skills,difficulty,seconds\nq2,halve,-0.5,20\n007,halve~~add,1.25,90\nq1,add,0,8\n"
 EXPECTED = {

@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tutor_sim as ts
-from tutor_sim.core.errors import InputError
-from tutor_sim.logs import delimited, table
+from tutor_sim.base.errors import InputError
+from tutor_sim.logs.formats import delimited, table
 
 CLEAN = """student,item,skill,time,seconds,correct
 7,q1,Brüche,2024-03-13 09:00:00,2.5,0

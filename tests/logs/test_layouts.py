@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.errors import InputError
+from tutor_sim.base.errors import InputError
 
 ORIGINAL = {"skill": "KC (Original)"}
 

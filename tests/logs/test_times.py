@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.errors import InputError
-from tutor_sim.logs import delimited
+from tutor_sim.base.errors import InputError
+from tutor_sim.logs.formats import delimited
 
 MOMENTS = [datetime(2024, 2, 1, 9, 5, tzinfo=UTC), datetime(2024, 3, 13, 14, 30, tzinfo=UTC)]
 SECONDS = [moment.timestamp() for moment in MOMENTS]

@@ -9,7 +9,7 @@ import pytest
 
 import tutor_sim as ts
 from tests.released.figures import questions
-from tutor_sim.experiments.calibration.folder import check_folder
+from tutor_sim.calibration.folder import check_folder
 
 HERE = Path(__file__).parent
 RELEASES = {path.stem: json.loads(path.read_text()) for path in sorted(HERE.glob("*.json"))}

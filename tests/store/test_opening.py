@@ -12,7 +12,7 @@ import pytest
 
 import tutor_sim as ts
 from tests.released.test_released import unpacked
-from tutor_sim.core.sqlite import sqlite_uri
+from tutor_sim._utils.sqlite import sqlite_uri
 from tutor_sim.store import database
 
 pytestmark = pytest.mark.filterwarnings("ignore::tutor_sim.InputWarning")

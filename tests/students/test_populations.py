@@ -4,7 +4,7 @@ import pytest
 from scipy import special, stats
 
 import tutor_sim as ts
-from tutor_sim.core.roster import Roster
+from tutor_sim.data.roster import Roster
 
 DAY = 86_400
 MANY = 40_000

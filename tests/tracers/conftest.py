@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.roster import Roster
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
 
 
 @pytest.fixture(scope="session")

@@ -6,13 +6,13 @@ import pytest
 from scipy import optimize, special
 
 import tutor_sim as ts
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.roster import Roster
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.roster import Roster
 from tutor_sim.students.ability_bkt import AbilityBktStudents
 from tutor_sim.tracers.ability_bkt import AbilityBkt
 from tutor_sim.tracers.ability_bkt_filter import ABILITIES, LEVEL_SHARES
 from tutor_sim.tracers.ability_bkt_fit import Posterior
-from tutor_sim.tracers.fitting import Rated
+from tutor_sim.tracers.fitting import FittedItems
 from tutor_sim.tracers.replay import predictions
 
 COURSE = Curriculum.uniform(list("abcd"), 6)
@@ -51,7 +51,7 @@ def test_predictions_match_a_sum_over_every_ability_and_moment_of_learning(pract
 
 def test_the_gradient_is_that_of_the_likelihood_with_several_skills_per_item(practised):
     log = practised(TRUTH, LINKED, 20, 12)
-    posterior = Posterior(log, Rated.of(log))
+    posterior = Posterior(log, FittedItems.of(log))
     at = np.random.default_rng(0).normal(-0.5, 0.7, len(posterior.pack(0, 0, 0, 0)))
     numerical = optimize.approx_fprime(at, lambda vector: posterior(vector)[0], 1e-7)
     assert posterior(at)[1] == pytest.approx(numerical, abs=1e-4)

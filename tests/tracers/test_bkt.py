@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import tutor_sim as ts
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.roster import Roster
-from tutor_sim.tracers import bkt_em
-from tutor_sim.tracers.bkt import Bkt
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.roster import Roster
+from tutor_sim.tracers.bkt import em as bkt_em
+from tutor_sim.tracers.bkt.tracer import Bkt
 from tutor_sim.tracers.replay import predictions
 
 NAMES = ("prior", "learn", "guess", "slip", "forget")

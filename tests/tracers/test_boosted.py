@@ -2,9 +2,9 @@ import lightgbm
 import numpy as np
 import pytest
 
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.tracers.boosted import Boosted
-from tutor_sim.tracers.boosted_trees import _SETTINGS, Trees, import_lightgbm, tree_sums
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.tracers.boosted.tracer import Boosted
+from tutor_sim.tracers.boosted.trees import _SETTINGS, Trees, import_lightgbm, tree_sums
 from tutor_sim.tracers.replay import predictions
 
 

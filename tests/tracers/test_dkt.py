@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.tracers import dkt, dkt_fit
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.tracers.dkt import fit as dkt_fit
+from tutor_sim.tracers.dkt import tracer as dkt
 from tutor_sim.tracers.replay import predictions
 
 COURSE = Curriculum(skills=("a", "b"), items=("x", "y", "z"), item_skills=((0,), (0,), (0, 1)))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from tutor_sim.core.curriculum import Curriculum
+from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.students.ability_bkt import AbilityBktStudents
 from tutor_sim.tracers.elo import Elo, Steps, _log_likelihood
 from tutor_sim.tracers.replay import predictions

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.roster import Roster
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.roster import Roster
 from tutor_sim.students.ability_bkt import AbilityBktStudents
 from tutor_sim.tracers.packed import Packed
 from tutor_sim.tracers.replay import predictions

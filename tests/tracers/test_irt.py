@@ -3,9 +3,9 @@ import pytest
 from scipy import integrate, special, stats
 
 import tutor_sim as ts
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.roster import Roster
-from tutor_sim.tracers.irt import Irt
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.roster import Roster
+from tutor_sim.tracers.irt.tracer import Irt
 
 CURVES = {"a.1": (1.2, -0.5, 0.2), "a.2": (0.7, 0.4, 0.0), "a.3": (1.8, -1.0, 0.1)}
 GIVEN = Irt(fitted={"items": {"a": CURVES}, "skills": {}, "pooled": (1, 0, 0)})

@@ -5,10 +5,10 @@ from scipy import special
 from sklearn.linear_model import LogisticRegression
 
 import tutor_sim as ts
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.roster import Roster
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.roster import Roster
 from tutor_sim.students.ability_bkt import AbilityBktStudents
-from tutor_sim.tracers.lkt import BestLr, Lkt
+from tutor_sim.tracers.lkt.tracer import BestLr, Lkt
 from tutor_sim.tracers.replay import predictions
 
 LINKED = Curriculum(

@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.roster import Roster
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.roster import Roster
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.engine.world import Schedule, World
 from tutor_sim.logs.runs import simulated_log
 from tutor_sim.students.bkt import BktStudents
-from tutor_sim.tracers.bkt import Bkt
+from tutor_sim.tracers.bkt.tracer import Bkt
 from tutor_sim.tracers.memory_bkt import MemoryBkt
 from tutor_sim.tracers.replay import predictions
 from tutor_sim.tutors.mastery import Fixed
-from tutor_sim.tutors.sequencers import Random
+from tutor_sim.tutors.sequencers.sequencer import Random
 from tutor_sim.tutors.tutor import Tutor
 
 DAY = 86_400.0

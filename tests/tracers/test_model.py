@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.errors import InputError
-from tutor_sim.tracers.bkt import Bkt
+from tutor_sim.base.errors import InputError
+from tutor_sim.tracers.bkt.tracer import Bkt
 from tutor_sim.tracers.specs import resolve_all
 
 ODD_NAMES = ["Area (circle)", "C++", "1) add", "Brüche", "[bold]x", "=1+1", "*", "007"]

@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import tutor_sim as ts
-from tutor_sim.tracers.clustered_bkt import ClusteredBkt
+from tutor_sim.tracers.bkt.clustered import ClusteredBkt
 from tutor_sim.tracers.replay import predictions
 
 METHODS = ("median", "k-means")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.events import Action
-from tutor_sim.core.roster import Roster
+from tutor_sim.data.events import Action
+from tutor_sim.data.roster import Roster
 
 
 class Pupil:

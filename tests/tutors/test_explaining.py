@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.core.evidence import NOT_UNDERSTOOD, Explaining
-from tutor_sim.core.roster import Roster
+from tutor_sim.data.evidence import NOT_UNDERSTOOD, Explaining
+from tutor_sim.data.roster import Roster
 from tutor_sim.experiments.arms import arms
-from tutor_sim.tutors.explain import information
+from tutor_sim.tutors.sequencers.explain import information
 
 BKT = {"kind": "bkt", "prior": 0.3, "learn": 0.2, "guess": 0.49, "slip": 0.1}
 ASK_WHY = {"kind": "ask-why", "explanation_seconds": 20}

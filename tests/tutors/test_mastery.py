@@ -1,6 +1,6 @@
 import pytest
 
-from tutor_sim.core.events import Status
+from tutor_sim.data.events import Status
 
 BKT = {"kind": "bkt", "prior": 0.3, "learn": 0.2, "guess": 0.2, "slip": 0.1}
 MASTERED, SET_ASIDE = Status.MASTERED, Status.SET_ASIDE

@@ -4,13 +4,13 @@ import pytest
 from scipy import special
 
 import tutor_sim as ts
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.events import Action, Status
-from tutor_sim.core.roster import Roster
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.events import Action, Status
+from tutor_sim.data.roster import Roster
 from tutor_sim.engine.simulation import simulate
-from tutor_sim.tracers.bkt import Bkt
+from tutor_sim.tracers.bkt.tracer import Bkt
 from tutor_sim.tracers.memory_bkt import MemoryBkt
-from tutor_sim.tutors.planner import Planner
+from tutor_sim.tutors.sequencers.planner import Planner
 from tutor_sim.tutors.tutor import Tutor
 
 W = {"prior": 0.2, "learn": 0.15, "guess": 0.2, "slip": 0.1}
@@ -131,9 +131,7 @@ def test_a_mastered_skill_at_its_limit_does_not_end_the_course(limit):
 
 
 def first_skill(**course):
-    curriculum = Curriculum(
-        skills=("a", "b"), items=("1", "2"), item_skills=((0,), (1,)), **course
-    )  # fmt: skip
+    curriculum = Curriculum(skills=("a", "b"), items=("1", "2"), item_skills=((0,), (1,)), **course)
     tutor = Tutor(tracer=Bkt(**W | {"learn": [0.2, 0.1]}), sequencer=Planner())
     return tutor.start(curriculum, Roster(["x"])).choose(np.array([0]), np.zeros(1)).skill[0]
 

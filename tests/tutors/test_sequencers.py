@@ -3,7 +3,7 @@ import pytest
 from scipy import special
 
 import tutor_sim as ts
-from tutor_sim.core.events import Action, Status
+from tutor_sim.data.events import Action, Status
 
 BKT = {"kind": "bkt", "prior": 0.3, "learn": 0.2, "guess": 0.2, "slip": 0.1}
 TWO_RIGHT = {"mastery": {"kind": "streak", "length": 2}}

@@ -4,18 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tutor_sim._utils.workers import Workers
+from tutor_sim.analysis.power import Design, Power, size_tests
 from tutor_sim.api.experiments import ScenarioSource, load_scenario, run
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.settings import Reading
-from tutor_sim.core.workers import Workers
-from tutor_sim.experiments import rule_replay
-from tutor_sim.experiments.calibration.calibrate import calibrate_log
-from tutor_sim.experiments.calibration.folder import check_folder
-from tutor_sim.experiments.calibration.result import Calibration
-from tutor_sim.experiments.power import Design, Power, size_tests
-from tutor_sim.experiments.rule_replay import RuleReplay
+from tutor_sim.base.errors import InputError
+from tutor_sim.base.settings import Reading
+from tutor_sim.calibration import rule_replay
+from tutor_sim.calibration.calibrate import calibrate_log
+from tutor_sim.calibration.folder import check_folder
+from tutor_sim.calibration.result import Calibration
+from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.logs.reader import read_log
-from tutor_sim.tracers.model import Model
+from tutor_sim.tracers.model_file import Model
 from tutor_sim.tracers.specs import ModelSpec, parse_spec, resolve
 from tutor_sim.tutors.mastery import MasteryRule
 from tutor_sim.tutors.tutor import Tutor

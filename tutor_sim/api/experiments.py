@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.files import as_path
-from tutor_sim.core.settings import Reading
-from tutor_sim.core.workers import Workers
-from tutor_sim.experiments import library
-from tutor_sim.experiments.result import RunResult
+from tutor_sim._utils.files import as_path
+from tutor_sim._utils.workers import Workers
+from tutor_sim.analysis.result import RunResult
+from tutor_sim.analysis.story import Story
+from tutor_sim.base.errors import InputError
+from tutor_sim.base.settings import Reading
 from tutor_sim.experiments.runner import Watcher, run_scenario
-from tutor_sim.experiments.scenario import Scenario
-from tutor_sim.experiments.story import Story
+from tutor_sim.scenario import library
+from tutor_sim.scenario.scenario import Scenario
 from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import list_runs as runs
 from tutor_sim.store.reader import open_run

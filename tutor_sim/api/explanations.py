@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.evidence import Evidence
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.evidence import Evidence
 
 if TYPE_CHECKING:
     from tutor_sim.explanations.evaluation import Scores

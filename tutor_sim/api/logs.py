@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.files import as_path
-from tutor_sim.core.log import ResponseLog, categorical
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.log import ResponseLog, categorical
 from tutor_sim.logs.curricula import read_curriculum
 from tutor_sim.logs.export import EXPORT, check_export, protect_inputs, run_frame, write_frame
 from tutor_sim.logs.oatutor import read_oatutor

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.workers import Workers
+from tutor_sim._utils.workers import Workers
+from tutor_sim.base.errors import InputError
 from tutor_sim.evaluation import evaluate as evaluation
 from tutor_sim.evaluation.evaluate import Progress
 from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.evaluation.runs import evaluate_run
 from tutor_sim.logs.reader import lone_database, read_log
 from tutor_sim.store.reader import open_run
-from tutor_sim.tracers.model import Model
+from tutor_sim.tracers.model_file import Model
 from tutor_sim.tracers.specs import ModelSpec, resolve, resolve_all
 
 __all__ = ["Evaluation", "Model", "evaluate", "fit", "load_model"]

@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.files import Output, as_path, opens_with
+from tutor_sim._utils.files import Output, as_path, opens_with
+from tutor_sim.analysis.result import RunResult
+from tutor_sim.base.errors import InputError
+from tutor_sim.calibration.result import Calibration
 from tutor_sim.evaluation.result import Evaluation
-from tutor_sim.experiments.calibration.result import Calibration
-from tutor_sim.experiments.result import RunResult
 from tutor_sim.store.reader import open_run
 
 if TYPE_CHECKING:
-    from tutor_sim.views.charts import Figure
-    from tutor_sim.views.report import Report
+    from tutor_sim.reports.charts.figure import Figure
+    from tutor_sim.reports.report import Report
 
 __all__ = ["charts", "report"]
 
@@ -46,9 +46,9 @@ def check_output(output: Path) -> None:
 
 
 def _report(subject: Subject, run: int | None = None) -> "Report":
-    from tutor_sim.views.report_calibration import calibration_report
-    from tutor_sim.views.report_models import evaluation_report
-    from tutor_sim.views.report_runs import run_report
+    from tutor_sim.reports.report_calibration import calibration_report
+    from tutor_sim.reports.report_models import evaluation_report
+    from tutor_sim.reports.report_runs import run_report
 
     if isinstance(subject, Evaluation):
         return evaluation_report(subject)

@@ -6,16 +6,16 @@ import io
 import sys
 import warnings
 
+from tutor_sim._utils.discovery import import_modules
+from tutor_sim.base.errors import InputError, InputWarning
+from tutor_sim.base.plugins import naming_plug_ins
 from tutor_sim.cli.app import app
-from tutor_sim.core.discovery import import_modules
-from tutor_sim.core.errors import InputError, InputWarning
-from tutor_sim.core.plugins import naming_plug_ins
 
 import_modules(__name__)
 
 
 def _complain(label: str, message: object, style: str) -> None:
-    from tutor_sim.views.terminal import say
+    from tutor_sim.reports.terminal import say
 
     say(f"{label}: {message}", style)
 

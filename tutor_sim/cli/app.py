@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tutor_sim.core.version import __version__
+from tutor_sim.base.version import __version__
 
 MODELS, EXPERIMENTS, RESULTS = "Model your students", "Compare tutors", "Look at stored runs"
 

@@ -35,18 +35,24 @@ def calibrate(
     import shlex
 
     from tutor_sim import api
-    from tutor_sim.experiments.calibration.folder import check_folder
-    from tutor_sim.views.calibration import show_calibration
-    from tutor_sim.views.terminal import progress_bar, say, show, show_json
+    from tutor_sim.calibration.folder import check_folder
+    from tutor_sim.reports.calibration import show_calibration
+    from tutor_sim.reports.terminal import progress_bar, say, show, show_json
 
     path, names = check_folder(output), skills or ["20"]
     course = int(names[0]) if len(names) == 1 and names[0].isdecimal() else names
     log = reader.read(logs)
     with progress_bar("Calibrating", 1000) as advance:
         calibration = api.calibrate(
-            log, output, skills=course, resamples=resamples, seed=seed, workers=workers,
-            scheduler=scheduler, progress=lambda share: advance(round(1000 * share)),
-        )  # fmt: skip
+            log,
+            output,
+            skills=course,
+            resamples=resamples,
+            seed=seed,
+            workers=workers,
+            scheduler=scheduler,
+            progress=lambda share: advance(round(1000 * share)),
+        )
     if json:
         show_json({"scenario": str(path)} | calibration.to_dict())
     else:

@@ -12,8 +12,8 @@ def catalogue(
     json: Json = False,
 ) -> None:
     """List the shipped scenarios, populations, tracers, mastery rules and sequencers."""
-    from tutor_sim.views.catalogue import describe, show_catalogue
-    from tutor_sim.views.terminal import show_json
+    from tutor_sim.reports.catalogue import describe, show_catalogue
+    from tutor_sim.reports.terminal import show_json
 
     sections = describe(kind)
     if json:

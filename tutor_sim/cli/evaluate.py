@@ -76,11 +76,11 @@ def evaluate(
 ) -> None:
     """Score models on held-out students, or replay a run to its own tracers."""
     from tutor_sim import api
-    from tutor_sim.core.settings import parse_assignments
+    from tutor_sim.base.settings import parse_assignments
     from tutor_sim.logs.export import PREDICTIONS
     from tutor_sim.logs.reader import check_options, lone_database
-    from tutor_sim.views.models import show_evaluation
-    from tutor_sim.views.terminal import progress_bar, say, show_json
+    from tutor_sim.reports.models import show_evaluation
+    from tutor_sim.reports.terminal import progress_bar, say, show_json
 
     files = [Path(each) for each in model or () if "=" not in each]
     reader.protect(predictions, PREDICTIONS, *logs, test, *files)

@@ -36,8 +36,8 @@ def classify(
 ) -> None:
     """Show the classes and misconceptions in an explanation, and why."""
     from tutor_sim.api.explanations import load_explainer
-    from tutor_sim.views.explanations import show_classification
-    from tutor_sim.views.terminal import show_json
+    from tutor_sim.reports.explanations import show_classification
+    from tutor_sim.reports.terminal import show_json
 
     found = load_explainer(
         domain,
@@ -72,8 +72,8 @@ def evaluate(
 ) -> None:
     """Score the classifiers on held-out answers."""
     from tutor_sim.api.explanations import evaluate_explanations
-    from tutor_sim.views.explanations import show_scores
-    from tutor_sim.views.terminal import progress_bar, show_json
+    from tutor_sim.reports.explanations import show_scores
+    from tutor_sim.reports.terminal import progress_bar, show_json
 
     with progress_bar("Evaluating"):
         scores = evaluate_explanations(
@@ -97,6 +97,6 @@ def evaluate(
 def list_problems(domain: Domain, problems: Problems = None, encoding: Encoding = "utf-8") -> None:
     """List a domain's problems, and the facts that each class is read as."""
     from tutor_sim.api.explanations import load_explainer
-    from tutor_sim.views.explanations import show_problems
+    from tutor_sim.reports.explanations import show_problems
 
     show_problems(load_explainer(domain, problems=problems, encoding=encoding).problems.values())

@@ -30,7 +30,7 @@ def export(
     from tutor_sim import api
     from tutor_sim.logs.export import EXPORT, check_export
     from tutor_sim.logs.reader import lone_database
-    from tutor_sim.views.terminal import say, show_json
+    from tutor_sim.reports.terminal import say, show_json
 
     check_export(table, output)
     reader.protect(output, EXPORT, *logs)

@@ -20,10 +20,10 @@ def fit(
 ) -> None:
     """Fit a student model to a response log."""
     from tutor_sim import api
-    from tutor_sim.core.settings import parse_assignments
-    from tutor_sim.tracers.model import FORMAT
-    from tutor_sim.views.models import show_model
-    from tutor_sim.views.terminal import progress_bar, say, show_json
+    from tutor_sim.base.settings import parse_assignments
+    from tutor_sim.reports.models import show_model
+    from tutor_sim.reports.terminal import progress_bar, say, show_json
+    from tutor_sim.tracers.model_file import FORMAT
 
     reader.protect(output, FORMAT.output, *logs)
     settings = parse_assignments(assignments or [])

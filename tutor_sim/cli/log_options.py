@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tutor_sim.core.errors import InputError
+from tutor_sim.base.errors import InputError
 
 if TYPE_CHECKING:
-    from tutor_sim.core.files import Output
-    from tutor_sim.core.log import ResponseLog
+    from tutor_sim._utils.files import Output
+    from tutor_sim.data.log import ResponseLog
 
 Logs = Annotated[
     list[Path],
@@ -85,7 +85,7 @@ class LogReader:
     def read(self, logs: Path | Sequence[Path], beside: Any = None) -> "ResponseLog":
         """Read one log, and say on stderr what was found. An option may be for one `beside` it."""
         from tutor_sim.logs.reader import read_log, usable_options
-        from tutor_sim.views.terminal import say
+        from tutor_sim.reports.terminal import say
 
         for_other = usable_options(beside) - usable_options(logs) if beside else set()
         log = read_log(
@@ -96,7 +96,7 @@ class LogReader:
 
     def protect(self, output: Path | None, kind: "Output", *inputs: Path | None) -> None:
         """Before any work, refuse an output that is an input, or a file of another kind."""
-        from tutor_sim.core.files import as_path
+        from tutor_sim._utils.files import as_path
         from tutor_sim.logs.export import protect_inputs
 
         if output is not None:

@@ -16,10 +16,10 @@ def new(
     json: Json = False,
 ) -> None:
     """Write a commented scenario file to edit."""
-    from tutor_sim.core.errors import naming_file
-    from tutor_sim.core.files import as_path
-    from tutor_sim.experiments.library import find
-    from tutor_sim.views.terminal import show, show_json
+    from tutor_sim._utils.files import as_path
+    from tutor_sim.base.errors import naming_file
+    from tutor_sim.reports.terminal import show, show_json
+    from tutor_sim.scenario.library import find
 
     with naming_file(source := find(template)):
         text = source.read_bytes()

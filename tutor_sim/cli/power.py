@@ -27,16 +27,23 @@ def power(
 ) -> None:
     """Work out how many students a real A/B test of each tutor would need."""
     from tutor_sim import api
-    from tutor_sim.core.settings import parse_assignments
-    from tutor_sim.views.power import show_power
-    from tutor_sim.views.terminal import progress_bar, show_json
+    from tutor_sim.base.settings import parse_assignments
+    from tutor_sim.reports.power import show_power
+    from tutor_sim.reports.terminal import progress_bar, show_json
 
     loaded = api.load_scenario(scenario, parse_assignments(assignments or []), run=run)
     with progress_bar("Simulating"):
         sizes = api.power(
-            loaded, students=students, workers=workers, scheduler=scheduler, power=power,
-            alpha=alpha, items=items, class_size=class_size, icc=icc,
-        )  # fmt: skip
+            loaded,
+            students=students,
+            workers=workers,
+            scheduler=scheduler,
+            power=power,
+            alpha=alpha,
+            items=items,
+            class_size=class_size,
+            icc=icc,
+        )
     if json:
         show_json(sizes.to_dict())
     else:

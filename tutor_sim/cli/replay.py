@@ -22,8 +22,8 @@ def replay(
 ) -> None:
     """Show one student's answers, with the tutor's beliefs and reasons beside the truth."""
     from tutor_sim import api
-    from tutor_sim.views.story import show_side_by_side, show_story
-    from tutor_sim.views.terminal import show_json
+    from tutor_sim.reports.story import show_side_by_side, show_story
+    from tutor_sim.reports.terminal import show_json
 
     by_tutor = [
         api.replay(db, student, run=run, population=population, tutor=tutor)

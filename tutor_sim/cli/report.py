@@ -17,7 +17,7 @@ def report(
 ) -> None:
     """Write a run's verdict and figures as one HTML file, which works offline."""
     from tutor_sim import api
-    from tutor_sim.views.terminal import say
+    from tutor_sim.reports.terminal import say
 
     api.report(db, output, run=run)
     say(f"Wrote {output}")

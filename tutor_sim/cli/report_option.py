@@ -9,8 +9,8 @@ import typer
 def _checked(output: Path | None) -> Path | None:
     """A bad name is refused before the work, and not after it."""
     if output is not None:
+        from tutor_sim._utils.files import as_path
         from tutor_sim.api.reports import check_output
-        from tutor_sim.core.files import as_path
 
         check_output(as_path(output))
     return output

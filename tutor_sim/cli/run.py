@@ -27,10 +27,10 @@ def run(
 ) -> None:
     """Simulate every population with every tutor, and compare the tutors."""
     from tutor_sim import api
-    from tutor_sim.core.settings import parse_assignments
-    from tutor_sim.views.dashboard import following
-    from tutor_sim.views.runs import show_run
-    from tutor_sim.views.terminal import show, show_json
+    from tutor_sim.base.settings import parse_assignments
+    from tutor_sim.reports.dashboard.screen import following
+    from tutor_sim.reports.runs import show_run
+    from tutor_sim.reports.terminal import show, show_json
 
     given = {
         key: value

@@ -5,8 +5,8 @@ from tutor_sim.cli.options import DEFAULT_DB, Database, Json
 @app.command(rich_help_panel=RESULTS)
 def runs(db: Database = DEFAULT_DB, json: Json = False) -> None:
     """List the runs in a database."""
+    from tutor_sim.reports.terminal import show, show_json, table
     from tutor_sim.store.reader import list_runs
-    from tutor_sim.views.terminal import show, show_json, table
 
     stored = list_runs(db)
     if json:

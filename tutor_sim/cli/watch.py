@@ -7,6 +7,6 @@ from tutor_sim.cli.options import DEFAULT_DB, Database, RunNumber
 @app.command(rich_help_panel=RESULTS)
 def watch(db: Database = DEFAULT_DB, run: RunNumber = None) -> None:
     """Follow a run from another terminal. Exits with 1 if the run was interrupted."""
-    from tutor_sim.views import dashboard
+    from tutor_sim.reports.dashboard import screen as dashboard
 
     raise typer.Exit(int(dashboard.watch(db, run).status == "interrupted"))

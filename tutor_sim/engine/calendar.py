@@ -13,9 +13,9 @@ import numpy as np
 import simpy
 from simpy.events import ProcessGenerator
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, kernel
-from tutor_sim.core.draws import uniform_once
-from tutor_sim.core.units import DAY, MINUTE
+from tutor_sim._utils.arrays import Bools, Floats, Ints, kernel
+from tutor_sim._utils.draws import uniform_once
+from tutor_sim.data.units import DAY, MINUTE
 from tutor_sim.engine.clock import on_tick, until
 from tutor_sim.engine.exams import sit
 from tutor_sim.engine.lesson import Lesson
@@ -60,9 +60,13 @@ class Calendar:
             self.teachers.settle()
             pause = self._school.peek()
             horizons, who = _workers(
-                self._ready, lesson.dropped_out, lesson.clock, self.session_end, self._timetable,
+                self._ready,
+                lesson.dropped_out,
+                lesson.clock,
+                self.session_end,
+                self._timetable,
                 np.full(len(self._envs), float(pause)),
-            )  # fmt: skip
+            )
             self._horizons = horizons.tolist()
             if self._step_to_horizons():
                 continue
@@ -78,9 +82,12 @@ class Calendar:
         seconds = self._lesson.clock[who] - began
         rows = np.flatnonzero(seconds)
         self._lesson.recorder.add(
-            "sessions", who[rows], session=np.full_like(rows, session), time=began[rows],
+            "sessions",
+            who[rows],
+            session=np.full_like(rows, session),
+            time=began[rows],
             seconds=seconds[rows],
-        )  # fmt: skip
+        )
 
     def _step_to_horizons(self) -> bool:
         """Process what no student can still affect. An event may bring its horizon nearer."""
@@ -136,9 +143,13 @@ class Calendar:
 
 @kernel
 def _workers(
-    ready: Bools, dropped_out: Bools, clock: Floats, session_end: Floats, timetable: Ints,
+    ready: Bools,
+    dropped_out: Bools,
+    clock: Floats,
+    session_end: Floats,
+    timetable: Ints,
     horizons: Floats,
-) -> tuple[Floats, Ints]:  # fmt: skip
+) -> tuple[Floats, Ints]:
     """The students who can start something, and each timetable's earliest such start.
 
     `horizons` comes in holding the time of the next pause, at or after which nobody may start.

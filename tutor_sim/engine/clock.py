@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 import simpy
 
-from tutor_sim.core.arrays import Floats
+from tutor_sim._utils.arrays import Floats
 
 TICK = 2.0**-10
 Time = TypeVar("Time", float, Floats)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tutor_sim.core import draws
-from tutor_sim.core.arrays import Floats, Ints
-from tutor_sim.core.curriculum import Curriculum
+from tutor_sim._utils import draws
+from tutor_sim._utils.arrays import Floats, Ints
+from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.students.population import Population
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tutor_sim.core.arrays import Floats, Ints, cells
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.events import Action
-from tutor_sim.core.roster import Roster
+from tutor_sim._utils.arrays import Floats, Ints, cells
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.events import Action
+from tutor_sim.data.roster import Roster
 from tutor_sim.engine.outcomes import Tally
 from tutor_sim.engine.recorder import Recorder
 from tutor_sim.engine.sample import Sample
@@ -47,10 +47,15 @@ class Lesson:
         """Queue until some time, then be helped for some seconds: 0 if the session ended first."""
         now, helped = self.clock[who], np.flatnonzero(seconds)
         self.recorder.add(
-            "visits", who, number=self.tally.visit(who, until - now, seconds),
-            step=self.tutor.view.steps[who], time=now, skill=choices.skill, waited=until - now,
+            "visits",
+            who,
+            number=self.tally.visit(who, until - now, seconds),
+            step=self.tutor.view.steps[who],
+            time=now,
+            skill=choices.skill,
+            waited=until - now,
             seconds=seconds,
-        )  # fmt: skip
+        )
         skill, item = choices.skill[helped], choices.item[helped]
         self.population.receive_help(who[helped], skill, item, until[helped])
         self.tutor.observe_help(who[helped])
@@ -69,10 +74,19 @@ class Lesson:
             correct, seconds = self.population.assess("placement", who, item, steps[who], now)
         if forecast is not None:
             self.recorder.add(
-                "responses", who, step=steps[who], time=now, skill=skill, item=item,
-                correct=correct, seconds=seconds, **forecast, known=known, reason=choices.reason,
+                "responses",
+                who,
+                step=steps[who],
+                time=now,
+                skill=skill,
+                item=item,
+                correct=correct,
+                seconds=seconds,
+                **forecast,
+                known=known,
+                reason=choices.reason,
                 probability=choices.probability,
-            )  # fmt: skip
+            )
         self.history.add("responses", who, time=now, item=item, correct=correct, seconds=seconds)
         self.clock[who] = now + seconds
         self.tally.answer(who, known & is_practice, seconds)
@@ -89,10 +103,17 @@ class Lesson:
         )
         odds = self.tutor.explaining.odds()[reading]
         self.recorder.add(
-            "explanations", who, number=self.tally.explanation(who, seconds), step=view.steps[who],
-            time=now, skill=skill, seconds=seconds, odds=odds, belief=self._belief(who, skill, now),
+            "explanations",
+            who,
+            number=self.tally.explanation(who, seconds),
+            step=view.steps[who],
+            time=now,
+            skill=skill,
+            seconds=seconds,
+            odds=odds,
+            belief=self._belief(who, skill, now),
             known=self.population.known(who, skill, now),
-        )  # fmt: skip
+        )
         self.clock[who] = now + seconds
         self.tutor.observe_explanation(who, skill, odds, now)
 
@@ -116,7 +137,14 @@ class Lesson:
             number = self.tally.decision(who, skill, status, known, attempts)
             if self.recorder.wants(who):
                 self.recorder.add(
-                    "decisions", who, number=number, step=view.steps[who], time=now, skill=skill,
-                    status=status, attempts=attempts, belief=self._belief(who, skill, now),
+                    "decisions",
+                    who,
+                    number=number,
+                    step=view.steps[who],
+                    time=now,
+                    skill=skill,
+                    status=status,
+                    attempts=attempts,
+                    belief=self._belief(who, skill, now),
                     known=known,
-                )  # fmt: skip
+                )

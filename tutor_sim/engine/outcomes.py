@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
-from tutor_sim.core.events import Status
-from tutor_sim.core.units import MINUTE
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim.data.events import Status
+from tutor_sim.data.units import MINUTE
 from tutor_sim.students.population import Population
 
 _DECISIONS, _DECLARED, _FALSELY, _SKIPPED, _CAPPED, _VISITS, _EXPLANATIONS = range(7)

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.arrays import Array, Ints
+from tutor_sim._utils.arrays import Array, Ints
 
 
 class Recorder:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.log import ResponseLog
+from tutor_sim.data.log import ResponseLog
 from tutor_sim.engine.lesson import Lesson
 from tutor_sim.tracers.replay import batches, waves
 from tutor_sim.tracers.tracer import Tracer

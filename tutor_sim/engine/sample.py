@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
-from tutor_sim.core.events import Status
-from tutor_sim.core.summary import CURVE_ATTEMPTS, FORECAST_BINS, Summary
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim.data.events import Status
+from tutor_sim.data.summary import CURVE_ATTEMPTS, FORECAST_BINS, Summary
 from tutor_sim.tutors.tutor import Tutor
 from tutor_sim.tutors.view import Choices
 
@@ -41,9 +41,15 @@ class Sample:
         )
         mastered = (tutor.view.status == Status.MASTERED.value).sum(axis=0)
         return Summary(
-            len(clock), responses, declared, falsely, float(clock.sum()), mastered, self._curve,
+            len(clock),
+            responses,
+            declared,
+            falsely,
+            float(clock.sum()),
+            mastered,
+            self._curve,
             self._forecasts,
-        )  # fmt: skip
+        )
 
 
 @kernel

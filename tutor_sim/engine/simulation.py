@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.arrays import Floats, Ints
-from tutor_sim.core.events import TEST_PREFIX, Action, Chunk
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.units import DAY
+from tutor_sim._utils.arrays import Floats, Ints
+from tutor_sim.data.events import TEST_PREFIX, Action, Chunk
+from tutor_sim.data.roster import Roster
+from tutor_sim.data.units import DAY
 from tutor_sim.engine.calendar import Calendar
 from tutor_sim.engine.exams import sit
 from tutor_sim.engine.lesson import Lesson

@@ -7,9 +7,9 @@ import numpy as np
 import simpy
 from scipy import special
 
-from tutor_sim.core.arrays import Floats, Ints
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.units import MINUTE
+from tutor_sim._utils.arrays import Floats, Ints
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.units import MINUTE
 from tutor_sim.engine.clock import TICK, on_tick
 from tutor_sim.engine.lesson import Lesson
 from tutor_sim.engine.world import World

@@ -6,9 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.settings import Positive, Settings
-from tutor_sim.core.units import DAY, MINUTE
+from tutor_sim.base.settings import Positive, Settings
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.units import DAY, MINUTE
 from tutor_sim.students.population import Population
 from tutor_sim.tutors.tutor import Tutor
 

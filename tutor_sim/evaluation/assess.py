@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.log import ResponseLog
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.sequences import Sequences
 from tutor_sim.evaluation.scores import (
     SCORES,
     Scored,
@@ -17,9 +18,8 @@ from tutor_sim.evaluation.scores import (
     from_tally,
     scores,
 )
-from tutor_sim.tracers.model import Model, identities
+from tutor_sim.tracers.model_file import Model, identities
 from tutor_sim.tracers.replay import Wave, replay
-from tutor_sim.tracers.sequences import Sequences
 from tutor_sim.tracers.tracer import Tracer
 
 LAST_ATTEMPT = 30

@@ -6,15 +6,15 @@ from itertools import chain, product
 
 import numpy as np
 
-from tutor_sim.core.arrays import Bools
-from tutor_sim.core.errors import InputError, warn
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.workers import Workers
+from tutor_sim._utils.arrays import Bools
+from tutor_sim._utils.workers import Workers
+from tutor_sim.base.errors import InputError, warn
+from tutor_sim.data.log import ResponseLog
 from tutor_sim.evaluation.assess import Assessment, Split, assess
 from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.evaluation.splits import k_folds, random_splits
 from tutor_sim.evaluation.totals import Totals
-from tutor_sim.tracers.model import Model
+from tutor_sim.tracers.model_file import Model
 from tutor_sim.tracers.tracer import Tracer
 
 Progress = Callable[[float], None]

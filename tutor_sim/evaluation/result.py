@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from tutor_sim.core.files import as_path
-from tutor_sim.core.log import categorical
+from tutor_sim._utils.files import as_path
+from tutor_sim.data.log import categorical
 from tutor_sim.evaluation.scores import SCORES
 from tutor_sim.evaluation.totals import Totals
 from tutor_sim.logs.export import PREDICTIONS, write_frame

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.arrays import Floats
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.settings import Reading
+from tutor_sim._utils.arrays import Floats
+from tutor_sim.base.errors import InputError
+from tutor_sim.base.settings import Reading
+from tutor_sim.data.log import ResponseLog
 from tutor_sim.evaluation.assess import Novelty, Split, assess_predictions, forecast
 from tutor_sim.evaluation.evaluate import Progress
 from tutor_sim.evaluation.result import Evaluation

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.tracers.replay import surprise
 
 SCORES = ("auc", "rmse", "mse", "error_rate", "log_loss")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tutor_sim.core.arrays import Bools, Ints
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.log import ResponseLog
+from tutor_sim._utils.arrays import Bools, Ints
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.log import ResponseLog
 
 MOST_SPLITS = 10_000
 HELD_OUT_SHARE = 0.1

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from tutor_sim.core.arrays import Bools, Floats
-from tutor_sim.core.log import ResponseLog
+from tutor_sim._utils.arrays import Bools, Floats
+from tutor_sim.data.log import ResponseLog
 from tutor_sim.evaluation.assess import LAST_ATTEMPT, Assessment
 from tutor_sim.evaluation.scores import (
     CALIBRATION_BINS,

@@ -1,1 +1,1 @@
-"""Scenarios, their arms, and comparisons between them."""
+"""Running a scenario's arms, and resuming them."""

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from tutor_sim.core.errors import InputError, some_of, warn
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.parts import MOST_CELLS
+from tutor_sim.base.errors import InputError, some_of, warn
+from tutor_sim.base.parts import MOST_CELLS
+from tutor_sim.data.log import ResponseLog
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.engine.world import World
-from tutor_sim.experiments.scenario import Pilot, Scenario
 from tutor_sim.logs.runs import simulated_log
+from tutor_sim.scenario.scenario import Pilot, Scenario
 from tutor_sim.tracers.tracer import Tracer
 from tutor_sim.tutors.mastery import Fixed
 from tutor_sim.tutors.probe import mastery_faults
-from tutor_sim.tutors.sequencers import Interleaved
+from tutor_sim.tutors.sequencers.sequencer import Interleaved
 from tutor_sim.tutors.tutor import Tutor
 
 _MOST_RECORDED_CELLS = 2**16

@@ -8,7 +8,7 @@ from typing import Protocol
 import psutil
 from rich.filesize import decimal
 
-from tutor_sim.core.errors import InputError
+from tutor_sim.base.errors import InputError
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.engine.world import World
 from tutor_sim.experiments.arms import Arm

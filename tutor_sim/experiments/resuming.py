@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.settings import Reading
-from tutor_sim.core.version import __version__
+from tutor_sim.base.errors import InputError
+from tutor_sim.base.settings import Reading
+from tutor_sim.base.version import __version__
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.experiments.arms import Arm
-from tutor_sim.experiments.scenario import Scenario
+from tutor_sim.scenario.scenario import Scenario
 from tutor_sim.store.reader import StoredRun, open_run, run_details
 from tutor_sim.tutors.tutor import Tutor
 

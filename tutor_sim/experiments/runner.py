@@ -9,16 +9,16 @@ from pathlib import Path
 
 import polars as pl
 
-from tutor_sim.core.events import Chunk, Repeat
-from tutor_sim.core.workers import Workers
+from tutor_sim._utils.workers import Workers
+from tutor_sim.analysis import robustness
+from tutor_sim.analysis.result import ArmResult, RunResult
+from tutor_sim.data.events import Chunk, Repeat
 from tutor_sim.engine.simulation import simulate
-from tutor_sim.experiments import robustness
 from tutor_sim.experiments.arms import Arm, arms
 from tutor_sim.experiments.capacity import check_capacity
-from tutor_sim.experiments.resamples import resampled_world
-from tutor_sim.experiments.result import ArmResult, RunResult
 from tutor_sim.experiments.resuming import run_to_resume, stored_arms
-from tutor_sim.experiments.scenario import Scenario
+from tutor_sim.scenario.refits import resampled_world
+from tutor_sim.scenario.scenario import Scenario
 from tutor_sim.store.reader import open_run
 from tutor_sim.store.writer import NewArm, RunWriter, new_run, resumed_run
 
@@ -59,10 +59,15 @@ def run_scenario(
             check_capacity([job for job in jobs if job.repeat is not Repeat.FRESH], db)
             if db:
                 run = new_run(
-                    db, scenario.curriculum, list(map(_as_stored, jobs)), name=scenario.name,
-                    seed=scenario.seed, students=scenario.students, recorded=recorded,
+                    db,
+                    scenario.curriculum,
+                    list(map(_as_stored, jobs)),
+                    name=scenario.name,
+                    seed=scenario.seed,
+                    students=scenario.students,
+                    recorded=recorded,
                     scenario=scenario.model_dump_json(exclude_none=True),
-                )  # fmt: skip
+                )
                 writer = stack.enter_context(run)
 
         def so_far() -> RunResult:
@@ -134,12 +139,15 @@ def _simulate(
 def _result(run: int | None, scenario: Scenario, jobs: list[_Job]) -> RunResult:
     results = (
         ArmResult(
-            job.arm.name, pl.concat(job.outcomes), job.arm.faults, job.repeat,
+            job.arm.name,
+            pl.concat(job.outcomes),
+            job.arm.faults,
+            job.repeat,
             job.students_per_refit,
         )
         for job in jobs
         if job.outcomes
-    )  # fmt: skip
+    )
     caveats = scenario.calibration.caveats if scenario.calibration else ()
     return RunResult.of(run, results, scenario.verdict, caveats)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from tutor_sim.core.errors import InputError
+from tutor_sim.base.errors import InputError
 from tutor_sim.explanations.facts import OPEN, Fact, Ontology, is_variable
 
 MOST_FACTS = 2_000

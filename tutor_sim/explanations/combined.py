@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from tutor_sim.core.arrays import Floats, one_blas_thread
+from tutor_sim._utils.arrays import Floats, one_blas_thread
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.features import describe
 from tutor_sim.explanations.memory import MOST_ANSWERS, Memory
 from tutor_sim.explanations.problem import Answer, Problem, Reading
-from tutor_sim.tracers.boosted_trees import import_lightgbm
+from tutor_sim.tracers.boosted.trees import import_lightgbm
 
 if TYPE_CHECKING:
     from lightgbm import Booster

@@ -6,12 +6,12 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from tutor_sim.core import settings
-from tutor_sim.core.documents import read_toml
-from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.evidence import Explaining
-from tutor_sim.core.files import as_path
-from tutor_sim.core.settings import Location, Settings
+from tutor_sim._utils.files import as_path
+from tutor_sim.base import settings
+from tutor_sim.base.documents import read_toml
+from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.base.settings import Location, Settings
+from tutor_sim.data.evidence import Explaining
 from tutor_sim.explanations.closure import ExplosionError, Rule
 from tutor_sim.explanations.facts import Fact, Ontology, Predicate
 from tutor_sim.explanations.lexicon import Lexicon, Phrase, phrases

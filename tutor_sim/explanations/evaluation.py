@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.arrays import Floats
-from tutor_sim.core.errors import InputError, unknown
+from tutor_sim._utils.arrays import Floats
+from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.problem import Answer
 

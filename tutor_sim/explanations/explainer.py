@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.evidence import Evidence, Verdict
+from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.data.evidence import Evidence, Verdict
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.closure import Step
 from tutor_sim.explanations.domain import Domain

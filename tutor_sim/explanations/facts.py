@@ -6,8 +6,8 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.settings import Settings
+from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.base.settings import Settings
 
 OPEN = "_"
 """An argument that was left unsaid."""

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tutor_sim.core.arrays import Floats
+from tutor_sim._utils.arrays import Floats
 from tutor_sim.explanations.facts import OPEN, Fact, Ontology
 from tutor_sim.explanations.matcher import common, size
 from tutor_sim.explanations.parser import Sentence

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import polars as pl
 
-from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.files import as_path
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.explanations.domain import Domain
 from tutor_sim.explanations.problem import Answer, Problem, Statement
-from tutor_sim.logs.formats import open_table
-from tutor_sim.logs.table import count_roles, header_key
+from tutor_sim.logs.formats.files import open_table
+from tutor_sim.logs.formats.table import count_roles, header_key
 
 MOST_ROWS = 200_000
 MOST_LABELS = 20

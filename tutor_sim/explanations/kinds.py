@@ -1,6 +1,6 @@
 """The classifiers, by name."""
 
-from tutor_sim.core.errors import InputError, unknown
+from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.explanations.classifier import Classifier, Direct, Majority, Radius0, Radius1
 from tutor_sim.explanations.combined import Combined
 from tutor_sim.explanations.network import Shared, Trained, Untrained

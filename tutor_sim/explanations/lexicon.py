@@ -5,7 +5,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from tutor_sim.core.errors import InputError
+from tutor_sim.base.errors import InputError
 from tutor_sim.explanations.facts import Fact
 from tutor_sim.explanations.words import GRAMMAR, NEGATIONS, Speller, Word, stem, tokens
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tutor_sim.core.arrays import Floats
+from tutor_sim._utils.arrays import Floats
 from tutor_sim.explanations.features import Bag
 
 MOST_ANSWERS = 1_000

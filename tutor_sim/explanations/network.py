@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tutor_sim.core.arrays import Bools, Floats, Ints
+from tutor_sim._utils.arrays import Bools, Floats, Ints
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.facts import Fact
 from tutor_sim.explanations.problem import Answer, Reading

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from tutor_sim.core.errors import warn
+from tutor_sim.base.errors import warn
 from tutor_sim.explanations.closure import Closure, Rule
 from tutor_sim.explanations.facts import Fact
 from tutor_sim.explanations.matcher import likeness, similarity

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tutor_sim.core.arrays import one_blas_thread
+from tutor_sim._utils.arrays import one_blas_thread
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.parser import MOST_CHARACTERS
 from tutor_sim.explanations.problem import Answer, Problem, Reading

@@ -89,8 +89,10 @@ def tokens(text: str) -> list[str]:
     text = unicodedata.normalize("NFKC", text.replace("\u00b4", "'")).casefold()
     for pattern, words in _CONTRACTIONS:
         text = pattern.sub(words, text)
-    return [f"{float(token):g}" if token.isdecimal() or "." in token[1:] else token
-            for token in _TOKEN.findall(text)]  # fmt: skip
+    return [
+        f"{float(token):g}" if token.isdecimal() or "." in token[1:] else token
+        for token in _TOKEN.findall(text)
+    ]
 
 
 def stem(token: str) -> str:

@@ -6,12 +6,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, kernel, set_cells
-from tutor_sim.core.curriculum import NO_SKILL
-from tutor_sim.core.events import Action
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
-from tutor_sim.tutors.sequencers import Sequencer
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, cells, kernel, set_cells
+from tutor_sim.base.parts import State
+from tutor_sim.data.curriculum import NO_SKILL
+from tutor_sim.data.events import Action
+from tutor_sim.data.roster import Roster
+from tutor_sim.tutors.sequencers.sequencer import Sequencer
 from tutor_sim.tutors.view import Choices, View
 
 Observations = NDArray[np.float32]

@@ -11,16 +11,16 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
 from tutor_sim.api.experiments import ScenarioSource, load_scenario
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints
-from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.units import MINUTE
+from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.data.units import MINUTE
 from tutor_sim.engine.world import World
 from tutor_sim.experiments.arms import arms
 from tutor_sim.gym.agent import Observations
 from tutor_sim.gym.intake import Steered
 from tutor_sim.gym.seats import Seats
-from tutor_sim.tracers.bkt import Bkt
+from tutor_sim.tracers.bkt.tracer import Bkt
 
 Info = dict[str, Any]
 

@@ -4,11 +4,11 @@ from typing import Self
 
 import numpy as np
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints
-from tutor_sim.core.events import Action
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.units import DAY
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
+from tutor_sim.base.parts import State
+from tutor_sim.data.events import Action
+from tutor_sim.data.roster import Roster
+from tutor_sim.data.units import DAY
 from tutor_sim.engine.calendar import Calendar
 from tutor_sim.engine.lesson import Lesson
 from tutor_sim.engine.recorder import Recorder

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tutor_sim.core.arrays import Array, Bools, Ints, kernel
-from tutor_sim.core.errors import InputError
+from tutor_sim._utils.arrays import Array, Bools, Ints, kernel
+from tutor_sim.base.errors import InputError
 from tutor_sim.engine.world import World
 from tutor_sim.gym.intake import Intake
 

@@ -5,13 +5,13 @@ from typing import Self
 
 from pydantic import Base64Bytes, model_validator
 
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.documents import Format, read_json
-from tutor_sim.core.errors import InputError, warn
-from tutor_sim.core.settings import Reading, Settings
+from tutor_sim.base.documents import Format, read_json
+from tutor_sim.base.errors import InputError, warn
+from tutor_sim.base.settings import Reading, Settings
+from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import StoredRun, open_run, run_details
-from tutor_sim.tracers import model
+from tutor_sim.tracers import model_file as model
 from tutor_sim.tutors.mastery import MasteryRule, Streak
 from tutor_sim.tutors.tutor import Tutor
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.files import as_path
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Reading
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.errors import InputError
+from tutor_sim.base.settings import Reading
+from tutor_sim.data.roster import Roster
 from tutor_sim.live.blueprint import Blueprint, SavedStudent
 from tutor_sim.live.students import Student
 from tutor_sim.store.logbook import Logbook

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from tutor_sim.core.arrays import Floats, Ints
-from tutor_sim.core.curriculum import Rows
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.events import Action
+from tutor_sim._utils.arrays import Floats, Ints
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.curriculum import Rows
+from tutor_sim.data.events import Action
 from tutor_sim.tutors.tutor import Tutor
 from tutor_sim.tutors.view import Choices
 

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.arrays import Floats, Ints
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, some_of, unknown, warn
-from tutor_sim.core.events import NO_REASON, Action, Status
-from tutor_sim.core.evidence import Evidence
-from tutor_sim.core.files import as_path
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.stamps import known_beforehand
-from tutor_sim.core.units import BREAK
+from tutor_sim._utils.arrays import Floats, Ints
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.errors import InputError, some_of, unknown, warn
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.events import NO_REASON, Action, Status
+from tutor_sim.data.evidence import Evidence
+from tutor_sim.data.roster import Roster
+from tutor_sim.data.stamps import known_beforehand
+from tutor_sim.data.units import BREAK
 from tutor_sim.live.blueprint import Blueprint
 from tutor_sim.live.register import Register
 from tutor_sim.live.students import NOTHING, Offer, Student
@@ -162,12 +162,18 @@ class Tutor:
                 began = at.item()
                 p_correct = self._predict(own, choices, self._before_answer(own, choices, at))
                 self._log.add(
-                    "responses", step=self._tutor.view.steps[own.row], time=began,
-                    skill=choices.skill[0], item=choices.item[0], correct=bool(correct),
-                    seconds=ended - began or None, p_correct=p_correct,
-                    belief=self._belief(own.who, choices.skill, began), reason=choices.reason[0],
+                    "responses",
+                    step=self._tutor.view.steps[own.row],
+                    time=began,
+                    skill=choices.skill[0],
+                    item=choices.item[0],
+                    correct=bool(correct),
+                    seconds=ended - began or None,
+                    p_correct=p_correct,
+                    belief=self._belief(own.who, choices.skill, began),
+                    reason=choices.reason[0],
                     probability=choices.probability[0],
-                )  # fmt: skip
+                )
             self._tutor.observe(own.who, choices, _ANSWERS[correct], at)
             own.offer = NOTHING
             if self._tutor.decisions:
@@ -182,9 +188,12 @@ class Tutor:
                 return
             if self._log:
                 self._log.add_numbered(
-                    "visits", step=self._tutor.view.steps[own.row], time=began,
-                    skill=own.offer.skill[0], seconds=max(ended - began, 0),
-                )  # fmt: skip
+                    "visits",
+                    step=self._tutor.view.steps[own.row],
+                    time=began,
+                    skill=own.offer.skill[0],
+                    seconds=max(ended - began, 0),
+                )
             self._tutor.observe_help(own.who)
             own.offer = NOTHING
 
@@ -212,10 +221,14 @@ class Tutor:
                 own_skill = np.array([skill])
                 if self._log:
                     self._log.add_numbered(
-                        "explanations", step=self._tutor.view.steps[own.row], time=ended,
-                        skill=skill, seconds=ended - began or None, odds=each,
+                        "explanations",
+                        step=self._tutor.view.steps[own.row],
+                        time=ended,
+                        skill=skill,
+                        seconds=ended - began or None,
+                        odds=each,
                         belief=self._belief(own.who, own_skill, ended),
-                    )  # fmt: skip
+                    )
                 self._tutor.observe_explanation(
                     own.who, own_skill, np.array([each]), np.array([ended])
                 )
@@ -284,10 +297,14 @@ class Tutor:
             if self._log:
                 view = self._tutor.view
                 self._log.add_numbered(
-                    "decisions", step=view.steps[who[0]], time=now, skill=skill[0],
-                    status=status[0], attempts=view.attempts[who[0], skill[0]],
+                    "decisions",
+                    step=view.steps[who[0]],
+                    time=now,
+                    skill=skill[0],
+                    status=status[0],
+                    attempts=view.attempts[who[0], skill[0]],
                     belief=self._belief(who, skill, now),
-                )  # fmt: skip
+                )
 
 
 def _practice(curriculum: Curriculum, item: int) -> Offer:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.arrays import Array
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, some_of
-from tutor_sim.core.log import JOINER, ResponseLog, categorical, skill_cells
-from tutor_sim.core.roster import Roster
-from tutor_sim.logs.names import (
+from tutor_sim._utils.arrays import Array
+from tutor_sim.base.errors import InputError, some_of
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.log import JOINER, ResponseLog, categorical, skill_cells
+from tutor_sim.data.roster import Roster
+from tutor_sim.logs.cells.names import (
     by_name,
     enumerated,
     labels,

@@ -7,13 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from tutor_sim.core.curriculum import Curriculum, skill_key
-from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.files import as_path
-from tutor_sim.core.log import JOINER
-from tutor_sim.logs.formats import open_table
-from tutor_sim.logs.layouts import USUAL_NAMES, numbered_skill_columns
-from tutor_sim.logs.names import (
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.data.curriculum import Curriculum, skill_key
+from tutor_sim.data.log import JOINER
+from tutor_sim.logs.cells.names import (
     as_ids,
     check_lengths,
     joined_text,
@@ -21,8 +19,10 @@ from tutor_sim.logs.names import (
     split_skills,
     tidy,
 )
-from tutor_sim.logs.quantities import DURATIONS, NUMBERS, Quantity
-from tutor_sim.logs.table import Table, count_roles, header_key
+from tutor_sim.logs.cells.quantities import DURATIONS, NUMBERS, Quantity
+from tutor_sim.logs.formats.files import open_table
+from tutor_sim.logs.formats.table import Table, count_roles, header_key
+from tutor_sim.logs.layouts import USUAL_NAMES, numbered_skill_columns
 
 _ITEMS = {
     "item": (*USUAL_NAMES["item"], "items", "id"),

@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.files import Output, as_path
-from tutor_sim.core.log import categorical, skill_cells
-from tutor_sim.logs.delimited import FORMULA
-from tutor_sim.logs.names import by_name
+from tutor_sim._utils.files import Output, as_path
+from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.data.log import categorical, skill_cells
+from tutor_sim.logs.cells.names import by_name
+from tutor_sim.logs.formats.delimited import FORMULA
 from tutor_sim.store.reader import StoredArm, StoredRun
 
 RUN_TABLES = ("responses", "decisions", "outcomes", "tests", "sessions", "visits", "explanations")

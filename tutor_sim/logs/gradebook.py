@@ -6,13 +6,13 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.errors import InputError, some_of
-from tutor_sim.logs import answers
+from tutor_sim.base.errors import InputError, some_of
+from tutor_sim.logs.cells import answers
+from tutor_sim.logs.cells.names import as_ids, as_text, by_name, check_lengths, enumerated, tidy
+from tutor_sim.logs.formats.table import Table, header_key
 from tutor_sim.logs.layouts import Columns
-from tutor_sim.logs.names import as_ids, as_text, by_name, check_lengths, enumerated, tidy
 from tutor_sim.logs.responses import mark
 from tutor_sim.logs.rows import Rows
-from tutor_sim.logs.table import Table, header_key
 
 _SUMMARY = re.compile(
     r"(class|grand|final|overall|raw|max)?(totals?|sum|average|avg|mean|median|maximum|score|"

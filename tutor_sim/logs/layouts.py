@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from tutor_sim.core.errors import InputError, some_of, unknown
-from tutor_sim.logs.table import Table, header_key
+from tutor_sim.base.errors import InputError, some_of, unknown
+from tutor_sim.logs.formats.table import Table, header_key
 
 
 def _names(text: str) -> tuple[str, ...]:

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, naming_file, some_of, unknown, warn
-from tutor_sim.core.files import as_path
-from tutor_sim.core.settings import as_input_error
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.errors import InputError, naming_file, some_of, unknown, warn
+from tutor_sim.base.settings import as_input_error
+from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.logs.curricula import tagged
 
 Content = TypeVar("Content")

@@ -8,8 +8,8 @@ Items count for nothing, since a course may well be taken twice in the same orde
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.arrays import Array, Floats, Ints, Keys, kernel
-from tutor_sim.core.units import DAY
+from tutor_sim._utils.arrays import Array, Floats, Ints, Keys, kernel
+from tutor_sim.data.units import DAY
 from tutor_sim.logs.rows import Rows
 
 _LONG_RUN = 30.0

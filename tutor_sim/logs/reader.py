@@ -12,21 +12,21 @@ from typing import Any
 
 import polars as pl
 
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, some_of, unknown
-from tutor_sim.core.files import as_path
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.logs.answers import scores
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.errors import InputError, some_of, unknown
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.log import ResponseLog
 from tutor_sim.logs.assembly import assemble, joined, rows_of
+from tutor_sim.logs.cells.answers import scores
+from tutor_sim.logs.cells.quantities import DATE_ORDERS
 from tutor_sim.logs.curricula import read_curriculum
-from tutor_sim.logs.formats import frame_table, open_table
+from tutor_sim.logs.formats.files import frame_table, open_table
+from tutor_sim.logs.formats.table import Table
 from tutor_sim.logs.gradebook import read_gradebook
 from tutor_sim.logs.layouts import check_roles, find_columns, recognise, with_part
-from tutor_sim.logs.quantities import DATE_ORDERS
 from tutor_sim.logs.responses import Rules, read_responses
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.runs import run_log
-from tutor_sim.logs.table import Table
 from tutor_sim.logs.unnamed_time import with_unnamed_time
 from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import open_run

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.log import JOINER, categorical
-from tutor_sim.core.units import MINUTE
-from tutor_sim.logs.names import as_text, by_name, enumerated
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.log import JOINER, categorical
+from tutor_sim.data.units import MINUTE
+from tutor_sim.logs.cells.names import as_text, by_name, enumerated
 from tutor_sim.logs.rows import Rows
 
 

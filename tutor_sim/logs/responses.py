@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from tutor_sim.core.errors import InputError, some_of, warn
-from tutor_sim.core.log import JOINER, categorical
-from tutor_sim.logs import answers, stamps, times
-from tutor_sim.logs.layouts import ASSISTMENTS, PLAIN, Columns
-from tutor_sim.logs.names import (
+from tutor_sim.base.errors import InputError, some_of, warn
+from tutor_sim.data.log import JOINER, categorical
+from tutor_sim.logs import stamps, times
+from tutor_sim.logs.cells import answers
+from tutor_sim.logs.cells.names import (
     MISSING,
     as_ids,
     by_name,
@@ -21,11 +21,12 @@ from tutor_sim.logs.names import (
     listed_skills,
     without,
 )
-from tutor_sim.logs.quantities import DURATIONS, NUMBERS, Quantity, time_ways
+from tutor_sim.logs.cells.quantities import DURATIONS, NUMBERS, Quantity, time_ways
+from tutor_sim.logs.formats.table import header_key
+from tutor_sim.logs.layouts import ASSISTMENTS, PLAIN, Columns
 from tutor_sim.logs.repeats import merge_same_id, merge_same_moment
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.spellings import warn_of_lookalikes
-from tutor_sim.logs.table import header_key
 
 _TEXT = ("student", "item", "part", "skill", "correct", "group", "attempt", "view")
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.arrays import Array, Bools
-from tutor_sim.core.errors import InputError
+from tutor_sim._utils.arrays import Array, Bools
+from tutor_sim.base.errors import InputError
 
 
 @dataclass

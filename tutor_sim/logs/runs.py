@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.events import NO_REASON
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.roster import Roster
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.events import NO_REASON
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
 from tutor_sim.store.reader import StoredArm, StoredRun
 
 _COLUMNS = ("student", "time", "skill", "item", "correct", "seconds", "known", "reason")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from tutor_sim.core.curriculum import skill_key
-from tutor_sim.core.errors import some_of, warn
-from tutor_sim.core.log import JOINER
-from tutor_sim.logs.names import enumerated, labels, lookalikes, split_skills
+from tutor_sim.base.errors import some_of, warn
+from tutor_sim.data.curriculum import skill_key
+from tutor_sim.data.log import JOINER
+from tutor_sim.logs.cells.names import enumerated, labels, lookalikes, split_skills
 from tutor_sim.logs.rows import Rows
 
 

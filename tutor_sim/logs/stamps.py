@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.units import BREAK
+from tutor_sim.data.units import BREAK
 from tutor_sim.logs.layouts import Columns
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.times import first_filled

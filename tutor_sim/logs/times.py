@@ -5,14 +5,14 @@ import re
 import numpy as np
 import polars as pl
 
-from tutor_sim.core.arrays import Bools, Floats
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.units import DAY, HOUR
+from tutor_sim._utils.arrays import Bools, Floats
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.units import DAY, HOUR
+from tutor_sim.logs.cells.names import as_text, labels, without
+from tutor_sim.logs.cells.quantities import NUMBERS, Quantity
+from tutor_sim.logs.formats.table import MOST_ROWS, count_roles, header_key
 from tutor_sim.logs.layouts import USUAL_NAMES, Columns
-from tutor_sim.logs.names import as_text, labels, without
-from tutor_sim.logs.quantities import NUMBERS, Quantity
 from tutor_sim.logs.rows import Rows
-from tutor_sim.logs.table import MOST_ROWS, count_roles, header_key
 
 # A spreadsheet's day numbers for 1970, 1990 and 2050.
 _SERIAL_EPOCH, _SERIALS = 25_569, (32_874, 54_789)

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from tutor_sim.core.errors import InputError, some_of
+from tutor_sim.base.errors import InputError, some_of
+from tutor_sim.logs.cells.names import as_text
+from tutor_sim.logs.cells.quantities import NUMBERS, time_ways
 from tutor_sim.logs.layouts import PLAIN, Columns
-from tutor_sim.logs.names import as_text
-from tutor_sim.logs.quantities import NUMBERS, time_ways
 
 _SAMPLE_ROWS = 20_000
 _OF_SOMETHING_ELSE = re.compile(r"(?i:due|deadline|birth|enrol|export|phone|(\b|_)id$)|[a-z]I[dD]$")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.events import Status
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.events import Status
 
 if TYPE_CHECKING:
     from tutor_sim.store.reader import StoredArm, StoredRun

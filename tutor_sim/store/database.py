@@ -12,8 +12,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tutor_sim.core.errors import InputError, naming_file
-from tutor_sim.core.sqlite import application_id, sqlite_uri
+from tutor_sim._utils.sqlite import application_id, sqlite_uri
+from tutor_sim.base.errors import InputError, naming_file
 
 APPLICATION_ID = int.from_bytes(b"TSIM")
 SCHEMA_VERSION = "0001"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tutor_sim.core.errors import InputError
+from tutor_sim.base.errors import InputError
 
 
 def _lock_file(db: Path, run: int) -> Path:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.store.checks import check_whole
 from tutor_sim.store.database import writing
 from tutor_sim.store.reader import StoredRun

@@ -12,12 +12,12 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError, some_of, unknown
-from tutor_sim.core.events import TEST_PREFIX, Repeat
-from tutor_sim.core.files import as_path
-from tutor_sim.core.settings import Reading
-from tutor_sim.core.summary import Summary
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.errors import InputError, some_of, unknown
+from tutor_sim.base.settings import Reading
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.events import TEST_PREFIX, Repeat
+from tutor_sim.data.summary import Summary
 from tutor_sim.store.checks import check_whole, fault_in
 from tutor_sim.store.database import is_blank, reading
 from tutor_sim.store.locks import is_running

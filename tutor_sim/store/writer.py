@@ -11,9 +11,9 @@ import polars as pl
 import polars.selectors as cs
 import sqlalchemy as sa
 
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.events import TEST_PREFIX, Chunk, Repeat
-from tutor_sim.core.version import __version__
+from tutor_sim.base.version import __version__
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.events import TEST_PREFIX, Chunk, Repeat
 from tutor_sim.store import locks
 from tutor_sim.store.database import writing
 
@@ -60,10 +60,14 @@ class RunWriter:
             for table, frame in tables.items():
                 insert_frame(self._connection, table, frame, arm=arm)
             _add(
-                self._connection, "chunks", arm=arm, first_student=chunk.students.start,
-                students=len(chunk.students), responses=chunk.summary.responses,
+                self._connection,
+                "chunks",
+                arm=arm,
+                first_student=chunk.students.start,
+                students=len(chunk.students),
+                responses=chunk.summary.responses,
                 summary=chunk.summary.to_json(),
-            )  # fmt: skip
+            )
 
     def finish(self) -> None:
         self._execute("UPDATE runs SET finished_at = :now WHERE run = :run AND finished_at IS NULL")

@@ -5,11 +5,11 @@ from typing import ClassVar
 import numpy as np
 from scipy import special
 
-from tutor_sim.core.arrays import Array, Floats, Ints, cells, kernel
-from tutor_sim.core.curriculum import Rows
-from tutor_sim.core.parameters import StudentNumber, StudentProbability
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
+from tutor_sim._utils.arrays import Array, Floats, Ints, cells, kernel
+from tutor_sim.base.parameters import StudentNumber, StudentProbability
+from tutor_sim.base.parts import State
+from tutor_sim.data.curriculum import Rows
+from tutor_sim.data.roster import Roster
 from tutor_sim.students.all_or_none import AllOrNone
 from tutor_sim.students.population import Population
 from tutor_sim.tracers.ability_bkt import Loadings

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, cells, set_cells
-from tutor_sim.core.parameters import StudentProbability
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
+from tutor_sim._utils.arrays import Bools, Floats, Ints, cells, set_cells
+from tutor_sim.base.parameters import StudentProbability
+from tutor_sim.base.parts import State
+from tutor_sim.data.roster import Roster
 from tutor_sim.students.learner import Learner
 
 

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, kernel
-from tutor_sim.core.parameters import StudentProbability
+from tutor_sim._utils.arrays import Bools, Floats, Ints, kernel
+from tutor_sim.base.parameters import StudentProbability
 from tutor_sim.students.all_or_none import AllOrNone
 
 

@@ -7,18 +7,18 @@ import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutor_sim.core.arrays import Bools, Floats, Ints, cells, set_cells
-from tutor_sim.core.draws import name_keys, uniform_once
-from tutor_sim.core.parameters import (
+from tutor_sim._utils.arrays import Bools, Floats, Ints, cells, set_cells
+from tutor_sim._utils.draws import name_keys, uniform_once
+from tutor_sim.base.parameters import (
     SkillNumber,
     SkillProbability,
     StudentAmount,
     StudentNumber,
     by_skill,
 )
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Probability
+from tutor_sim.base.parts import State
+from tutor_sim.base.settings import Probability
+from tutor_sim.data.roster import Roster
 from tutor_sim.students.all_or_none import AllOrNone
 from tutor_sim.students.learner import Learner
 

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, set_cells
-from tutor_sim.core.curriculum import NO_SKILL
-from tutor_sim.core.draws import uniform_once
-from tutor_sim.core.evidence import WRONG
-from tutor_sim.core.parameters import Range, StudentAmount, StudentProbability
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Positive, Probability
-from tutor_sim.core.units import DAY
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, cells, set_cells
+from tutor_sim._utils.draws import uniform_once
+from tutor_sim.base.parameters import Range, StudentAmount, StudentProbability
+from tutor_sim.base.parts import State
+from tutor_sim.base.settings import Positive, Probability
+from tutor_sim.data.curriculum import NO_SKILL
+from tutor_sim.data.evidence import WRONG
+from tutor_sim.data.roster import Roster
+from tutor_sim.data.units import DAY
 from tutor_sim.students.population import Population
 
 HalfLife = Annotated[Any, Range(0.001, 100_000, by_student=True, optional=True)]

@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, count_in
-from tutor_sim.core.evidence import NOT_UNDERSTOOD, VERDICTS, Explaining
-from tutor_sim.core.parameters import Range, StudentProbability
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Count, Positive, Probability
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, cells, count_in
+from tutor_sim.base.parameters import Range, StudentProbability
+from tutor_sim.base.parts import State
+from tutor_sim.base.settings import Count, Positive, Probability
+from tutor_sim.data.evidence import NOT_UNDERSTOOD, VERDICTS, Explaining
+from tutor_sim.data.roster import Roster
 from tutor_sim.students.traits import WithTraits
 
 _SLOWNESS_STEPS = 2**14
@@ -23,6 +23,7 @@ class Population(WithTraits):
     """Students who answer from their present state, and may then learn. `now` is in seconds."""
 
     role: ClassVar[str] = "population"
+    homes: ClassVar[tuple[str, ...]] = ("students",)
 
     seconds: Annotated[Any, Range(0.1, 86_400, by_student=True)] = 20.0
     """The median time that an answer takes, unless the curriculum gives one for each item."""

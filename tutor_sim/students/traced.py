@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 from pydantic import field_validator
 
-from tutor_sim.core.arrays import Bools, Floats, Ints
-from tutor_sim.core.settings import Probability
+from tutor_sim._utils.arrays import Bools, Floats, Ints
+from tutor_sim.base.settings import Probability
 from tutor_sim.students.population import Population
 from tutor_sim.tracers.tracer import AnyTracer, Tracer
 

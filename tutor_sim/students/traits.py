@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 from scipy import special
 
-from tutor_sim.core.arrays import Floats, Ints
-from tutor_sim.core.draws import uniform_once
-from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.parameters import Range
-from tutor_sim.core.parts import Part, State
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Problem, invalid
+from tutor_sim._utils.arrays import Floats, Ints
+from tutor_sim._utils.draws import uniform_once
+from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.base.parameters import Range
+from tutor_sim.base.parts import Part, State
+from tutor_sim.base.settings import Problem, invalid
+from tutor_sim.data.roster import Roster
 
 Correlation = tuple[str, str, Annotated[float, Field(ge=-1, le=1)]]
 

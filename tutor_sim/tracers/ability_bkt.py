@@ -6,16 +6,16 @@ import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutor_sim.core.arrays import Bools, Floats, Ints
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Settings
+from tutor_sim._utils.arrays import Bools, Floats, Ints
+from tutor_sim.base.parts import State
+from tutor_sim.base.settings import Settings
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
 from tutor_sim.tracers import ability_bkt_filter as levels
 from tutor_sim.tracers.ability_bkt_filter import ABILITIES, LEVEL_SHARES, LEVELS, Tables
 from tutor_sim.tracers.ability_bkt_fit import fit_ability_bkt
-from tutor_sim.tracers.fitting import Logit, Rated, by_name
+from tutor_sim.tracers.fitting import FittedItems, Logit, by_name
 from tutor_sim.tracers.tracer import Outlook, Tracer
 
 _PARAMETERS = ("prior", "learn", "guess", "slip")
@@ -71,7 +71,7 @@ class AbilityBkt(Tracer):
         return self.model_copy(update={"fitted": self.estimate(log)})
 
     def estimate(self, log: ResponseLog) -> AbilityBktFit:
-        rated = Rated.of(log)
+        rated = FittedItems.of(log)
         pooled, loadings, skills, difficulty = fit_ability_bkt(log, rated)
         rows = [SkillChances(**_named(special.expit(row))) for row in [pooled, *skills.T]]
         return AbilityBktFit(

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
-from tutor_sim.core.curriculum import Curriculum
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim.data.curriculum import Curriculum
 
 LEVELS = 8
 _EVEN = np.linspace(-2.8, 2.8, LEVELS)
@@ -86,9 +86,16 @@ def beliefs(doubt: Array, weights: Floats, who: Ints, skill: Ints) -> Floats:
 
 @kernel
 def observe(
-    doubt: Array, weights: Floats, skill_table: Ints, right: Floats, learn: Floats,
-    who: Ints, item: Array, correct: Bools, tape: Floats,
-) -> float:  # fmt: skip
+    doubt: Array,
+    weights: Floats,
+    skill_table: Ints,
+    right: Floats,
+    learn: Floats,
+    who: Ints,
+    item: Array,
+    correct: Bools,
+    tape: Floats,
+) -> float:
     """Take in answers in order, and return their log-likelihood.
 
     If `tape` has any room, the doubts that the answers met are written to it, skill by skill.
@@ -131,9 +138,15 @@ def observe(
 
 @kernel
 def log_likelihood(
-    skill_table: Ints, right: Floats, learn: Floats, prior: Floats,
-    starts: Ints, item: Array, correct: Bools, tags: Ints,
-) -> tuple[float, Floats, Floats, float]:  # fmt: skip
+    skill_table: Ints,
+    right: Floats,
+    learn: Floats,
+    prior: Floats,
+    starts: Ints,
+    item: Array,
+    correct: Bools,
+    tags: Ints,
+) -> tuple[float, Floats, Floats, float]:
     """The value, and its gradient from a backward pass over each student's tape.
 
     By item: in the two logits of `right`, with the information in their sum as a third column.
@@ -154,8 +167,17 @@ def log_likelihood(
         for skill in range(len(prior)):
             for level in range(LEVELS):
                 doubt[0, skill, level], pull[skill, level] = 1 - prior[skill, level], 0.0
-        total += observe(doubt, weights, skill_table, right, learn, alone,
-                         item[first:last], correct[first:last], tape)  # fmt: skip
+        total += observe(
+            doubt,
+            weights,
+            skill_table,
+            right,
+            learn,
+            alone,
+            item[first:last],
+            correct[first:last],
+            tape,
+        )
         for row in range(last - 1, first - 1, -1):
             asked, wrong, count = item[row], 1.0 - correct[row], 0
             while count < skill_table.shape[1] and skill_table[asked, count] >= 0:

@@ -5,14 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from tutor_sim.core.arrays import Floats
-from tutor_sim.core.log import ResponseLog
+from tutor_sim._utils.arrays import Floats
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.stats.optimiser import likeliest_variance, maximise
 from tutor_sim.tracers.ability_bkt_filter import ABILITIES, Tables, log_likelihood
-from tutor_sim.tracers.fitting import (
-    Rated,
-    likeliest_variance,
-    maximise,
-)
+from tutor_sim.tracers.fitting import FittedItems
 
 # Each has an entry for prior, learn, guess and slip.
 _USUAL = special.logit(np.array([0.4, 0.15, 0.25, 0.1]))
@@ -35,7 +32,7 @@ class Posterior:
     Every prior is normal. Its variance is 1, except for items, where it is estimated.
     """
 
-    def __init__(self, log: ResponseLog, rated: Rated) -> None:
+    def __init__(self, log: ResponseLog, rated: FittedItems) -> None:
         self.log, self.rated, self.curriculum = log, rated, log.curriculum
         self.counts = log.curriculum.skill_counts
         self.tags = np.bincount(log.student, self.counts[log.item]).astype(np.int64)
@@ -69,7 +66,7 @@ class Posterior:
         )
 
 
-def fit_ability_bkt(log: ResponseLog, rated: Rated) -> Estimates:
+def fit_ability_bkt(log: ResponseLog, rated: FittedItems) -> Estimates:
     """Skills are shrunk towards their pooled values, and items by as much as they seem alike."""
     posterior = Posterior(log, rated)
     pack = posterior.pack

@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, count_in
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Probability, Settings
-from tutor_sim.tracers.sequences import Sequences
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, cells, count_in
+from tutor_sim.base.parts import State
+from tutor_sim.base.settings import Probability, Settings
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
+from tutor_sim.data.sequences import Sequences
 from tutor_sim.tracers.tracer import Tracer
 
 

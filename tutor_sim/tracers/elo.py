@@ -6,19 +6,13 @@ import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Settings
-from tutor_sim.tracers.fitting import (
-    Logit,
-    Rated,
-    by_name,
-    likeliest_variance,
-    maximise,
-    skill_shares,
-)
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim.base.parts import State
+from tutor_sim.base.settings import Settings
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
+from tutor_sim.stats.optimiser import likeliest_variance, maximise
+from tutor_sim.tracers.fitting import FittedItems, Logit, by_name, skill_shares
 from tutor_sim.tracers.predictor import Predictor
 
 _MOST_STEP = 2.0
@@ -60,7 +54,7 @@ class Elo(Predictor):
 
     def estimate(self, log: ResponseLog) -> EloFit:
         """Steps and difficulties together, by the likelihood of the online predictions."""
-        curriculum, rated = log.curriculum, Rated.of(log)
+        curriculum, rated = log.curriculum, FittedItems.of(log)
         counts = curriculum.skill_counts
         answers = log.item_counts.astype(np.float64)
         cuts, variance = np.cumsum([5, 1, len(curriculum.skills)]), 0.7
@@ -83,12 +77,14 @@ class Elo(Predictor):
             )
             apart, unusual = skills - pooled, vector[:5] + 2
             squares = unusual**2, pooled**2 / 4, apart**2, items**2 / variance
-            return value - sum(square.sum() for square in squares) / 2, np.concatenate([
-                by_steps * steps * (1 - steps / _MOST_STEP) - unusual,
-                apart.sum() - pooled / 4,
-                curriculum.skill_sums(by_item / counts) - apart,
-                rated.gather(by_item) - items / variance,
-            ])  # fmt: skip
+            return value - sum(square.sum() for square in squares) / 2, np.concatenate(
+                [
+                    by_steps * steps * (1 - steps / _MOST_STEP) - unusual,
+                    apart.sum() - pooled / 4,
+                    curriculum.skill_sums(by_item / counts) - apart,
+                    rated.gather(by_item) - items / variance,
+                ]
+            )
 
         by_skill, by_item = 0.05 * curriculum.skill_sums(answers), 0.16 * rated.gather(answers)
         shared = [1 + len(log) / 500] * 5 + [1 + len(by_skill)]
@@ -168,9 +164,14 @@ def _predict(
 
 @kernel
 def _observe(
-    ratings: Floats, skill_table: Ints, difficulty: Floats, steps: Floats,
-    who: Ints, item: Array, correct: Bools,
-) -> Floats:  # fmt: skip
+    ratings: Floats,
+    skill_table: Ints,
+    difficulty: Floats,
+    steps: Floats,
+    who: Ints,
+    item: Array,
+    correct: Bools,
+) -> Floats:
     """Take in answers in order, and return each one's surprise."""
     surprises = np.empty(len(item))
     for row in range(len(item)):
@@ -192,9 +193,14 @@ def _observe(
 
 @kernel
 def _log_likelihood(
-    skill_table: Ints, difficulty: Floats, steps: Floats, skills: int,
-    starts: Ints, item: Array, correct: Bools,
-) -> tuple[float, Floats, Floats]:  # fmt: skip
+    skill_table: Ints,
+    difficulty: Floats,
+    steps: Floats,
+    skills: int,
+    starts: Ints,
+    item: Array,
+    correct: Bools,
+) -> tuple[float, Floats, Floats]:
     """The value, and from a backward pass its gradient in `steps` and in `difficulty`."""
     ratings, pull = np.empty((1, skills + 1, 2)), np.empty(skills + 1)
     by_steps, by_item, total = np.zeros(len(steps)), np.zeros(len(difficulty)), 0.0

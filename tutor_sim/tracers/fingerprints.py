@@ -11,10 +11,10 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import AfterValidator
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, Keys, kernel
-from tutor_sim.core.draws import name_keys
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.settings import Settings
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, Keys, kernel
+from tutor_sim._utils.draws import name_keys
+from tutor_sim.base.settings import Settings
+from tutor_sim.data.log import ResponseLog
 
 _UNGUESSABLE_BITS = 40.0
 """About 50 answers, if 70% are right."""

@@ -6,16 +6,16 @@ import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
-from tutor_sim.core.curriculum import Curriculum, Rows
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.parameters import SkillProbability, by_skill
-from tutor_sim.core.parts import State
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Probability, Settings
-from tutor_sim.core.units import DAY
-from tutor_sim.tracers.fitting import maximise
-from tutor_sim.tracers.sequences import Sequences
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim.base.parameters import SkillProbability, by_skill
+from tutor_sim.base.parts import State
+from tutor_sim.base.settings import Probability, Settings
+from tutor_sim.data.curriculum import Curriculum, Rows
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
+from tutor_sim.data.sequences import Sequences
+from tutor_sim.data.units import DAY
+from tutor_sim.stats.optimiser import maximise
 from tutor_sim.tracers.tracer import Outlook, Tracer
 
 HalfLife = Annotated[float, Field(ge=0.001, le=100_000)]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
-from tutor_sim.core.settings import Settings
+from tutor_sim.base.settings import Settings
 
 _LARGEST = 1e12
 

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from tutor_sim.core.arrays import Floats, Ints
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.settings import Probability, Settings
-from tutor_sim.tracers.bkt import Bkt
+from tutor_sim._utils.arrays import Floats, Ints
+from tutor_sim.base.settings import Probability, Settings
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.tracers.bkt.tracer import Bkt
 from tutor_sim.tracers.fitting import skill_shares
 from tutor_sim.tracers.tracer import Tracer
 

@@ -5,9 +5,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from tutor_sim.core.arrays import Bools, Floats, Ints
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.parts import MOST_CELLS
+from tutor_sim._utils.arrays import Bools, Floats, Ints
+from tutor_sim.base.parts import MOST_CELLS
+from tutor_sim.data.log import ResponseLog
 from tutor_sim.tracers.tracer import Tracer
 
 SomeTracer = TypeVar("SomeTracer", bound=Tracer)

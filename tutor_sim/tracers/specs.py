@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tutor_sim.core.errors import InputError, unknown
-from tutor_sim.core.files import as_path
-from tutor_sim.core.settings import Reading, parse_assignments, with_changes
-from tutor_sim.tracers.model import Model
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.base.settings import Reading, parse_assignments, with_changes
+from tutor_sim.tracers.model_file import Model
 from tutor_sim.tracers.tracer import Tracer
 
 ModelSpec = str | Path | Mapping[str, Any] | Tracer | Model

@@ -9,12 +9,12 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import BeforeValidator, SerializeAsAny
 
-from tutor_sim.core.arrays import Bools, Floats, Ints
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.log import ResponseLog
-from tutor_sim.core.parts import Part
-from tutor_sim.core.roster import Roster
+from tutor_sim._utils.arrays import Bools, Floats, Ints
+from tutor_sim.base.errors import InputError
+from tutor_sim.base.parts import Part
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
 
 _SURE = 1e-9
 
@@ -39,6 +39,7 @@ class Tracer(Part):
     """
 
     role: ClassVar[str] = "tracer"
+    homes: ClassVar[tuple[str, ...]] = ("tracers", "models")
     follows_learning: ClassVar[bool] = True
     """If not, its belief may not decide mastery."""
     free_after_fit: ClassVar[tuple[str, ...]] = ()
@@ -152,10 +153,14 @@ class Tracer(Part):
         curriculum, items = self.curriculum, np.arange(len(self.curriculum.items))
         right = self._with_newcomer().predict(np.zeros_like(items), items, np.zeros(len(items)))
         needs = curriculum.skill_counts
-        return np.array([
-            pool[np.argmin(needs[pool] + abs(right[pool] - right[pool].mean()))] if pool.size else 0
-            for pool in map(curriculum.pool, range(len(curriculum.skills)))
-        ])  # fmt: skip
+        return np.array(
+            [
+                pool[np.argmin(needs[pool] + abs(right[pool] - right[pool].mean()))]
+                if pool.size
+                else 0
+                for pool in map(curriculum.pool, range(len(curriculum.skills)))
+            ]
+        )
 
     def _with_newcomer(self) -> Self:
         return self.start(self.curriculum, Roster(["newcomer"]), checked=False)

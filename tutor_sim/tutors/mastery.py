@@ -6,11 +6,11 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, cells, set_cells
-from tutor_sim.core.events import Status
-from tutor_sim.core.parts import Part, State
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Count, Probability
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, cells, set_cells
+from tutor_sim.base.parts import Part, State
+from tutor_sim.base.settings import Count, Probability
+from tutor_sim.data.events import Status
+from tutor_sim.data.roster import Roster
 from tutor_sim.tutors.view import View
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tutor_sim.core.arrays import Ints
-from tutor_sim.core.curriculum import Curriculum
-from tutor_sim.core.events import Status
-from tutor_sim.core.parts import MOST_CELLS
-from tutor_sim.core.roster import Roster
-from tutor_sim.tutors.sequencers import Blocked
+from tutor_sim._utils.arrays import Ints
+from tutor_sim.base.parts import MOST_CELLS
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.events import Status
+from tutor_sim.data.roster import Roster
+from tutor_sim.tutors.sequencers.sequencer import Blocked
 from tutor_sim.tutors.tutor import Tutor
 
 _MOST_ATTEMPTS = 200

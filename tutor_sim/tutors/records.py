@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, kernel
-from tutor_sim.core.curriculum import NO_SKILL
-from tutor_sim.core.events import Action, Status
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim.data.curriculum import NO_SKILL
+from tutor_sim.data.events import Action, Status
 
 # Numba reads plain numbers as constants. Their values are part of the stored format.
 _DONE, _WAIT, _PRACTISE = Action.DONE.value, Action.WAIT.value, Action.PRACTISE.value
@@ -60,9 +60,15 @@ def are_valid(action: Array, skill: Ints, item: Ints, skill_table: Ints) -> bool
 
 @kernel
 def enforce_limits(
-    action: Array, skill: Ints, who: Ints, attempts: Array, served: Array, steps: Ints,
-    stopped: Bools, limits: Ints,
-) -> None:  # fmt: skip
+    action: Array,
+    skill: Ints,
+    who: Ints,
+    attempts: Array,
+    served: Array,
+    steps: Ints,
+    stopped: Bools,
+    limits: Ints,
+) -> None:
     """Stop students whose sequencer goes past a limit, or it could go on for ever."""
     most_steps = limits[0, 0] * len(limits) + _MOST_TEST_ITEMS
     for row, student in enumerate(who):
@@ -112,9 +118,16 @@ def note_practice(served: Array, last_skill: Ints, who: Ints, skill: Ints) -> No
 
 @kernel
 def apply_verdicts(
-    verdict: Array, skill: Ints, who: Ints, status: Array, attempts: Array, served: Array,
-    first_open: Ints, limits: Ints, lapses: bool,
-) -> Ints:  # fmt: skip
+    verdict: Array,
+    skill: Ints,
+    who: Ints,
+    status: Array,
+    attempts: Array,
+    served: Array,
+    first_open: Ints,
+    limits: Ints,
+    lapses: bool,
+) -> Ints:
     """Close skills, or reopen practised ones if mastery lapses. Gives the rows that changed."""
     changed, count = np.empty(len(who), np.int64), 0
     for row in range(len(who)):

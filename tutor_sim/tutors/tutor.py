@@ -6,20 +6,20 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, count_in
-from tutor_sim.core.curriculum import NO_SKILL
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.events import Action, Status
-from tutor_sim.core.evidence import Explaining
-from tutor_sim.core.guards import guard
-from tutor_sim.core.parts import State, Stateful
-from tutor_sim.core.roster import Roster
-from tutor_sim.core.settings import Count, Settings
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, count_in
+from tutor_sim.base.errors import InputError
+from tutor_sim.base.guards import guard
+from tutor_sim.base.parts import State, Stateful
+from tutor_sim.base.settings import Count, Settings
+from tutor_sim.data.curriculum import NO_SKILL
+from tutor_sim.data.events import Action, Status
+from tutor_sim.data.evidence import Explaining
+from tutor_sim.data.roster import Roster
 from tutor_sim.tracers.tracer import AnyTracer, Tracer
 from tutor_sim.tutors import records
-from tutor_sim.tutors.chain import AnySequencer
 from tutor_sim.tutors.mastery import AnyMasteryRule, Threshold
-from tutor_sim.tutors.sequencers import Blocked
+from tutor_sim.tutors.sequencers.chain import AnySequencer
+from tutor_sim.tutors.sequencers.sequencer import Blocked
 from tutor_sim.tutors.view import Choices, View
 
 
@@ -97,10 +97,18 @@ class Tutor(Stateful):
 
     def initial_state(self, roster: Roster) -> State:
         per_student = {
-            "steps": 0, "first_open": 0, "last_skill": NO_SKILL, "helped_at": -1, "stopped": False,
-            "answered_at": -np.inf, "session_end": np.inf, "later_seconds": 0.0,
-            "test_time": np.nan, "explained_at": -1, "all_wrong": False,
-        }  # fmt: skip
+            "steps": 0,
+            "first_open": 0,
+            "last_skill": NO_SKILL,
+            "helped_at": -1,
+            "stopped": False,
+            "answered_at": -np.inf,
+            "session_end": np.inf,
+            "later_seconds": 0.0,
+            "test_time": np.nan,
+            "explained_at": -1,
+            "all_wrong": False,
+        }
         return {
             "status": self.per_skill(roster, Status.OPEN, np.int8),
             "attempts": self.per_skill(roster, 0, np.int32),
@@ -214,9 +222,15 @@ class Tutor(Stateful):
                 "curriculum and one of its items, as view.practise(who, skill) does"
             )
         records.enforce_limits(
-            choices.action, choices.skill, who, state["attempts"], state["served"], state["steps"],
-            state["stopped"], self.limits,
-        )  # fmt: skip
+            choices.action,
+            choices.skill,
+            who,
+            state["attempts"],
+            state["served"],
+            state["steps"],
+            state["stopped"],
+            self.limits,
+        )
         practising = choices.action == Action.PRACTISE.value
         return choices, np.flatnonzero(
             practising & (choices.skill != state["last_skill"].take(who))
@@ -237,9 +251,16 @@ class Tutor(Stateful):
             raise InputError(f"the mastery rule {self.mastery.kind} must give a status per student")
         state = self.state
         rows = records.apply_verdicts(
-            verdict, skill, who, state["status"], state["attempts"], state["served"],
-            state["first_open"], self.limits, self.mastery.can_lapse,
-        )  # fmt: skip
+            verdict,
+            skill,
+            who,
+            state["status"],
+            state["attempts"],
+            state["served"],
+            state["first_open"],
+            self.limits,
+            self.mastery.can_lapse,
+        )
         if rows.size:
             self.decisions.append(Decision(who[rows], skill[rows], verdict[rows]))
         return rows

@@ -6,14 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from tutor_sim.core import draws
-from tutor_sim.core.arrays import Array, Bools, Floats, Ints, read_only
-from tutor_sim.core.curriculum import NO_SKILL, Curriculum, Rows
-from tutor_sim.core.errors import InputError
-from tutor_sim.core.events import Action, Status
-from tutor_sim.core.evidence import Explaining
-from tutor_sim.core.parts import State
-from tutor_sim.core.units import BREAK
+from tutor_sim._utils import draws
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, read_only
+from tutor_sim.base.errors import InputError
+from tutor_sim.base.parts import State
+from tutor_sim.data.curriculum import NO_SKILL, Curriculum, Rows
+from tutor_sim.data.events import Action, Status
+from tutor_sim.data.evidence import Explaining
+from tutor_sim.data.units import BREAK
 from tutor_sim.tracers.tracer import Tracer
 from tutor_sim.tutors.records import places_in_pools, unless_wrong, within_limits
 

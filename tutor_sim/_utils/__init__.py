@@ -1,0 +1,1 @@
+"""Plumbing: arrays and kernels, addressed draws, files and workers."""

@@ -1,0 +1,109 @@
+"""Array types, and what makes array code quick: kernels, table look-ups and BLAS threads."""
+
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+from numpy.typing import NDArray
+
+from tutor_sim.base.errors import InputError
+
+Array = NDArray[Any]
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Keys = NDArray[np.uint64]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile with Numba, and cache the result.
+
+    A kernel may call only kernels of its own file: the cache misses changes in any other.
+    """
+    compiled = numba.njit(function, error_model="numpy", nogil=True)
+    with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
+        compiled._cache = _SafeCache(function)
+    return cast(Function, compiled)
+
+
+class _SafeCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own cache has two faults, and no public way to mend either."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """A crash or a full disk can leave a file cut short, which Numba would never replace."""
+        try:
+            return super().load_overload(signature, context)
+        except (EOFError, pickle.UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """Two processes that save at once can leave one signature's code under another's name."""
+        import filelock
+
+        lock = filelock.FileLock(Path(self.cache_path, "kernels.lock"), timeout=30)
+        with suppress(OSError, EOFError, pickle.UnpicklingError), lock:
+            super().save_overload(signature, compiled)
+
+
+# An unsigned index spares Numba the test for counting from the end.
+
+
+@kernel
+def cells(table: Array, who: Ints, skill: Ints) -> Array:
+    """`table[who, skill]`, several times as fast, with no check of bounds."""
+    values = np.empty(len(who), table.dtype)
+    for row in range(len(who)):
+        values[row] = table[np.uint64(who[row]), skill[row]]
+    return values
+
+
+@kernel
+def set_cells(table: Array, who: Ints, skill: Ints, values: Array) -> None:
+    """`table[who, skill] = values`, several times as fast, with no check of bounds."""
+    for row in range(len(who)):
+        table[np.uint64(who[row]), skill[row]] = values[row]
+
+
+@kernel
+def count_in(table: Array, who: Ints, skill: Ints) -> None:
+    """`table[who, skill] += 1`, several times as fast, with no check of bounds."""
+    for row in range(len(who)):
+        table[np.uint64(who[row]), skill[row]] += 1
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """On our small matrices, more threads only spin, and would round unlike a worker's one."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  It brings a BLAS of its own.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def check_indices(name: str, indices: Array, size: int) -> None:
+    """Kernels check no bounds, so whatever comes from outside is checked at the door."""
+    if indices.size and not 0 <= indices.min() <= indices.max() < size:
+        stray = indices[(indices < 0) | (indices >= size)].flat[0]
+        raise InputError(f"{name} must be from 0 to {size - 1:,}, not {stray:,}")

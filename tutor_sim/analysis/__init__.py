@@ -1,0 +1,1 @@
+"""What an experiment found: metrics, verdicts, harm and power."""

@@ -1,0 +1,132 @@
+"""Whom an average hides: every figure again, by subgroup, learning rate and starting score."""
+
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from tutor_sim.analysis.metrics import Interval, metrics_of
+from tutor_sim.analysis.trial import ByArm, Trial
+from tutor_sim.analysis.verdict import listed
+from tutor_sim.scenario.criteria import Criteria
+
+THIRDS = {
+    "learning_rate": ("slow learners", "middling learners", "fast learners"),
+    "start_score": ("weak starters", "middling starters", "strong starters"),
+}
+_NOTABLE_GAP, _NOTABLE_RATIO = 0.01, 1.5
+
+
+class Group(NamedTuple):
+    population: str
+    by: str
+    name: str
+    trial: Trial
+    """Of only these students."""
+    students: int
+
+
+def groups(trial: Trial) -> list[Group]:
+    """Students are grouped by what they were before any tutor met them."""
+    found = []
+    for population in trial.populations:
+        for by in ("subgroup", *THIRDS):
+            arms = _labelled(trial.by_arm, population, by)
+            if not arms:
+                continue
+            sizes = dict(next(iter(arms.values()))["group"].drop_nulls().value_counts().rows())
+            names = [name for name in THIRDS.get(by) or sorted(sizes) if name in sizes]
+            if len(names) > 1:
+                refits = _labelled(trial.resampled, population, by)
+                found += [
+                    Group(population, by, name, Trial(arms, refits, name), sizes[name])
+                    for name in names
+                ]
+    return found
+
+
+def _labelled(by_arm: ByArm, population: str, by: str) -> ByArm:
+    """A population's arms, each with a column `group`, unless its students are all alike."""
+    labelled = {}
+    for arm, outcomes in by_arm.items():
+        if arm[0] == population and outcomes[by].min() != outcomes[by].max():
+            label = pl.col(by)
+            if by in THIRDS:
+                # Equal students share a rank, and so stay together.
+                third = (3 * (label.rank() - 0.5) / pl.len()).cast(pl.UInt8)
+                third = third.over("resample") if "resample" in outcomes else third
+                label = pl.lit(pl.Series(THIRDS[by], dtype=pl.Enum(THIRDS[by]))).gather(third)
+            labelled[arm] = outcomes.with_columns(group=label)
+    return labelled
+
+
+def breakdown(groups: list[Group]) -> pl.DataFrame:
+    rows = [
+        (
+            *arm,
+            by,
+            name,
+            students,
+            metric,
+            *trial.estimate(metric, *arm),
+            *(Interval() if arm[1] == trial.baseline else trial.difference(metric, *arm)),
+        )
+        for _, by, name, trial, students in groups
+        for arm, outcomes in trial.by_arm.items()
+        for metric in metrics_of(outcomes)
+    ]
+    figures = "mean", "low", "high", "difference", "difference_low", "difference_high"
+    schema: dict[str, Any] = dict.fromkeys(("population", "tutor", "by", "group"), str)
+    schema |= {"students": int, "metric": str} | dict.fromkeys(figures, float)
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def warnings(trial: Trial, groups: list[Group], criteria: Criteria) -> list[str]:
+    """Each tutor's harms of each kind, with figures for the first population that shows them."""
+    sentences = []
+    for tutor in trial.tutors:
+        gaps = {by: _gaps(groups, tutor, by) for by in ("subgroup", *THIRDS)}
+        losses = _losses(trial, groups, tutor, criteria)
+        # Slow learners are often the weak starters too, who need no second mention.
+        for found in (gaps["learning_rate"] or gaps["start_score"], gaps["subgroup"], losses):
+            if found:
+                first, *others = found
+                also = f"; also on {listed(others)}" if others else ""
+                where = f" (on {first}{also})" * (len(trial.populations) > 1)
+                sentences.append(f"{tutor}: {found[first]}{where}.")
+    return sentences
+
+
+def _gaps(groups: list[Group], tutor: str, by: str) -> dict[str, str]:
+    """By population, the widest gap in false mastery, if its intervals are well apart."""
+    rates: dict[str, list[tuple[float, float, float, str]]] = {}
+    for population, _, name, own, _ in (group for group in groups if group.by == by):
+        mean, low, high = own.estimate("false_mastery", population, tutor)
+        if mean is not None and low is not None and high is not None:
+            rates.setdefault(population, []).append((mean, low, high, name))
+    found = {}
+    for population, each in rates.items():
+        (least, _, ceiling, spared), (most, floor, _, harmed) = min(each), max(each)
+        if floor > ceiling and most > max(least * _NOTABLE_RATIO, least + _NOTABLE_GAP):
+            found[population] = (
+                f"false mastery is {most:.1%} for {harmed}, against {least:.1%} for {spared}"
+            )
+    return found
+
+
+def _losses(trial: Trial, groups: list[Group], tutor: str, criteria: Criteria) -> dict[str, str]:
+    """By population, the group that surely loses most, and a margin more than the average."""
+    among, outcome = len(groups) * (len(trial.tutors) - 1), criteria.outcome
+    found: dict[str, str] = {}
+    worst: dict[str, float] = {}
+    for population, _, name, own, _ in groups if tutor != trial.baseline else ():
+        change, _, high = own.difference(outcome, population, tutor, among=among)
+        overall = trial.difference(outcome, population, tutor).mean
+        if change is None or high is None or overall is None or high >= 0:
+            continue
+        if change < worst.get(population, min(overall, 0) - criteria.outcome_margin / 100):
+            worst[population] = change
+            found[population] = (
+                f"{name} lose {-100 * change:.1f} points of {outcome}, where the average change "
+                f"is {100 * overall:+z.1f}"
+            )
+    return found

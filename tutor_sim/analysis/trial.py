@@ -1,0 +1,69 @@
+"""The arms' outcomes, from which every estimate and comparison is made."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from tutor_sim.analysis.metrics import Interval, metric_named
+
+ByArm = dict[tuple[str, str], pl.DataFrame]
+"""A row per student, by population and tutor."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Every population has met every tutor. The first tutor is the baseline."""
+
+    by_arm: ByArm
+    resampled: ByArm = field(default_factory=dict)
+    """For calibrated populations, further students under each refit."""
+    group: str | None = None
+    """If given, only the students who have it in their column `group` count."""
+
+    @property
+    def populations(self) -> list[str]:
+        return list(dict.fromkeys(population for population, _ in self.by_arm))
+
+    @property
+    def tutors(self) -> list[str]:
+        return list(dict.fromkeys(tutor for _, tutor in self.by_arm))
+
+    @property
+    def baseline(self) -> str:
+        return self.tutors[0]
+
+    def estimate(self, metric: str, population: str, tutor: str) -> Interval:
+        return metric_named(metric).estimate(*self._outcomes(metric, (population, tutor)))
+
+    def difference(
+        self,
+        metric: str,
+        population: str,
+        tutor: str,
+        other: str | None = None,
+        *,
+        relative: bool = False,
+        among: int = 1,
+    ) -> Interval:
+        """From `other`, or the baseline. `among` such intervals all hold 95% of the time."""
+        (own, refits), (others, other_refits) = (
+            self._outcomes(metric, (population, each))
+            for each in (tutor, self.baseline if other is None else other)
+        )
+        return metric_named(metric).difference(
+            own, others, (refits, other_refits), relative=relative, confidence=1 - 0.05 / among
+        )
+
+    def _outcomes(
+        self, metric: str, arm: tuple[str, str]
+    ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+        """An arm's and its resampled ones. A group copies only the columns that the metric uses."""
+
+        def of_group(frame: pl.DataFrame) -> pl.DataFrame:
+            if self.group is None:
+                return frame
+            rows, used = frame["group"] == self.group, metric_named(metric).columns
+            return pl.DataFrame([frame[name].filter(rows) for name in used if name in frame])
+
+        resampled = self.resampled.get(arm)
+        return of_group(self.by_arm[arm]), None if resampled is None else of_group(resampled)

@@ -1,0 +1,1 @@
+"""What every part is built on: settings, errors, state and plug-ins."""

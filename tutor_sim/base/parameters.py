@@ -1,0 +1,150 @@
+"""Parameters that may vary by skill and, through distributions, by student."""
+
+import math
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import ValidationInfo
+from pydantic_core import core_schema
+from scipy import special
+
+from tutor_sim._utils.arrays import Floats
+from tutor_sim.base.errors import InputError, some_of, unknown
+from tutor_sim.base.settings import Problem, Reading, invalid, is_table
+
+OTHER_SKILLS = "*"
+_DISTRIBUTIONS = {
+    "beta": "[a, b], both above 0",
+    "uniform": "[low, high]",
+    "normal": "[mean, sd], with sd above 0",
+    "lognormal": "[median, sd of the log], both above 0",
+    "choice": "a list of equally likely values",
+}
+
+
+@dataclass(frozen=True)
+class Range:
+    """The values that a parameter may take, and whether students may differ in it."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    by_student: bool = False
+    optional: bool = False
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.with_info_after_validator_function(self.check, handler(source))
+
+    def check(self, value: Any, info: ValidationInfo) -> Any:
+        """Accept one value, a list with one for each skill, or a table by skill name."""
+        if value is None and self.optional:
+            return None
+        if isinstance(value, np.ndarray | tuple):
+            value = np.asarray(value).tolist()
+        entries: Mapping[Any, Any] = {None: value}
+        if isinstance(value, list):
+            entries = dict(enumerate(value))
+        elif is_table(value):
+            entries = value
+        problems: list[Problem] = [
+            (() if key is None else (key,), fault)
+            for key, entry in entries.items()
+            if (fault := self._fault(entry))
+        ]
+        if problems:
+            raise invalid(problems)
+        if skills := Reading.of(info).skills:
+            by_skill(value, skills)
+        return value
+
+    def values(self, value: Any, skills: Sequence[str], quantile: Floats) -> Floats:
+        """A students × skills table, for students at these quantiles of any distribution."""
+        entries = by_skill(value, skills) if isinstance(value, list) or is_table(value) else [value]
+        columns = [self._at(entry, quantile) for entry in entries]
+        table = np.column_stack(np.broadcast_arrays(*columns))
+        return np.broadcast_to(table, (len(quantile), len(skills)))
+
+    def _fault(self, entry: Any) -> str | None:
+        if not (self.by_student and isinstance(entry, Mapping) and len(entry) == 1):
+            return None if self._holds(entry) else f"must be {self}, not {reprlib.repr(entry)}"
+        ((name, numbers),) = entry.items()
+        if name not in _DISTRIBUTIONS:
+            return unknown("distribution", name, _DISTRIBUTIONS)
+        if not self._suits(name, numbers):
+            return f"{name} takes {_DISTRIBUTIONS[name]}, and must give {self}; not {numbers!r}"
+        return None
+
+    def _suits(self, name: str, numbers: Any) -> bool:
+        if not (isinstance(numbers, list | tuple) and all(map(Range()._holds, numbers))):
+            return False
+        match name, numbers:
+            case "choice", [_, *_]:
+                return all(map(self._holds, numbers))
+            case "uniform", [low, high]:
+                return bool(self.low <= low <= high <= self.high)
+            case "beta", [a, b]:
+                return bool(a > 0 and b > 0)
+            case "normal", [mean, sd]:
+                return bool(self._holds(mean) and sd > 0)
+            case "lognormal", [median, sd]:
+                return bool(self._holds(median) and median > 0 and sd > 0)
+        return False
+
+    def _holds(self, entry: Any) -> bool:
+        is_number = isinstance(entry, int | float) and not isinstance(entry, bool)
+        return is_number and math.isfinite(entry) and self.low <= entry <= self.high
+
+    def _at(self, entry: Any, quantile: Floats) -> Floats:
+        if not isinstance(entry, Mapping):
+            return np.array([entry], np.float64)
+        values: Floats
+        match next(iter(entry.items())):
+            case "beta", [a, b]:
+                values = special.betaincinv(a, b, quantile)
+            case "uniform", [low, high]:
+                values = low + (high - low) * quantile
+            case "normal", [mean, sd]:
+                values = _cut_normal(mean, sd, self.low, self.high, quantile)
+            case "lognormal", [median, sd]:
+                low = math.log(self.low) if self.low > 0 else -math.inf
+                logs = _cut_normal(math.log(median), sd, low, math.log(self.high), quantile)
+                values = np.exp(logs)
+            case _, choices:
+                values = np.sort(np.array(choices, float))[(quantile * len(choices)).astype(int)]
+        return values.clip(self.low, self.high)
+
+    def __str__(self) -> str:
+        if self.high < math.inf:
+            return f"a number from {self.low:g} to {self.high:g}"
+        return f"a number of at least {self.low:g}" if self.low > -math.inf else "a number"
+
+
+def _cut_normal(mean: float, sd: float, low: float, high: float, quantile: Floats) -> Floats:
+    below, within = special.ndtr((low - mean) / sd), special.ndtr((high - mean) / sd)
+    values: Floats = mean + sd * special.ndtri(below + (within - below) * quantile)
+    return values
+
+
+def by_skill(value: Any, skills: Sequence[str]) -> list[Any]:
+    """A parameter's entry for each skill, in order."""
+    if isinstance(value, list):
+        if len(value) != len(skills):
+            raise InputError(f"the list has {len(value)} values for {len(skills)} skills")
+        return value
+    if not is_table(value):
+        return [value] * len(skills)
+    if strangers := sorted(value.keys() - {*skills, OTHER_SKILLS}):
+        raise InputError(unknown("skill", strangers[0], skills))
+    missing = [skill for skill in skills if skill not in value]
+    if missing and OTHER_SKILLS not in value:
+        raise InputError(f'no value for {some_of(missing)}. Add them, or "*" for all other skills')
+    return [value.get(skill, value.get(OTHER_SKILLS)) for skill in skills]
+
+
+SkillProbability = Annotated[Any, Range(0, 1)]
+SkillNumber = Annotated[Any, Range()]
+StudentProbability = Annotated[Any, Range(0, 1, by_student=True)]
+StudentNumber = Annotated[Any, Range(by_student=True)]
+StudentAmount = Annotated[Any, Range(0, by_student=True)]

@@ -1,0 +1,88 @@
+"""Cutting a log down to the course that will be simulated."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tutor_sim._utils.arrays import Floats
+from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.data.curriculum import NO_SKILL, Curriculum
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.sequences import Sequences
+
+MOST_SKILLS = 500
+POOL_SIZE = 50
+
+
+def choose_skills(log: ResponseLog, skills: int | Sequence[str]) -> list[str]:
+    """Those named, or so many with the most students, in the order that students meet them."""
+    names = log.curriculum.skills
+    if not isinstance(skills, int):
+        for stranger in (name for name in skills if name not in names):
+            raise InputError(f"--skills: {unknown('skill', stranger, names)}")
+    count = skills if isinstance(skills, int) else len(skills)
+    if count < 1 or min(count, len(names)) > MOST_SKILLS:
+        raise InputError(f"--skills must give from 1 to {MOST_SKILLS} skills, not {count:,}")
+    if not isinstance(skills, int):
+        return list(dict.fromkeys(skills))
+    sequences = Sequences.of(log)
+    students = np.diff(sequences.skill_starts)
+    earlier = sequences.rows[sequences.starts[:-1]] - log.starts[sequences.student]
+    place = sequences.skill_totals(earlier) / students.clip(min=1)
+    common = sorted(np.flatnonzero(students), key=lambda skill: (-students[skill], names[skill]))
+    return [names[skill] for skill in sorted(common[:count], key=lambda skill: place[skill])]
+
+
+def course_log(log: ResponseLog, skills: Sequence[str]) -> ResponseLog:
+    """The responses on these skills. One that has several of them is listed once for each."""
+    places = {name: place for place, name in enumerate(skills)}
+    renumbered = np.array([*(places.get(name, NO_SKILL) for name in log.curriculum.skills), -1])
+    tags = renumbered[log.curriculum.skill_table]
+    item, slot = np.nonzero(tags != NO_SKILL)
+    entries = [
+        (skill, log.curriculum.items[each])
+        for skill, each in zip(tags[item, slot].tolist(), item.tolist(), strict=True)
+    ]
+    if not entries:
+        raise InputError("the log has no responses on the course's skills")
+    numbers = {entry: number for number, entry in enumerate(sorted(set(entries)))}
+    tags[item, slot] = [numbers[entry] for entry in entries]
+    rows, slot = np.nonzero(tags[log.item] != NO_SKILL)
+    cut = replace(
+        log,
+        curriculum=Curriculum(
+            skills=tuple(skills),
+            items=tuple(name for _, name in numbers),
+            item_skills=tuple((skill,) for skill, _ in numbers),
+        ),
+        student=log.student[rows],
+        item=tags[log.item[rows], slot].astype(np.int32),
+        correct=log.correct[rows],
+        time=None if log.shown is None else log.shown[rows],
+        sent=None,
+        seconds=None if log.seconds is None else log.seconds[rows],
+        skill=None,
+        known=None,
+    )
+    return cut.select(np.diff(cut.starts) > 0)
+
+
+def sampled_pools(log: ResponseLog, difficulty: Floats) -> Curriculum:
+    """For each skill, items that span its difficulties as students met them.
+
+    A pool taken whole would give an item that one student saw the weight of one that all did.
+    """
+    curriculum, kept = log.curriculum, list[int]()
+    answers = log.item_counts + 1e-9
+    for pool in map(curriculum.pool, range(len(curriculum.skills))):
+        pool = pool[np.argsort(difficulty[pool], kind="stable")]
+        shares = answers[pool].cumsum() / answers[pool].sum()
+        places = np.searchsorted(shares, (np.arange(POOL_SIZE) + 0.5) / POOL_SIZE)
+        kept += np.unique(pool[places]).tolist()
+    return Curriculum(
+        skills=curriculum.skills,
+        items=tuple(curriculum.items[item] for item in kept),
+        item_skills=tuple(curriculum.item_skills[item] for item in kept),
+        difficulty=tuple(difficulty[kept].tolist()),
+    )

@@ -1,0 +1,107 @@
+"""What a calibration found, and the folder that holds it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tutor_sim._utils.files import as_path
+from tutor_sim.analysis.verdict import listed
+from tutor_sim.calibration.fidelity import CLOSE, UNLIKE
+from tutor_sim.calibration.folder import write_study
+from tutor_sim.calibration.scenario_text import REFITS_FILE, scenario_text
+from tutor_sim.calibration.timing import ASSUMED_SECONDS
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.tracers.model_file import FORMAT, Model
+
+
+@dataclass(frozen=True, repr=False)
+class Calibration:
+    course: Curriculum
+    models: dict[str, Model]
+    """The tutors' tracers, by kind."""
+    populations: dict[str, dict[str, Any]]
+    """Each one's settings, by kind. The closest to the log comes first."""
+    refits: dict[str, list[dict[str, Any]]]
+    """Their settings again, for each resample of the log's students."""
+    schedule: dict[str, float] | None
+    fidelity: pl.DataFrame
+    """A row per population and measure: held-out students' figure, and simulated students'."""
+    curves: pl.DataFrame
+    """A row per population and attempt: real and simulated accuracy, and the real answers."""
+    notes: list[str]
+    """What the course is."""
+
+    @property
+    def best(self) -> str:
+        """The population that is closest to the log."""
+        return next(iter(self.populations))
+
+    @property
+    def minutes_assumed(self) -> bool:
+        return "seconds" not in self.populations[self.best]
+
+    @property
+    def findings(self) -> list[str]:
+        """A sentence on each population."""
+        return [_finding(rows) for rows in self.fidelity.partition_by("population")]
+
+    @property
+    def caveats(self) -> list[str]:
+        """What should be said beside any verdict that rests on this calibration."""
+        doubts = self.fidelity.filter(pl.col("status") != CLOSE).partition_by("population")
+        return [self.notes[0], *(_finding(rows) for rows in doubts), *self.assumptions]
+
+    @property
+    def assumptions(self) -> list[str]:
+        assumed = (
+            "minutes is assumed: the log does not time its answers, so a typical one takes "
+            f"{ASSUMED_SECONDS:g} seconds."
+        )
+        return [assumed] * self.minutes_assumed
+
+    def save(self, folder: str | Path) -> Path:
+        """Write the scenario and the files that it names. Gives the scenario's path."""
+        refits = {
+            kind: {"estimate": settings, "refits": self.refits[kind]}
+            for kind, settings in self.populations.items()
+        }
+        companions = {f"{kind}.json": FORMAT.text(model) for kind, model in self.models.items()}
+        name = as_path(folder).resolve().name
+        scenario = scenario_text(
+            name, self.course, self.populations, self.schedule, self.notes, self.caveats
+        )
+        return write_study(folder, scenario, companions | {REFITS_FILE: json.dumps(refits)})
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "skills": list(self.course.skills),
+            "populations": list(self.populations),
+            "best": self.best,
+            "minutes_assumed": self.minutes_assumed,
+            "schedule": self.schedule,
+            "notes": self.notes,
+            "findings": self.findings,
+            "fidelity": self.fidelity.to_dicts(),
+            "curves": self.curves.to_dicts(),
+        }
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.notes, *self.findings])
+
+
+def _finding(rows: pl.DataFrame) -> str:
+    population, doubtful = rows["population"][0], rows.filter(pl.col("status") != CLOSE)
+    if unlike := doubtful.filter(status=UNLIKE)["measure"].to_list():
+        return f"{population} does not resemble the log in {_named(unlike)}."
+    if len(doubtful):
+        names = _named(doubtful["measure"].to_list())
+        return f"{population} may not resemble the log in {names}: too few students to tell."
+    return f"{population} resembles the log on every measure."
+
+
+def _named(measures: list[str]) -> str:
+    names = ("the learning curve" if name.startswith("accuracy at") else name for name in measures)
+    return listed(list(dict.fromkeys(names)))

@@ -1,1 +1,0 @@
-"""What every layer shares: curricula, logs, addressed draws and the base of all parts."""

@@ -1,0 +1,1 @@
+"""What every layer talks about: curricula, rosters, logs and events."""

@@ -1,0 +1,52 @@
+"""What tutors decide, and what a simulation hands to the store."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+import polars as pl
+
+from tutor_sim.data.summary import Summary
+
+TEST_PREFIX = "test:"
+"""Marks the outcomes that are scores on a scenario's own named tests."""
+NO_REASON = -1
+"""The reason stored with a live answer to an item that the app chose for itself."""
+
+
+class Action(IntEnum):
+    """The first two give no item. WAIT means nothing more until the next session."""
+
+    DONE = 0
+    WAIT = 1
+    PRACTISE = 2
+    ASSESS = 3
+    HELP = 4
+    EXPLAIN = 5
+
+
+class Status(IntEnum):
+    """A skill's standing with the tutor. False and True stand for the first two."""
+
+    OPEN = 0
+    MASTERED = 1
+    SET_ASIDE = 2
+    CAPPED = 3
+    OUT_OF_ITEMS = 4
+
+
+class Repeat(StrEnum):
+    """Why an arm is run a second time, with no events, to qualify its figures."""
+
+    RESAMPLED = "resampled"
+    FRESH = "fresh students"
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """All that happened to some consecutive students of one arm."""
+
+    students: range
+    outcomes: pl.DataFrame
+    events: dict[str, pl.DataFrame]
+    """By table name, each ordered by student and then by time."""
+    summary: Summary

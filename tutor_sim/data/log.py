@@ -1,0 +1,138 @@
+"""The one log type, for real and simulated responses alike."""
+
+from collections.abc import Sequence, Sized
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, check_indices
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.roster import Roster
+from tutor_sim.data.stamps import shown_times
+
+_PER_RESPONSE = ("item", "correct", "time", "sent", "seconds", "skill", "known")
+JOINER = "~~"
+
+
+def categorical() -> pl.Categorical:
+    """A type for a column of names. Its codes are its own, so they go when the column does."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def skill_cells(curriculum: Curriculum) -> list[str]:
+    """Each item's skills, as one cell of a log."""
+    names = curriculum.skills
+    return [JOINER.join(names[skill] for skill in tags) for tags in curriculum.item_skills]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ResponseLog:
+    """One entry per response, ordered by student and then by time."""
+
+    curriculum: Curriculum
+    roster: Roster
+    student: NDArray[np.int32]
+    item: NDArray[np.int32]
+    correct: Bools
+    time: Floats | None = None
+    """Seconds since any fixed moment, as the log has them. Models are given `shown` instead."""
+    seconds: Floats | None = None
+    """How long the answer took. NaN where that is not known."""
+    skill: NDArray[np.int32] | None = None
+    """Simulated logs only: the skill that the item was chosen for."""
+    known: Bools | None = None
+    """Simulated logs only: whether that skill was truly known before the answer."""
+    person: Ints | None = None
+    """Per student. Equal where one simulated student met several tutors; splits keep those
+    together, because they share their luck."""
+    notes: tuple[str, ...] = ()
+    """What reading found: the columns used, and the rows left out."""
+    sent: Bools | None = None
+    """Where `time` may be when the answer was sent, and not when the item was shown."""
+
+    def __post_init__(self) -> None:
+        """Kernels check no bounds."""
+        for name in ("student", *_PER_RESPONSE):
+            if (column := getattr(self, name)) is not None and len(column) != len(self):
+                raise InputError(f"a log's {name} must have an entry for each response")
+        check_indices("student", self.student, len(self.roster))
+        check_indices("item", self.item, len(self.curriculum.items))
+        if self.skill is not None:
+            check_indices("skill", self.skill, len(self.curriculum.skills))
+
+    def __len__(self) -> int:
+        return len(self.student)
+
+    def __repr__(self) -> str:
+        counts: dict[str, Sized] = {
+            "response": self,
+            "student": self.roster,
+            "skill": self.curriculum.skills,
+        }
+        return ", ".join(
+            f"{len(things):,} {noun}{'s' * (len(things) != 1)}" for noun, things in counts.items()
+        )
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Student `s` has the rows from `starts[s]` up to `starts[s + 1]`."""
+        return np.searchsorted(self.student, np.arange(len(self.roster) + 1, dtype=np.int32))
+
+    @cached_property
+    def shown(self) -> Floats | None:
+        """When each item was shown, on a clock that says nothing of how long its answer took."""
+        if self.time is None or self.sent is None or not self.sent.any():
+            return self.time
+        return shown_times(self.time, self.sent, self.starts)
+
+    def spelt_as(self, other: Curriculum) -> Self:
+        """The same log, with another curriculum's spelling of the names that they share."""
+        curriculum = self.curriculum.spelt_as(other)
+        return self if curriculum is self.curriculum else replace(self, curriculum=curriculum)
+
+    @cached_property
+    def item_counts(self) -> Ints:
+        """For each item of the curriculum, how often it was answered."""
+        return np.bincount(self.item, minlength=len(self.curriculum.items))
+
+    def select(self, students: Bools) -> Self:
+        """The log of some students, with the whole curriculum."""
+        rows = students[self.student]
+        columns: dict[str, Array] = {
+            name: column[rows]
+            for name in _PER_RESPONSE
+            if (column := getattr(self, name)) is not None
+        }
+        return replace(
+            self,
+            roster=self.roster.select(np.flatnonzero(students)),
+            student=(students.cumsum(dtype=np.int32) - 1)[self.student[rows]],
+            person=None if self.person is None else self.person[students],
+            **columns,  # type: ignore[arg-type]
+        )
+
+    def to_frame(self, names: pl.DataType | type[pl.DataType] = pl.String) -> pl.DataFrame:
+        """A row per response, with names for ids. Several skills are joined with `~~`.
+
+        `names` is the type of the named columns: a categorical takes a quarter of the room.
+        """
+
+        def named(labels: Sequence[str] | None, codes: Array) -> pl.Series | None:
+            return None if labels is None else pl.Series(labels).cast(names).gather(codes)
+
+        columns = {
+            "student": named(self.roster.names, self.student),
+            "item": named(self.curriculum.items, self.item),
+            "skill": named(skill_cells(self.curriculum), self.item),
+            "correct": self.correct.astype(np.int8),
+            "time": self.time,
+            "seconds": self.seconds,
+            "group": named(self.roster.groups, self.student),
+        }
+        present = {name: column for name, column in columns.items() if column is not None}
+        return pl.DataFrame(present, nan_to_null=True)

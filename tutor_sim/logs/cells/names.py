@@ -1,0 +1,135 @@
+"""Ids and names: literal text, in an order that does not depend on the order of rows."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import polars as pl
+
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.log import JOINER
+
+LONGEST_NAME = 10_000
+MISSING = (".", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
+"""What programs write for no value. As the name of a student, item or skill, each is a name."""
+_LOOKALIKES = {"\u00a0": " ", "\u202f": " "} | {chr(0xFF10 + n): str(n) for n in range(10)}
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Without padding, and null where empty. A list of names is joined."""
+    if cells.dtype.is_integer():
+        return cells.cast(pl.String)
+    if isinstance(cells.dtype, pl.List | pl.Array):
+        cells = cells.cast(pl.List(pl.String)).list.join(JOINER)
+    elif cells.dtype.is_float():
+        # A frame's whole-number ids turn into floats as soon as one is missing.
+        cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    cells = cells.cast(pl.String).str.strip_chars()
+    return without(cells, cells == "")
+
+
+def without(cells: pl.Series, unwanted: pl.Series) -> pl.Series:
+    return cells.set(unwanted.fill_null(False), None) if unwanted.any() else cells
+
+
+def joined_text(parts: list[pl.Series], joiner: str) -> pl.Series:
+    text = [as_text(part) for part in parts]
+    if len(text) == 1:
+        return text[0]
+    return as_text(pl.select(pl.concat_str(text, separator=joiner, ignore_nulls=True)).to_series())
+
+
+def tidy(names: pl.Series) -> pl.Series:
+    """Names that look the same are the same, whatever typed their accents, spaces and digits."""
+    return names.str.normalize("NFC").str.replace_many(_LOOKALIKES)
+
+
+def as_ids(names: pl.Series) -> pl.Series:
+    """Tidy, and with `7.0` as `7` if all are whole numbers, which a frame saves that way."""
+    names = tidy(names)
+    whole = names.str.contains(r"^-?\d+$|^-?(0|[1-9]\d*)[.,]0+$")
+    if not (whole | names.str.to_lowercase().is_in(MISSING)).all():
+        return names
+    return names.str.replace(r"[.,]0+$", "")
+
+
+def lookalikes(names: pl.Series) -> list[list[str]]:
+    """The sets of distinct names that differ only in letter case or spacing."""
+    key = names.str.to_lowercase().str.replace_all(r"\s", "")
+    alike = pl.DataFrame({"key": key, "name": names}).filter(key.is_duplicated())
+    return alike.group_by("key", maintain_order=True).agg("name")["name"].to_list()
+
+
+def naturally_sorted(names: pl.Series) -> pl.Series:
+    """`skill 2` comes before `skill 10`, and `apple` before `Banana`."""
+    name = pl.first()
+    padded = name.str.replace_all("[0-9]+", "0" * 20 + "$0").str.replace_all("0*([0-9]{20})", "$1")
+    return names.to_frame().sort(padded.str.to_lowercase(), name).to_series()
+
+
+def by_name(cells: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Apply `change` to a categorical column, once for each distinct name."""
+    distinct = cells.unique().drop_nulls()
+    codes = distinct.to_physical().to_numpy()
+    place = np.zeros(int(codes.max(initial=0)) + 1, np.uint32)
+    place[codes] = np.arange(len(codes))
+    # The null gives a column with no names something to look up.
+    changed = change(distinct.cast(pl.String).extend_constant(None, 1))
+    return changed.gather(place).gather(cells.to_physical()).alias(cells.name)
+
+
+def enumerated(cells: pl.Series, rename: Callable[[pl.Series], pl.Series] = tidy) -> pl.Series:
+    """A categorical column whose codes count its names from 0, in natural order."""
+
+    def number(names: pl.Series) -> pl.Series:
+        names = rename(names)
+        return names.cast(pl.Enum(naturally_sorted(names.drop_nulls().unique())))
+
+    return by_name(cells, number)
+
+
+def labels(cells: pl.Series) -> pl.Series:
+    assert isinstance(cells.dtype, pl.Enum)
+    return cells.dtype.categories
+
+
+def check_lengths(names: pl.Series, rows: pl.Series, source: str) -> None:
+    for index in (names.str.len_bytes() > LONGEST_NAME).arg_true().head(1):
+        raise InputError(
+            f"{source}: row {rows[index]} has a cell over the limit of {LONGEST_NAME:,} bytes"
+        )
+
+
+def split_skills(cell: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, cell.split(JOINER)))))
+
+
+def listed_skills(cells: pl.Series, plural: bool, known: Iterable[str] = ()) -> pl.Series:
+    """Rewrite lists that people type, such as `a; b`, as `a~~b`.
+
+    Names hold such marks too. So a cell is a list only if one of its pieces is a skill elsewhere,
+    or if the header is `plural` and the mark is not a comma. Marks in brackets never separate.
+    """
+    distinct, known = cells.drop_nulls().unique().to_list(), set(known)
+    if any(JOINER in cell for cell in distinct):
+        return cells
+    whole = known.union(distinct)
+    lists = {}
+    for cell in set(distinct) - known:
+        for mark in ";|\n,":
+            pieces = _pieces(cell, mark) if mark in cell else [cell]
+            evident = (plural and mark != ",") or whole.intersection(pieces)
+            if len(pieces) > 1 and pieces[0] and evident:
+                lists[cell] = JOINER.join(pieces)
+                break
+    return cells.replace(lists)
+
+
+def _pieces(cell: str, mark: str) -> list[str]:
+    pieces, depth = [""], 0
+    for character in cell:
+        depth = max(0, depth + (character in "([{") - (character in ")]}"))
+        if character == mark and not depth:
+            pieces.append("")
+        else:
+            pieces[-1] += character
+    return [piece.strip() for piece in pieces]

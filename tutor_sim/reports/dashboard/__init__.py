@@ -1,0 +1,1 @@
+"""A run's progress, live in the terminal."""

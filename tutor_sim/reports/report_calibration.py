@@ -1,0 +1,75 @@
+"""The report of a calibration: real students beside simulated ones."""
+
+import altair as alt
+import polars as pl
+
+from tutor_sim.calibration.result import Calibration
+from tutor_sim.reports.charts.figure import (
+    GREY,
+    INK,
+    WIDTH,
+    Figure,
+    chart_of,
+    colour,
+    drawable,
+    measure,
+    rows_of,
+)
+from tutor_sim.reports.report import Report, Section, Table
+
+
+def calibration_report(calibration: Calibration) -> Report:
+    columns = "population", "measure", "status", "real", "simulated", "tolerance"
+    table = Table("Every figure", calibration.fidelity.select(columns), 3, folded=True)
+    sections = [
+        Section("Fidelity", calibration.notes, {"fidelity": _fidelity(calibration)}, [table]),
+        Section("Learning curves", figures={"learning_curves": _curves(calibration)}),
+    ]
+    return Report(
+        "Held-out students, beside simulated ones who stop practising as they did",
+        f"{calibration.best} is the population closest to the log.",
+        calibration.findings,
+        [
+            caveat
+            for caveat in calibration.caveats
+            if caveat not in calibration.findings + calibration.notes
+        ],
+        sections,
+    )
+
+
+def _fidelity(calibration: Calibration) -> Figure:
+    real, tolerance = pl.col("real"), pl.col("tolerance")
+    frame = calibration.fidelity.with_columns(below=real - tolerance, above=real + tolerance)
+    populations = list(frame["population"])
+    base = chart_of(frame).encode(y=rows_of("population", frame))
+    chart = alt.layer(
+        base.mark_rect(color=GREY, opacity=0.3).encode(x="below:Q", x2="above:Q"),
+        base.mark_rule(color=INK).encode(x="real:Q", y=alt.value(0), y2=alt.value("height")),
+        base.mark_circle(size=70, opacity=1).encode(
+            x=measure(alt.X, "simulated", "", tickCount=4),
+            color=colour("population", populations).legend(None),
+        ),
+    ).properties(width=WIDTH // 3 - 30, height=alt.Step(20))
+    names = alt.Facet("measure:N", title=None, sort=drawable(list(frame["measure"])))
+    return Figure(
+        chart.facet(names, columns=3).resolve_scale(x="independent"),
+        "The line is the held-out students' figure, and each dot a simulated population's. A dot "
+        "within the grey band counts as close.",
+    )
+
+
+def _curves(calibration: Calibration) -> Figure:
+    frame = calibration.curves.with_columns(pl.col("real", "simulated") * 100)
+    base = chart_of(frame).encode(x=measure(alt.X, "attempt", "attempt at a skill", tickMinStep=1))
+    simulated = base.mark_line().encode(
+        y=measure(alt.Y, "simulated", "right answers, %"),
+        color=colour("population", list(calibration.fidelity["population"])),
+    )
+    size = alt.Size("answers:Q", legend=None, scale=alt.Scale(range=[12, 120]))
+    real = base.mark_circle(color=INK, opacity=1).encode(y="real:Q", size=size)
+    return Figure(
+        (simulated + real).properties(width=WIDTH - 120, height=260),
+        "The share of right answers among those still practising. Black dots are the held-out "
+        "students, larger where there are more answers, and lines are the populations.",
+    )

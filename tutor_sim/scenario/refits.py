@@ -1,0 +1,96 @@
+"""The error in a calibrated population: its refits, each to a resample of the log's students."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+from pydantic import Field, ValidationInfo
+
+from tutor_sim._utils.arrays import Ints
+from tutor_sim.base.documents import read_json
+from tutor_sim.base.settings import Reading, Settings
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.roster import Roster
+from tutor_sim.engine.world import World
+from tutor_sim.students.population import Population
+
+FEWEST_RESAMPLES, MOST_RESAMPLES = 10, 1000
+_STUDENTS_PER_REFIT = 200
+"""Fixed, so that the fit's part of an interval is the same however many students a run has."""
+
+
+class Refits(Settings):
+    estimate: dict[str, Any]
+    """The population's settings, as they were fitted to the whole log."""
+    refits: list[dict[str, Any]] = Field(min_length=FEWEST_RESAMPLES, max_length=MOST_RESAMPLES)
+
+    def of(self, population: Population, name: str) -> list[Population]:
+        """A setting that the user has changed is theirs, and stays as they gave it."""
+        settings = population.model_dump(mode="json")
+        fitted = {key for key, value in self.estimate.items() if settings.get(key) == value}
+        return [
+            type(population).read(
+                dict(population) | {key: refit[key] for key in fitted & refit.keys()},
+                f"a refit of {name}",
+            )
+            for refit in self.refits
+        ]
+
+
+class Calibrated(Settings):
+    caveats: list[str] = []
+    """Shown with the verdict."""
+    populations: dict[str, Refits] = {}
+
+
+def with_refits(data: Any, info: ValidationInfo) -> Any:
+    """In a `[calibration]` table, `file` stands for the `populations` that it holds."""
+    if not (isinstance(data, Mapping) and "file" in data):
+        return data
+    populations = read_json(Reading.of(info).path(data["file"]), "a file of refits")
+    return {key: data[key] for key in data if key != "file"} | {"populations": populations}
+
+
+def resampled_world(world: World, refits: list[Population]) -> tuple[World, int]:
+    """A world in which the same students come once for each refit, and how many they are."""
+    block = math.ceil(_STUDENTS_PER_REFIT / world.cohort) * world.cohort
+    population = cast(Population, _InBlocks(refits, block))
+    return replace(world, population=population), block
+
+
+@dataclass(frozen=True)
+class _Repeated(Roster):
+    refit: Ints | None = None
+
+
+@dataclass(frozen=True)
+class _InBlocks:
+    """What the engine asks of a population before it starts.
+
+    Refits differ only in what is kept for each student, so their states can be stacked and all
+    simulated in the same waves, which is many times as fast as one after another.
+    """
+
+    refits: list[Population]
+    block: int
+
+    def with_groups(self, roster: Roster) -> Roster:
+        refit, number = np.divmod(np.array(roster.names, np.int64), self.block)
+        repeated = _Repeated(list(map(str, number.tolist())), None, roster.seed, refit)
+        return self.refits[0].with_groups(repeated)
+
+    def start(self, curriculum: Curriculum, roster: _Repeated, *, checked: bool) -> Population:
+        assert roster.refit is not None
+        blocks = [
+            self.refits[refit].start(
+                curriculum, roster.select(np.flatnonzero(roster.refit == refit)), checked=checked
+            )
+            for refit in np.unique(roster.refit).tolist()
+        ]
+        whole = self.refits[0].start(curriculum, roster.select(np.arange(1)), checked=checked)
+        whole.state = {
+            name: np.concatenate([block.state[name] for block in blocks]) for name in whole.state
+        }
+        return whole

@@ -1,0 +1,155 @@
+"""A scenario: who studies what, when, and with which tutors."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+
+from tutor_sim.base.errors import unknown
+from tutor_sim.base.settings import Reading, Settings, as_input_error, invalid
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.events import TEST_PREFIX
+from tutor_sim.engine.world import Classes, PostTest, Schedule, Test, World
+from tutor_sim.scenario import sources
+from tutor_sim.scenario.criteria import Criteria
+from tutor_sim.scenario.refits import Calibrated, Refits, with_refits
+from tutor_sim.scenario.sweep import Variants, expanded
+from tutor_sim.students.population import Population
+from tutor_sim.tracers.specs import with_safe_changes
+from tutor_sim.tutors.tutor import Tutor
+
+MOST_STUDENTS = 100_000_000
+
+
+class Pilot(Settings):
+    """A separate cohort, on whose answers tracers without parameters are fitted."""
+
+    students: Annotated[int, Field(ge=1, le=1_000_000)] = 500
+    attempts: Annotated[int, Field(ge=1, le=1000)] = 12
+    """On each skill."""
+
+
+class Scenario(Settings):
+    """Every population meets every tutor. The first tutor is the baseline."""
+
+    name: str = "scenario"
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
+    students: Annotated[int, Field(ge=1, le=MOST_STUDENTS)] = 1000
+    """In each arm."""
+    curriculum: Annotated[Curriculum, BeforeValidator(sources.curriculum)]
+    schedule: Schedule | None = None
+    """Without one, there is a single sitting that lasts until the tutor is done."""
+    classes: Classes = Classes()
+    post_test: PostTest = PostTest()
+    tests: dict[str, Test] = {}
+    pilot: Pilot = Pilot()
+    populations: dict[
+        str, Annotated[SerializeAsAny[Population], BeforeValidator(sources.population)]
+    ] = Field(min_length=1)
+    tutors: dict[str, Annotated[Tutor, BeforeValidator(sources.tutor)]] = Field(min_length=1)
+    verdict: Criteria = Criteria()
+    calibration: Annotated[Calibrated | None, BeforeValidator(with_refits)] = None
+    sweep: dict[str, Any] | None = None
+    """Values to try, by dotted key. Reading turns them into more tutors and populations."""
+    variants: Variants | None = None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _expand_sweep(cls, data: Any, handler: Callable[[Any], Self], info: ValidationInfo) -> Self:
+        if not (isinstance(data, Mapping) and data.get("sweep")):
+            return handler(data)
+        return handler(expanded(data, partial(cls.model_validate, context=info.context)))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_curriculum(cls, data: Any) -> Any:
+        if isinstance(data, Mapping) and "curriculum" not in data:
+            for file in sources.model_files(data):
+                return {**data, "curriculum": {"file": file}}
+        return data
+
+    @model_validator(mode="after")
+    def _check_calendar(self) -> Self:
+        if not (self.schedule or self.classes.timetables):
+            refitted = [name for name, tutor in self.tutors.items() if tutor.refit]
+            if refitted:
+                raise invalid(
+                    (("tutors", name, "refit"), "needs a [schedule]") for name in refitted
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _check_outcome(self) -> Self:
+        allowed = ["test_score", "known", *(TEST_PREFIX + name for name in self.tests)]
+        if self.verdict.outcome not in allowed:
+            raise invalid(
+                [(("verdict", "outcome"), unknown("outcome", self.verdict.outcome, allowed))]
+            )
+        return self
+
+    def of_arm(self, population: str, tutor: str) -> Self:
+        """The scenario as one arm has it. A sweep may change the schedule, say, for some."""
+        variants = self.variants or Variants()
+        own = variants.populations.get(population), variants.tutors.get(tutor)
+        changes = {key: value for each in own if each for key, value in each.changes.items()}
+        if not changes:
+            return self
+        alone = {
+            "populations": {population: self.populations[population]},
+            "tutors": {tutor: self.tutors[tutor]},
+            "variants": None,
+            "calibration": None,
+        }
+        return self.model_copy(update=alone).changed(changes)
+
+    def refits(self, population: str) -> Refits | None:
+        """Those of a calibrated population, or of the one that it is a variant of."""
+        variant = self.variants.populations.get(population) if self.variants else None
+        fitted = self.calibration.populations if self.calibration else {}
+        return fitted.get(variant.of if variant else population)
+
+    def world(self, population: Population, tutor: Tutor) -> World:
+        return World(
+            self.curriculum,
+            population,
+            tutor,
+            self.schedule,
+            self.seed,
+            self.classes,
+            self.post_test,
+            self.tests,
+        )
+
+    @classmethod
+    def read_new(
+        cls, data: Any, source: object, reading: Reading, earlier: Iterable[Tutor] = ()
+    ) -> Self:
+        """Like `read`, but refuses tutors that cannot decide mastery. Stored ones still run."""
+        scenario, kept = (
+            cls.read(data, source, reading),
+            [each.model_dump() for each in earlier if each.unfit_to_decide],
+        )
+        if problems := [
+            (("tutors", name, "mastery"), tutor.unfit_to_decide)
+            for name, tutor in scenario.tutors.items()
+            if tutor.unfit_to_decide and tutor.model_dump() not in kept
+        ]:
+            raise as_input_error(invalid(problems), source)
+        return scenario
+
+    def changed(self, changes: Mapping[str, Any], reading: Reading | None = None) -> Self:
+        """A copy with a new value at each dotted key, such as "tutors.bkt-95.mastery.at"."""
+        if not changes:
+            return self
+        data = with_safe_changes(self.model_dump(), changes)
+        return self.read_new(data, self.name, reading or Reading(Path()), self.tutors.values())
+
+    def __repr__(self) -> str:
+        return (
+            f"<scenario {self.name}: {self.students:,} students, "
+            f"populations {list(self.populations)}, tutors {list(self.tutors)}>"
+        )
+
+    __str__ = __repr__

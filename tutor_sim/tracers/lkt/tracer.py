@@ -1,0 +1,144 @@
+"""Logistic regression on named features of a student's history, and its well-known presets."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import model_validator
+from scipy import special
+
+from tutor_sim._utils.arrays import Floats, Ints
+from tutor_sim.base.settings import Settings, invalid
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.tracers.fitting import FittedItems, Logit, by_name
+from tutor_sim.tracers.lkt.features import PER_SKILL, SHARED, Feature, WithFeatures
+from tutor_sim.tracers.lkt.fit import Design, fit_weights
+from tutor_sim.tracers.replay import replay
+
+
+class LktFit(Settings):
+    shared: list[Logit]
+    """The intercept, and then a weight for each shared column."""
+    skills: dict[str, list[Logit]]
+    pooled: list[Logit]
+    """For skills that the fit never saw."""
+    items: dict[str, Logit]
+
+
+class Lkt(WithFeatures):
+    """Logistic knowledge tracing: a regression on the features named (Pavlik et al.).
+
+    An item with several skills sums their terms. Belief is how far P(correct) on a typical item
+    has come from a guess to an expert's accuracy.
+    """
+
+    kind: ClassVar[str] = "lkt"
+
+    fitted: LktFit | None = None
+
+    @model_validator(mode="after")
+    def _check_fit(self) -> Self:
+        if (fitted := self.fitted) is not None:
+            widths = {len(weights) for weights in (fitted.pooled, *fitted.skills.values())}
+            shared, per_skill = len(self.columns(SHARED)), len(self.columns(PER_SKILL))
+            if widths != {per_skill} or len(fitted.shared) != 1 + shared:
+                raise invalid([(("fitted",), "the weights do not match the features")])
+        return self
+
+    def estimate(self, log: ResponseLog) -> LktFit:
+        design = Design.empty(log, 1 + len(self.columns(SHARED)), len(self.columns(PER_SKILL)))
+        for started, rows, who, item, now in replay(self.model_copy(update={"fitted": None}), log):
+            design.shared[rows] = started.shared_values(who, item)
+            for slot, (some, skill) in enumerate(log.curriculum.skills_of(item)):
+                places = design.first_tag[rows[some]] + slot
+                design.per_skill[places] = started.skill_values(who[some], skill, now[some])
+        rated = FittedItems.of(log) if "item" in self.features else FittedItems.none(log)
+        shared, pooled, skills, items = fit_weights(log, design, rated)
+        return LktFit(
+            shared=shared.tolist(),
+            skills=dict(zip(log.curriculum.skills, skills.tolist(), strict=True)),
+            pooled=pooled.tolist(),
+            items=rated.named(items),
+        )
+
+    def skill_parameters(self) -> dict[str, dict[str, Any]]:
+        """An ease includes the intercept, and so is the logit of a first answer on the skill."""
+        if self.fitted is None:
+            return {}
+        columns, intercept = self.columns(PER_SKILL), self.fitted.shared[0]
+        return {
+            skill: {
+                name: weight + intercept * (name == "ease")
+                for name, weight in zip(columns, weights, strict=True)
+            }
+            for skill, weights in self.fitted.skills.items()
+        }
+
+    def prepare(self) -> None:
+        super().prepare()
+        if (fitted := self.fitted) is not None:
+            self.shared_weights = np.array(fitted.shared)
+            self.skill_weights = by_name(fitted.skills, self.curriculum.skills, fitted.pooled)
+            self.item_weights = by_name(fitted.items, self.curriculum.items)
+
+    def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
+        logit = self.item_weights[item]
+        for values, weight in zip(
+            self.shared_values(who, item).T, self.shared_weights, strict=True
+        ):
+            logit += values * weight
+        for rows, skill in self.curriculum.skills_of(item):
+            terms = self.skill_values(who[rows], skill, now[rows]) * self.skill_weights.take(
+                skill, axis=0
+            )
+            logit[rows] += sum(terms.T)
+        p_correct: Floats = special.expit(logit.clip(-25, 25))
+        return p_correct
+
+
+class Afm(Lkt):
+    """The additive factors model: an ease and a learning rate for each skill (Cen et al.).
+
+    New students have no intercept of their own, so answers do not matter. Belief is how far
+    P(correct) has come from a guess to an expert's accuracy.
+    """
+
+    kind: ClassVar[str] = "afm"
+
+    features: list[Feature] = ["skill", "opportunities"]
+    """What the regression uses."""
+
+
+class Pfa(Lkt):
+    """Performance factors analysis: right and wrong answers so far on each skill (Pavlik et al.).
+
+    Belief is how far P(correct) has come from a guess to an expert's accuracy.
+    """
+
+    kind: ClassVar[str] = "pfa"
+
+    features: list[Feature] = ["skill", "skill_counts"]
+    """What the regression uses."""
+
+
+class Das3h(Lkt):
+    """Item and skill ease, with answers in the last hour, day, week and month (Choffin et al.).
+
+    Belief is how far P(correct) on a typical item has come from a guess to an expert's accuracy.
+    """
+
+    kind: ClassVar[str] = "das3h"
+
+    features: list[Feature] = ["item", "skill", "skill_counts", "skill_recent"]
+    """What the regression uses."""
+
+
+class BestLr(Lkt):
+    """Item and skill ease, with answers so far on the item, skill and course (Gervet et al.).
+
+    Belief is how far P(correct) on a typical item has come from a guess to an expert's accuracy.
+    """
+
+    kind: ClassVar[str] = "best-lr"
+
+    features: list[Feature] = ["item", "skill", "skill_counts", "item_counts", "total_counts"]
+    """What the regression uses."""

@@ -1,0 +1,1 @@
+"""What a student does next."""

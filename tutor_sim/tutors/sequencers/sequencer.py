@@ -1,0 +1,147 @@
+"""Sequencers: what a student does next. These are the ones that only order the skills."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim.base.parts import Part, State
+from tutor_sim.data.curriculum import NO_SKILL
+from tutor_sim.data.roster import Roster
+from tutor_sim.tutors.sequencers.selection import lowest, weighted
+from tutor_sim.tutors.view import Choices, View
+
+
+class Sequencer(Part):
+    role: ClassVar[str] = "sequencer"
+    homes: ClassVar[tuple[str, ...]] = ("tutors.sequencers",)
+    why: ClassVar[str] = "chosen by a plug-in"
+
+    @property
+    def needs_tracer(self) -> bool:
+        return False
+
+    @property
+    def needs_teacher(self) -> bool:
+        return False
+
+    @property
+    def needs_explanations(self) -> bool:
+        return False
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why an item can be chosen, in words, by reason code."""
+        return [self.why]
+
+    @abstractmethod
+    def choose(self, view: View, who: Ints, now: Floats) -> Choices:
+        """Changes nothing: if the chosen skill proves to be mastered, the tutor asks again."""
+
+    def observe(
+        self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats
+    ) -> Bools | None:
+        """Take in an answer, after the tracer and the mastery rule have.
+
+        May give a row for each student of the skills that it has found to be known.
+        """
+        return None
+
+    def chose(self, choices: Choices) -> Bools:
+        """Which of the observed choices were its own, and not another's in the same chain."""
+        return (choices.reason >= 0) & (choices.reason < len(self.reasons))
+
+
+class Blocked(Sequencer):
+    """One skill at a time, in the curriculum's order."""
+
+    kind: ClassVar[str] = "blocked"
+    why: ClassVar[str] = "first open skill"
+
+    def choose(self, view: View, who: Ints, now: Floats) -> Choices:
+        return view.practise(who, view.first_open.take(who))
+
+
+class Interleaved(Sequencer):
+    """One item from each open skill in turn."""
+
+    kind: ClassVar[str] = "interleaved"
+    why: ClassVar[str] = "next skill in turn"
+
+    def initial_state(self, roster: Roster) -> State:
+        return {"turn": np.zeros(len(roster), np.int64)}
+
+    def choose(self, view: View, who: Ints, now: Floats) -> Choices:
+        return view.practise(who, _next_open(view.status, self.state["turn"], who))
+
+    def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
+        turn = self.state["turn"]
+        turn[who] = np.where(self.chose(choices), choices.skill + 1, turn[who])
+
+
+class Weakest(Sequencer):
+    """The open skill with the lowest belief."""
+
+    kind: ClassVar[str] = "weakest"
+    why: ClassVar[str] = "lowest belief"
+
+    @property
+    def needs_tracer(self) -> bool:
+        return True
+
+    def choose(self, view: View, who: Ints, now: Floats) -> Choices:
+        return view.practise(who, lowest(view.tracer.beliefs(who, now), view.is_open(who)))
+
+
+class Random(Sequencer):
+    """Any open skill, each as likely as the others."""
+
+    kind: ClassVar[str] = "random"
+    why: ClassVar[str] = "drawn at random"
+
+    def choose(self, view: View, who: Ints, now: Floats) -> Choices:
+        is_open = view.is_open(who)
+        # The count is in the address so that a second try, after a skip, is a fresh draw.
+        luck = self.draw("skill", who, is_open.sum(axis=1), view.steps[who])
+        return view.practise(who, *weighted(is_open, luck))
+
+
+class Prerequisites(Sequencer):
+    """The first open skill that has no open prerequisite."""
+
+    kind: ClassVar[str] = "prerequisites"
+    why: ClassVar[str] = "prerequisites done"
+
+    def choose(self, view: View, who: Ints, now: Floats) -> Choices:
+        earlier = self.curriculum.prerequisite_table
+        return view.practise(who, _first_ready(view.status, view.first_open, earlier, who))
+
+
+@kernel
+def _next_open(status: Array, turn: Ints, who: Ints) -> Ints:
+    """The first open skill at or after each student's turn, going round."""
+    skills = status.shape[1]
+    chosen = np.full(len(who), NO_SKILL)
+    for row, student in enumerate(who):
+        for place in range(turn[student], turn[student] + skills):
+            skill = place if place < skills else place - skills
+            if not status[student, skill]:
+                chosen[row] = skill
+                break
+    return chosen
+
+
+@kernel
+def _first_ready(status: Array, first_open: Ints, earlier: Ints, who: Ints) -> Ints:
+    """The first of `View.frontier`, without the cost of finding the rest."""
+    chosen = np.full(len(who), NO_SKILL)
+    for row, student in enumerate(who):
+        for skill in range(max(first_open[student], 0), status.shape[1]):
+            ready = not status[student, skill]
+            for slot in range(earlier.shape[1]):
+                ready &= earlier[skill, slot] < 0 or status[student, earlier[skill, slot]] != 0
+            if ready:
+                chosen[row] = skill
+                break
+    return chosen
