@@ -21,7 +21,7 @@ from tutor_sim.analysis.metrics import METRICS, Interval
 from tutor_sim.base.errors import InputWarning
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.experiments.arms import arms
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 STUDENTS, PILOTS = 20_000, 10
 HEATS = ((100, 6), (3000, 1))
@@ -49,14 +49,14 @@ class Field:
         self._outcomes = cache(self._simulate)
 
     def outcomes(self, population: str, tutor: dict, students: int = STUDENTS) -> pl.DataFrame:
-        return self._outcomes(population, Tutor(**tutor).model_dump_json(), students)
+        return self._outcomes(population, BatchTutor(**tutor).model_dump_json(), students)
 
     def scores(self, populations: list[str], tutor: dict, students: int = STUDENTS) -> np.ndarray:
         arms = (self.outcomes(each, tutor, students) for each in populations)
         return np.array([100 * outcomes["test_score"].mean() for outcomes in arms])
 
     def _simulate(self, population: str, settings: str, students: int) -> pl.DataFrame:
-        tutor, scenario = Tutor.model_validate_json(settings), self._scenario
+        tutor, scenario = BatchTutor.model_validate_json(settings), self._scenario
         tutor = tutor.model_copy(update={"tracer": self._tracers[population, tutor.tracer.kind]})
         world = scenario.world(scenario.populations[population], tutor)
         return simulate(world, range(students)).outcomes

@@ -26,7 +26,7 @@ from tutor_sim.tracers.tracer import Tracer
 from tutor_sim.tutors.mastery import Fixed, MasteryRule
 from tutor_sim.tutors.sequencers.chain import Chain
 from tutor_sim.tutors.sequencers.sequencer import Blocked, Random, Sequencer
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 _CURRICULUM = Curriculum(
     skills=("a", "b", "c"),
@@ -36,7 +36,7 @@ _CURRICULUM = Curriculum(
 _WORLD = World(
     _CURRICULUM,
     BktStudents(learn={"beta": [2, 8]}),
-    Tutor(tracer=Bkt(prior=0.2, learn=0.15, guess=0.2, slip=0.1), max_attempts=12),
+    BatchTutor(tracer=Bkt(prior=0.2, learn=0.15, guess=0.2, slip=0.1), max_attempts=12),
     Schedule(sessions=3, minutes=3),
 )
 _STUDENTS = 12
@@ -97,7 +97,7 @@ def _same_events(one: Chunk, other: Chunk) -> bool:
 
 
 def _sample_log() -> ResponseLog:
-    world = replace(_WORLD, tutor=Tutor(mastery=Fixed(attempts=8), sequencer=Random()))
+    world = replace(_WORLD, tutor=BatchTutor(mastery=Fixed(attempts=8), sequencer=Random()))
     log = simulated_log(_CURRICULUM, {"": _simulate(world, 150).events["responses"]})
     return replace(log, skill=None, known=None)
 

@@ -13,7 +13,7 @@ from tutor_sim.tracers.memory_bkt import MemoryBkt
 from tutor_sim.tracers.replay import predictions
 from tutor_sim.tutors.mastery import Fixed
 from tutor_sim.tutors.sequencers.sequencer import Random
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 DAY = 86_400.0
 COURSE = Curriculum.uniform(["a", "b"], 5)
@@ -23,7 +23,7 @@ TRUTH = BKT | {"half_life_days": 2.0, "spacing": 1.0}
 
 @pytest.fixture(scope="module")
 def log():
-    tutor = Tutor(mastery=Fixed(attempts=99), sequencer=Random())
+    tutor = BatchTutor(mastery=Fixed(attempts=99), sequencer=Random())
     world = World(
         COURSE, BktStudents(**TRUTH), tutor, Schedule(sessions=5, minutes=2, every_days=2)
     )

@@ -11,7 +11,7 @@ from tutor_sim.engine.simulation import simulate
 from tutor_sim.tracers.bkt.tracer import Bkt
 from tutor_sim.tracers.memory_bkt import MemoryBkt
 from tutor_sim.tutors.sequencers.planner import Planner
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 W = {"prior": 0.2, "learn": 0.15, "guess": 0.2, "slip": 0.1}
 SKILLS = [
@@ -32,7 +32,7 @@ def net_gains(prior, learn, guess, slip, price):
     """
     doubt, who = special.expit(LOG_ODDS), np.arange(len(LOG_ODDS))
     tracer = Bkt(prior=prior, learn=learn, guess=guess, slip=slip)
-    tutor = Tutor(tracer=tracer, sequencer=Planner(price=price))
+    tutor = BatchTutor(tracer=tracer, sequencer=Planner(price=price))
     tutor = tutor.start(Curriculum.uniform(["a"], 1), Roster.numbered(range(len(who))))
     tutor.tracer.state["doubt"][:, 0], tutor.tracer.state["belief"][:, 0] = doubt, 1 - doubt
     right = doubt * guess + (1 - doubt) * (1 - slip)
@@ -132,7 +132,7 @@ def test_a_mastered_skill_at_its_limit_does_not_end_the_course(limit):
 
 def first_skill(**course):
     curriculum = Curriculum(skills=("a", "b"), items=("1", "2"), item_skills=((0,), (1,)), **course)
-    tutor = Tutor(tracer=Bkt(**W | {"learn": [0.2, 0.1]}), sequencer=Planner())
+    tutor = BatchTutor(tracer=Bkt(**W | {"learn": [0.2, 0.1]}), sequencer=Planner())
     return tutor.start(curriculum, Roster(["x"])).choose(np.array([0]), np.zeros(1)).skill[0]
 
 
@@ -173,7 +173,7 @@ def test_it_beats_its_best_rival_where_there_are_prerequisites_and_forgetting():
 
 def test_a_weak_student_gets_practice_that_would_not_pay_for_an_average_one():
     fitted = {"skills": {}, "pooled": W, "loadings": {"prior": 0, "learn": 0}, "difficulty": {}}
-    tutor = Tutor(tracer={"kind": "ability-bkt", "fitted": fitted}, sequencer=Planner())
+    tutor = BatchTutor(tracer={"kind": "ability-bkt", "fitted": fitted}, sequencer=Planner())
     tutor = tutor.start(Curriculum.uniform(["a"], 1), Roster(["weak", "average"]))
     tutor.tracer.state["weights"][0] = np.eye(8)[0]
     who, now = np.arange(2), np.zeros(2)
@@ -186,7 +186,7 @@ def test_a_weak_student_gets_practice_that_would_not_pay_for_an_average_one():
 
 
 def test_an_explanation_changes_the_plan_at_once():
-    tutor = Tutor(tracer=Bkt(**W | {"learn": [0.2, 0.05]}), sequencer=Planner())
+    tutor = BatchTutor(tracer=Bkt(**W | {"learn": [0.2, 0.05]}), sequencer=Planner())
     tutor = tutor.start(Curriculum.uniform(["a", "b"], 3), Roster(["x"]))
     who, now = np.array([0]), np.zeros(1)
     tutor.observe(who, tutor.choose(who, now), np.array([False]), now)
@@ -208,7 +208,7 @@ def test_an_explanation_changes_the_plan_at_once():
 )
 def test_a_quick_outlook_is_what_trying_both_answers_gives(tracer):
     random, who, now = np.random.default_rng(0), np.arange(50), np.zeros(50)
-    tracer = Tutor(tracer=tracer).tracer
+    tracer = BatchTutor(tracer=tracer).tracer
     tracer = tracer.start(Curriculum.uniform(["a", "b"], 2), Roster.numbered(range(50)))
     for _ in range(6):
         tracer.observe(who, random.integers(4, size=50), random.random(50) < 0.5, now)

@@ -18,7 +18,7 @@ from tutor_sim.logs.reader import read_log
 from tutor_sim.tracers.model_file import Model
 from tutor_sim.tracers.specs import ModelSpec, parse_spec, resolve
 from tutor_sim.tutors.mastery import MasteryRule
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 __all__ = ["Calibration", "Power", "RuleReplay", "calibrate", "power", "replay_rule"]
 
@@ -95,4 +95,4 @@ def replay_rule(
         else:
             tracer = found.fit(responses) if found.needs_fit else found
     name = rule if isinstance(rule, str) else mastery.kind
-    return rule_replay.replay_rule(responses, Tutor(tracer=tracer, mastery=mastery), name)
+    return rule_replay.replay_rule(responses, BatchTutor(tracer=tracer, mastery=mastery), name)

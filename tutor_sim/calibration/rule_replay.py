@@ -12,7 +12,7 @@ from tutor_sim.data.events import Action, Status
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
 from tutor_sim.tracers.replay import batches, waves
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 from tutor_sim.tutors.view import Choices
 
 _WITHIN = (3, 5, 10, 20)
@@ -71,13 +71,13 @@ def _figures() -> list[pl.Expr]:
     ]
 
 
-def replay_rule(log: ResponseLog, tutor: Tutor, name: str) -> RuleReplay:
+def replay_rule(log: ResponseLog, tutor: BatchTutor, name: str) -> RuleReplay:
     everyone = np.arange(len(log.roster))
     parts = [_replay(log.select(np.isin(everyone, batch)), tutor) for batch in batches(log)]
     return RuleReplay(name, tutor.max_attempts, pl.concat(parts))
 
 
-def _replay(log: ResponseLog, tutor: Tutor) -> pl.DataFrame:
+def _replay(log: ResponseLog, tutor: BatchTutor) -> pl.DataFrame:
     stops, found = _Stops(tutor.start(log.curriculum, log.roster, checked=False)), Sequences.of(log)
     (batch,), now = batches(log), np.zeros(len(log.roster))
     for _, place, item, correct, time in waves(log, batch):
@@ -106,7 +106,7 @@ def _replay(log: ResponseLog, tutor: Tutor) -> pl.DataFrame:
 class _Stops:
     """When a started tutor's rule first stops each student's practice of each skill."""
 
-    def __init__(self, tutor: Tutor) -> None:
+    def __init__(self, tutor: BatchTutor) -> None:
         self._tutor = tutor
         self.status = np.zeros(tutor.view.status.shape, np.int8)
         self.attempts = np.zeros(self.status.shape, np.int64)

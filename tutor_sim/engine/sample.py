@@ -6,7 +6,7 @@ import polars as pl
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.data.events import Status
 from tutor_sim.data.summary import CURVE_ATTEMPTS, FORECAST_BINS, Summary
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 from tutor_sim.tutors.view import Choices
 
 _FEWEST, _ONE_IN = 256, 32
@@ -23,7 +23,9 @@ class Sample:
         self._curve = np.zeros((2, CURVE_ATTEMPTS), np.int64)
         self._forecasts = np.zeros((2, FORECAST_BINS), np.int64)
 
-    def add(self, tutor: Tutor, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
+    def add(
+        self, tutor: BatchTutor, who: Ints, choices: Choices, correct: Bools, now: Floats
+    ) -> None:
         """Count practice that the tutor has yet to observe. `who` must be in order."""
         if who[0] < self._size:
             count, tracer = who.searchsorted(self._size), tutor.tracer
@@ -34,7 +36,7 @@ class Sample:
             attempts = tutor.state["attempts"]
             _count(self._curve, self._forecasts, attempts, who, choices.skill, correct, p)
 
-    def summary(self, tutor: Tutor, clock: Floats, outcomes: pl.DataFrame) -> Summary:
+    def summary(self, tutor: BatchTutor, clock: Floats, outcomes: pl.DataFrame) -> Summary:
         responses, declared, falsely = (
             int(outcomes[name].to_numpy().sum())
             for name in ("attempts", "declared", "falsely_declared")

@@ -10,7 +10,7 @@ from tutor_sim.base.settings import Positive, Settings
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.units import DAY, MINUTE
 from tutor_sim.students.population import Population
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 _MOST_DAYS = 36_500
 Days = Annotated[float, Field(ge=0, le=_MOST_DAYS)]
@@ -73,7 +73,7 @@ class Test(_Paper):
 class World:
     curriculum: Curriculum
     population: Population
-    tutor: Tutor
+    tutor: BatchTutor
     schedule: Schedule | None = None
     seed: int = 0
     classes: Classes = field(default_factory=Classes)

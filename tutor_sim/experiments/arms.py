@@ -13,10 +13,10 @@ from tutor_sim.engine.world import World
 from tutor_sim.logs.runs import simulated_log
 from tutor_sim.scenario.scenario import Pilot, Scenario
 from tutor_sim.tracers.tracer import Tracer
+from tutor_sim.tutors.faults import mastery_faults
 from tutor_sim.tutors.mastery import Fixed
-from tutor_sim.tutors.probe import mastery_faults
 from tutor_sim.tutors.sequencers.sequencer import Interleaved
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 _MOST_RECORDED_CELLS = 2**16
 
@@ -74,7 +74,7 @@ def arms(scenario: Scenario) -> Iterator[Arm]:
 
 def _pilot_log(world: World, pilot: Pilot) -> ResponseLog:
     """Everyone gets the same practice, so that no stopping rule biases the fit."""
-    tutor = Tutor(
+    tutor = BatchTutor(
         mastery=Fixed(attempts=pilot.attempts), sequencer=Interleaved(), max_attempts=1_000_000
     )
     arm = Arm("", "", replace(world, tutor=tutor, tests={}))

@@ -14,7 +14,7 @@ from tutor_sim.engine.simulation import simulate
 from tutor_sim.experiments.arms import Arm
 from tutor_sim.scenario.scenario import Scenario
 from tutor_sim.store.reader import StoredRun, open_run, run_details
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 _STUDENTS_COMPARED = 1000
 _COMPARED = ["attempts", "minutes", "test_score", "declared"]
@@ -70,7 +70,7 @@ def stored_arms(run: StoredRun, scenario: Scenario) -> list[Arm]:
     """The run's arms, with the tracers that were fitted when it began."""
     arms = []
     for arm in run.arms():
-        tutor = Tutor.read(arm.settings, run, Reading(folder=None))
+        tutor = BatchTutor.read(arm.settings, run, Reading(folder=None))
         own = scenario.of_arm(arm.population, arm.tutor)
         world = own.world(own.populations[arm.population], tutor)
         arms.append(Arm(arm.population, arm.tutor, world, arm.faults))

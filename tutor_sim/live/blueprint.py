@@ -13,7 +13,7 @@ from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import StoredRun, open_run, run_details
 from tutor_sim.tracers import model_file as model
 from tutor_sim.tutors.mastery import MasteryRule, Streak
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 FORMAT = Format("tutor-sim tutor", 1)
 
@@ -28,7 +28,7 @@ class Blueprint(Settings):
     seed: int
     """With a student's id, it fixes every random choice that is made for them."""
     curriculum: Curriculum
-    tutor: Tutor
+    tutor: BatchTutor
     students: dict[str, SavedStudent] = {}
 
     @model_validator(mode="after")
@@ -58,9 +58,11 @@ class Blueprint(Settings):
         data = read_json(path, "a tutor or model file")
         if model.FORMAT.holds(data):
             fitted = model.Model.load(path)
-            tutor = Tutor(tracer=fitted.tracer)
+            tutor = BatchTutor(tracer=fitted.tracer)
             if tutor.unfit_to_decide:
-                tutor = Tutor(tracer=fitted.tracer, mastery=_rule_in_use(log, fitted.tracer.kind))
+                tutor = BatchTutor(
+                    tracer=fitted.tracer, mastery=_rule_in_use(log, fitted.tracer.kind)
+                )
             return cls(name=fitted.tracer.kind, seed=1, curriculum=fitted.curriculum, tutor=tutor)
         if not FORMAT.holds(data):
             raise InputError(f"{path}: not a file that `Tutor.save` or `tutor-sim fit` wrote")

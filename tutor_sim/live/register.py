@@ -15,11 +15,11 @@ from tutor_sim.data.roster import Roster
 from tutor_sim.live.blueprint import Blueprint, SavedStudent
 from tutor_sim.live.students import Student
 from tutor_sim.store.logbook import Logbook
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 
 class Register:
-    def __init__(self, tutor: Tutor, blueprint: Blueprint, log: str | Path | None) -> None:
+    def __init__(self, tutor: BatchTutor, blueprint: Blueprint, log: str | Path | None) -> None:
         self._tutor, self._seed = tutor, blueprint.seed
         self._students: dict[str, Student] = {}
         if log is not None and blueprint.students:

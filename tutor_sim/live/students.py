@@ -12,7 +12,7 @@ from tutor_sim._utils.arrays import Floats, Ints
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.curriculum import Rows
 from tutor_sim.data.events import Action
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 from tutor_sim.tutors.view import Choices
 
 _FIELDS = [each.name for each in fields(Choices)]
@@ -51,7 +51,7 @@ class Student:
     response_ids: set[str] = field(default_factory=set)
     """Used only without a log."""
 
-    def pack(self, tutor: Tutor) -> bytes:
+    def pack(self, tutor: BatchTutor) -> bytes:
         """A compressed .npy file of one record, whose fields are named after the state's arrays."""
         saved = {f"offer.{name}": getattr(self.offer, name) for name in _FIELDS}
         saved |= {"offer.time": self.offered_at, **tutor.snapshot(self.who)}
@@ -60,7 +60,7 @@ class Student:
         np.save(file, record, allow_pickle=False)
         return zlib.compress(file.getvalue(), 1)
 
-    def unpack(self, tutor: Tutor, packed: bytes) -> None:
+    def unpack(self, tutor: BatchTutor, packed: bytes) -> None:
         try:
             record = np.load(io.BytesIO(zlib.decompress(packed)), allow_pickle=False)
             tutor.restore(self.who, {name: record[name] for name in record.dtype.names or ()})

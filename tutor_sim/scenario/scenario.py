@@ -18,7 +18,7 @@ from tutor_sim.scenario.refits import Calibrated, Refits, with_refits
 from tutor_sim.scenario.sweep import Variants, expanded
 from tutor_sim.students.population import Population
 from tutor_sim.tracers.specs import with_safe_changes
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 MOST_STUDENTS = 100_000_000
 
@@ -48,7 +48,7 @@ class Scenario(Settings):
     populations: dict[
         str, Annotated[SerializeAsAny[Population], BeforeValidator(sources.population)]
     ] = Field(min_length=1)
-    tutors: dict[str, Annotated[Tutor, BeforeValidator(sources.tutor)]] = Field(min_length=1)
+    tutors: dict[str, Annotated[BatchTutor, BeforeValidator(sources.tutor)]] = Field(min_length=1)
     verdict: Criteria = Criteria()
     calibration: Annotated[Calibrated | None, BeforeValidator(with_refits)] = None
     sweep: dict[str, Any] | None = None
@@ -110,7 +110,7 @@ class Scenario(Settings):
         fitted = self.calibration.populations if self.calibration else {}
         return fitted.get(variant.of if variant else population)
 
-    def world(self, population: Population, tutor: Tutor) -> World:
+    def world(self, population: Population, tutor: BatchTutor) -> World:
         return World(
             self.curriculum,
             population,
@@ -124,7 +124,7 @@ class Scenario(Settings):
 
     @classmethod
     def read_new(
-        cls, data: Any, source: object, reading: Reading, earlier: Iterable[Tutor] = ()
+        cls, data: Any, source: object, reading: Reading, earlier: Iterable[BatchTutor] = ()
     ) -> Self:
         """Like `read`, but refuses tutors that cannot decide mastery. Stored ones still run."""
         scenario, kept = (

@@ -12,7 +12,7 @@ from tutor_sim.scenario.curricula import CurriculumSource, load_model
 from tutor_sim.students.population import Population
 from tutor_sim.tracers.model_file import Model
 from tutor_sim.tracers.tracer import Tracer
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 
 def curriculum(data: Any, info: ValidationInfo) -> Curriculum:
@@ -49,16 +49,16 @@ def _tracer(data: Any, info: ValidationInfo) -> Tracer:
     return fitted
 
 
-class TutorSource(Tutor):
+class TutorSource(BatchTutor):
     """A tutor whose tracer may be a model file."""
 
     tracer: Annotated[SerializeAsAny[Tracer], BeforeValidator(_tracer)] | None = None
 
 
-def tutor(data: Any, info: ValidationInfo) -> Tutor:
-    if isinstance(data, Tutor):
+def tutor(data: Any, info: ValidationInfo) -> BatchTutor:
+    if isinstance(data, BatchTutor):
         return data
-    return Tutor(**dict(TutorSource.model_validate(data, context=info.context)))
+    return BatchTutor(**dict(TutorSource.model_validate(data, context=info.context)))
 
 
 def model_files(scenario: Mapping[str, Any]) -> Iterator[Any]:

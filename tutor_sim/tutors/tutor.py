@@ -41,7 +41,12 @@ class Refit(Settings):
     """What to fit, if not the tutor's own tracer."""
 
 
-class Tutor(Stateful):
+class BatchTutor(Stateful):
+    """A tutor's settings and, once started, the tutor itself, for a batch of students at a time.
+
+    The engine calls it directly. The live `tutor_sim.Tutor` calls it with a batch of one.
+    """
+
     tracer: AnyTracer | None = None
     mastery: AnyMasteryRule = Threshold()
     sequencer: AnySequencer = Blocked()

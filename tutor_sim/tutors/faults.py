@@ -8,19 +8,21 @@ from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.events import Status
 from tutor_sim.data.roster import Roster
 from tutor_sim.tutors.sequencers.sequencer import Blocked
-from tutor_sim.tutors.tutor import Tutor
+from tutor_sim.tutors.tutor import BatchTutor
 
 _MOST_ATTEMPTS = 200
+"""A rule that needs more right answers in a row than this is as good as unreachable."""
 
 
-def mastery_faults(tutor: Tutor, curriculum: Curriculum) -> dict[str, list[str]]:
+def mastery_faults(tutor: BatchTutor, curriculum: Curriculum) -> dict[str, list[str]]:
     """The skills with each fault, found with students who are always right or always wrong."""
     limit = min(tutor.max_attempts, _MOST_ATTEMPTS)
-    bare = Tutor(
+    bare = BatchTutor(
         tracer=tutor.tracer, mastery=tutor.mastery, sequencer=Blocked(), max_attempts=limit
     )
     skills = np.arange(len(curriculum.skills))
-    blocks = np.array_split(skills, 1 + 2 * len(skills) ** 2 // MOST_CELLS)
+    students = 2 * len(skills)  # For each skill, one who is always right and one always wrong.
+    blocks = np.array_split(skills, 1 + students * len(skills) // MOST_CELLS)
     if_right, if_wrong = np.hstack([_attempts_needed(bare, curriculum, each) for each in blocks])
     faults = {
         f"mastery is not reached even by {limit} right answers in a row": if_right == 0,
@@ -38,7 +40,7 @@ def mastery_faults(tutor: Tutor, curriculum: Curriculum) -> dict[str, list[str]]
     }
 
 
-def _attempts_needed(tutor: Tutor, curriculum: Curriculum, skills: Ints) -> Ints:
+def _attempts_needed(tutor: BatchTutor, curriculum: Curriculum, skills: Ints) -> Ints:
     """A row for all-right answers and one for all-wrong, with 0 where mastery never comes.
 
     The rule is asked as if the latest answer had been right, to see where the belief stands.
