@@ -5,8 +5,8 @@ import tutor_sim as ts
 from tutor_sim.explanations.classifier import Prediction
 from tutor_sim.explanations.evaluation import class_scores, folds_of
 from tutor_sim.explanations.kinds import KINDS, new_classifier
-from tutor_sim.explanations.memory import Memory
 from tutor_sim.explanations.problem import Answer
+from tutor_sim.explanations.similar_answers import SimilarAnswers
 
 
 def classes(kind, problem, text, answers=(), threshold=0.7):
@@ -53,9 +53,9 @@ def test_a_memory_leaves_each_answer_out_as_a_refit_would():
     rng = np.random.default_rng(0)
     pieces = [frozenset(map(str, rng.integers(12, size=5))) for _ in range(15)]
     targets = rng.integers(2, size=(15, 3)).astype(float)
-    for at, opinions in enumerate(Memory(pieces, targets).left_out):
-        others = Memory(pieces[:at] + pieces[at + 1 :], np.delete(targets, at, axis=0))
-        assert opinions == pytest.approx(others.recall(pieces[at]))
+    for at, scores in enumerate(SimilarAnswers(pieces, targets).left_out):
+        others = SimilarAnswers(pieces[:at] + pieces[at + 1 :], np.delete(targets, at, axis=0))
+        assert scores == pytest.approx(others.scores(pieces[at]))
 
 
 def test_evaluate_scores_every_classifier(cli, answers_file):

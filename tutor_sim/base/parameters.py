@@ -13,7 +13,7 @@ from scipy import special
 
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, some_of, unknown
-from tutor_sim.base.settings import Problem, Reading, invalid, is_table
+from tutor_sim.base.settings import Fault, Reading, invalid, is_table
 
 OTHER_SKILLS = "*"
 _DISTRIBUTIONS = {
@@ -48,13 +48,13 @@ class Range:
             entries = dict(enumerate(value))
         elif is_table(value):
             entries = value
-        problems: list[Problem] = [
+        faults: list[Fault] = [
             (() if key is None else (key,), fault)
             for key, entry in entries.items()
             if (fault := self._fault(entry))
         ]
-        if problems:
-            raise invalid(problems)
+        if faults:
+            raise invalid(faults)
         if skills := Reading.of(info).skills:
             by_skill(value, skills)
         return value

@@ -27,7 +27,8 @@ Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1, le=1_000_000_000)]
 
 Location = tuple[str | int, ...]
-Problem = tuple[Location, str]
+Fault = tuple[Location, str]
+"""Where in some settings something is wrong, and what."""
 KeyCheck = Callable[[Mapping[str, Any], str], None]
 
 
@@ -64,13 +65,13 @@ class Settings(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
-        problems: list[Problem] = [
+        faults: list[Fault] = [
             ((key,), unknown("key", key, cls.model_fields))
             for key in (data if isinstance(data, Mapping) else ())
             if key not in cls.model_fields
         ]
         # Pydantic would take true for 1.
-        problems += [
+        faults += [
             ((key,), f"must be a number, not {data[key]}")
             for key, setting in cls.model_fields.items()
             if setting.annotation in (int, float)
@@ -80,27 +81,27 @@ class Settings(BaseModel):
         try:
             settings = handler(data)
         except ValidationError as error:
-            problems += [(fault["loc"], cls._explain(fault)) for fault in error.errors()]
-        if problems:
-            raise invalid(problems)
+            faults += [(detail["loc"], cls._explain(detail)) for detail in error.errors()]
+        if faults:
+            raise invalid(faults)
         return settings
 
     @classmethod
-    def _explain(cls, fault: ErrorDetails) -> str:
-        if fault["type"] in ("problem", "value_error"):
-            return _message(fault)
-        if fault["type"] == "missing":
+    def _explain(cls, detail: ErrorDetails) -> str:
+        if detail["type"] in ("problem", "value_error"):
+            return _message(detail)
+        if detail["type"] == "missing":
             return "is required"
-        rule = fault["msg"].replace("Input should", "must")
-        if fault["type"] in ("model_type", "dict_type"):
+        rule = detail["msg"].replace("Input should", "must")
+        if detail["type"] in ("model_type", "dict_type"):
             rule = "must be a table"
-        elif fault["type"].startswith(("greater_than", "less_than")) and len(fault["loc"]) == 1:
-            rule = _range_rule(cls.model_fields[str(fault["loc"][0])].metadata) or rule
-        return f"{rule}, not {reprlib.repr(fault['input'])}"
+        elif detail["type"].startswith(("greater_than", "less_than")) and len(detail["loc"]) == 1:
+            rule = _range_rule(cls.model_fields[str(detail["loc"][0])].metadata) or rule
+        return f"{rule}, not {reprlib.repr(detail['input'])}"
 
 
-def _message(fault: ErrorDetails) -> str:
-    return fault["msg"].removeprefix("Value error, ")
+def _message(detail: ErrorDetails) -> str:
+    return detail["msg"].removeprefix("Value error, ")
 
 
 def _range_rule(constraints: Iterable[object]) -> str | None:
@@ -114,24 +115,24 @@ def _range_rule(constraints: Iterable[object]) -> str | None:
     return f"must be {' and '.join(bounds)}" if bounds else None
 
 
-def invalid(problems: Iterable[Problem]) -> ValidationError:
+def invalid(faults: Iterable[Fault]) -> ValidationError:
     """An error for a validator to raise when it has found several faults, or one under a key."""
     details = [
         InitErrorDetails(
             type=PydanticCustomError("problem", "{text}", {"text": text}), loc=location, input=None
         )
-        for location, text in problems
+        for location, text in faults
     ]
     return ValidationError.from_exception_data("settings", details, hide_input=True)
 
 
 def as_input_error(error: ValidationError, source: object, most: int = 50) -> InputError:
-    faults = error.errors()
+    details = error.errors()
     lines = [
-        f"  {'.'.join(map(str, fault['loc']))}: {_message(fault)}".replace("  : ", "  ", 1)
-        for fault in faults[:most]
+        f"  {'.'.join(map(str, detail['loc']))}: {_message(detail)}".replace("  : ", "  ", 1)
+        for detail in details[:most]
     ]
-    count = "1 problem" if len(faults) == 1 else f"{len(faults):,} problems"
+    count = "1 problem" if len(details) == 1 else f"{len(details):,} problems"
     return InputError("\n".join([f"{source} has {count}:", *lines]))
 
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 from tutor_sim.base.errors import InputError
@@ -78,11 +79,12 @@ class Closure:
         """The facts that are one sound inference away from each, in either direction."""
         near: dict[Fact, set[Fact]] = {fact: set() for fact in self.facts}
         for step in self.steps.values():
-            for premise in () if step.rule.misconception else step.premises:
-                for conclusion in step.conclusions:
-                    if bool(self.facts[premise]) == bool(self.facts[conclusion]):
-                        near[premise].add(conclusion)
-                        near[conclusion].add(premise)
+            if step.rule.misconception:
+                continue
+            for premise, conclusion in product(step.premises, step.conclusions):
+                if bool(self.facts[premise]) == bool(self.facts[conclusion]):
+                    near[premise].add(conclusion)
+                    near[conclusion].add(premise)
         return near
 
     def _add(self, fact: Fact, misconceptions: frozenset[str]) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from tutor_sim._utils.arrays import Floats, one_blas_thread
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.features import describe
-from tutor_sim.explanations.memory import MOST_ANSWERS, Memory
 from tutor_sim.explanations.problem import Answer, Problem, Reading
+from tutor_sim.explanations.similar_answers import MOST_ANSWERS, SimilarAnswers
 from tutor_sim.tracers.boosted.trees import import_lightgbm
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ BOOSTING = {
     "verbose": -1,
 }
 LEAST_MARKED, MOST_MARKS = 8, 1_000
+"""A mark is a feature only if this many answers have it, and it is among the commonest."""
 RARE_LABEL_BONUS = 0.25
 """The power of its frequency by which a label's probability is divided, for the sake of its F1."""
 
@@ -41,7 +42,7 @@ class Inputs(NamedTuple):
     by_class: Floats
 
 
-class Trees:
+class TwoStageTrees:
     """Two questions: what kind of answer is this and, if it states a class, which?"""
 
     def __init__(self, inputs: Sequence[Inputs], kinds: Sequence[int], stated: Sequence[Floats]):
@@ -85,31 +86,23 @@ class Combined(Classifier):
         common = [mark for mark, count in marks.most_common(MOST_MARKS) if count >= LEAST_MARKED]
         self._marks = {mark: at for at, mark in enumerate(common)}
         inputs = [self._inputs(answer.reading) for answer in answers]
-        stated = [
-            np.array(
-                [each.name in answer.classes for each in answer.reading.problem.classes], float
-            )
-            for answer in answers
-        ]
-        self._general = Trees(inputs, codes, stated)
+        stated = [np.array(answer.states, float) for answer in answers]
+        self._general = TwoStageTrees(inputs, codes, stated)
 
         rows: dict[Problem, list[int]] = defaultdict(list)
         for at, answer in enumerate(answers):
             rows[answer.reading.problem].append(at)
-        self._memories = {}
+        self._similar: dict[Problem, SimilarAnswers] = {}
         indicators = np.eye(len(self._kinds))
         for problem, own in rows.items():
-            kept = own[-MOST_ANSWERS:]
-            memory = self._memories[problem] = Memory(
-                [describe(answers[at].reading).pieces for at in kept],
-                np.array([np.hstack([indicators[codes[at]], stated[at]]) for at in kept]),
-            )
-            opinions = [
-                memory.recall(describe(answers[at].reading).pieces) for at in own[: -len(kept)]
-            ]
-            for at, opinion in zip(own, opinions + memory.left_out, strict=True):
-                inputs[at] = self._reminded(inputs[at], opinion)
-        self._familiar = Trees(inputs, codes, stated)
+            older, kept = own[:-MOST_ANSWERS], own[-MOST_ANSWERS:]
+            pieces = {at: describe(answers[at].reading).pieces for at in own}
+            targets = np.array([np.hstack([indicators[codes[at]], stated[at]]) for at in kept])
+            similar = self._similar[problem] = SimilarAnswers([pieces[at] for at in kept], targets)
+            scores = [similar.scores(pieces[at]) for at in older] + similar.left_out
+            for at, each in zip(own, scores, strict=True):
+                inputs[at] = self._with_scores(inputs[at], each)
+        self._familiar = TwoStageTrees(inputs, codes, stated)
         return self
 
     def predict(self, readings: Sequence[Reading]) -> list[Prediction]:
@@ -118,9 +111,9 @@ class Combined(Classifier):
     def _predict(self, reading: Reading) -> Prediction:
         inputs = self._inputs(reading)
         kinds, which = self._general.predict(inputs)
-        if memory := self._memories.get(reading.problem):
-            reminded = self._reminded(inputs, memory.recall(describe(reading).pieces))
-            more_kinds, more_which = self._familiar.predict(reminded)
+        if similar := self._similar.get(reading.problem):
+            scores = similar.scores(describe(reading).pieces)
+            more_kinds, more_which = self._familiar.predict(self._with_scores(inputs, scores))
             kinds, which = (kinds + more_kinds) / 2, (which + more_which) / 2
         some = float(kinds @ self._stating) if reading.sentence.words else 0.0
         chances = some * which / which.sum() * np.clip(which.sum(), 1, self._most_classes)
@@ -136,8 +129,8 @@ class Combined(Classifier):
         marked[[self._marks[mark] for mark in description.marks if mark in self._marks]] = 1
         return Inputs(np.hstack([description.whole, marked]), description.by_class)
 
-    def _reminded(self, inputs: Inputs, opinions: Floats) -> Inputs:
-        of_kinds, of_classes = opinions[: len(self._kinds)], opinions[len(self._kinds) :]
+    def _with_scores(self, inputs: Inputs, scores: Floats) -> Inputs:
+        of_kinds, of_classes = scores[: len(self._kinds)], scores[len(self._kinds) :]
         best = of_classes.max(axis=0)
         return Inputs(
             np.hstack([inputs.whole, of_kinds.ravel(), best]),

@@ -75,7 +75,7 @@ class Domain:
     def __init__(self, written: DomainSettings, source: object):
         self.source, self.written = source, written
         self.ontology = Ontology(written.types, written.predicates)
-        self._faults: list[settings.Problem] = []
+        self._faults: list[settings.Fault] = []
         self._check_vocabulary()
         self._report()
         self.parser = Parser(self.ontology, self._lexicon())

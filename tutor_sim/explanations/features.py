@@ -16,6 +16,10 @@ from tutor_sim.explanations.words import GRAMMAR, NEGATIONS, PRONOUNS
 
 Bag = frozenset[str]
 
+# Of the figures that compare a text with a class, the first five add up to its closeness, which
+# chooses the nearest class. The first eight are also kept for the first class, and as means.
+_CLOSENESS_FIGURES, _MAIN_FIGURES = 5, 8
+
 
 class Bags(NamedTuple):
     """A sentence as sets of its pieces, from the surface down."""
@@ -101,7 +105,7 @@ def _describe(reading: Reading, context: Context) -> Description:
     bags = Bags.of(sentence)
     classes = range(len(context.references))
     figures = np.array([_against_class(reading, bags, context, of) for of in classes], float)
-    closeness = figures[:, :5].sum(axis=1, keepdims=True)
+    closeness = figures[:, :_CLOSENESS_FIGURES].sum(axis=1, keepdims=True)
     nearest = int(closeness.argmax())
     about = [
         (of, len(classes), len(pattern), len(reference.content), len(reference.things))
@@ -113,8 +117,8 @@ def _describe(reading: Reading, context: Context) -> Description:
     whole = [
         figures.max(axis=0),
         figures[nearest],
-        figures[0, :8],
-        figures[:, :8].mean(axis=0),
+        figures[0, :_MAIN_FIGURES],
+        figures[:, :_MAIN_FIGURES].mean(axis=0),
         about[nearest],
         _against_problem(reading, bags, context),
     ]
@@ -137,7 +141,6 @@ def _describe(reading: Reading, context: Context) -> Description:
 
 
 def _against_class(reading: Reading, bags: Bags, context: Context, of: int) -> list[float]:
-    """The first five figures together choose the nearest class."""
     ontology, said = reading.problem.ontology, reading.sentence.facts
     question, reference, pattern = context.question, context.references[of], context.patterns[of]
     news = [fact for fact in pattern if fact not in reading.problem.question.facts] or pattern

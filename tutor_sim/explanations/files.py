@@ -42,10 +42,8 @@ def read_problems(path: str | Path, domain: Domain, encoding: str = "utf-8") -> 
     classes: dict[str, dict[str, Statement]] = {}
     for where, row in _rows(as_path(path), _PROBLEMS, encoding, ("problem", "class", "reference")):
         name, statement = row["problem"], Statement(row["reference"])
-        first = spellings.setdefault(
-            unicodedata.normalize("NFKC", name).casefold().rstrip("."), name
-        )
-        if first != name:
+        key = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if (first := spellings.setdefault(key, name)) != name:
             raise InputError(f"{where}: problem {name!r} is spelled {first!r} on an earlier row")
         if row["question"] and questions.setdefault(name, row["question"]) != row["question"]:
             raise InputError(f"{where}: problem {name!r} has another question on an earlier row")
@@ -67,8 +65,8 @@ def read_answers(
         names = [each.name for each in problem.classes]
         listed = [cell] if cell in names else map(str.strip, re.split(r"[;,|]|~~", cell))
         classes = frozenset(filter(None, listed))
-        for name in sorted(classes.difference(names)):
-            raise InputError(f"{where}: in {problem.name}, {unknown('class', name, names)}")
+        if strangers := sorted(classes.difference(names)):
+            raise InputError(f"{where}: in {problem.name}, {unknown('class', strangers[0], names)}")
         label = row.get("label")
         label = label and labels.setdefault(header_key(label), label)
         if len(labels) > MOST_LABELS:

@@ -17,6 +17,7 @@ from tutor_sim.explanations.facts import Fact
 from tutor_sim.explanations.problem import Answer, Reading
 
 NOISE = 0.1
+"""Before training, the chance that an instance is not the OR of its facts."""
 PRIOR_ANSWERS = 1.0
 """The weight of a row's prior, which keeps a row that is seldom seen from reaching 0 or 1."""
 MOST_STEPS = 200
@@ -57,10 +58,9 @@ class NoisyOr(Classifier):
         cells = []
         for answer in answers:
             for of, row, prior, weight in self.instances(answer.reading):
-                cells.append(
-                    (len(present) + of, rows.setdefault(row, (len(rows), prior))[0], weight)
-                )
-            present += [each.name in answer.classes for each in answer.reading.problem.classes]
+                index, _ = rows.setdefault(row, (len(rows), prior))
+                cells.append((len(present) + of, index, weight))
+            present += answer.states
         if cells:
             cases, indices, weights = map(np.array, zip(*cells, strict=True))
             priors = np.array([prior for _, prior in rows.values()])
@@ -69,14 +69,13 @@ class NoisyOr(Classifier):
         return self
 
     def _maximise(
-        self,
-        present: Bools,
-        case: Ints,
-        row: Ints,
-        weight: Floats,
-        prior: Floats,
+        self, present: Bools, case: Ints, row: Ints, weight: Floats, prior: Floats
     ) -> Floats:
-        """EM. `case` says which class of which answer each instance belongs to."""
+        """θ, by EM. `case` says which class of which answer each instance belongs to.
+
+        The E step gives the chance, given its class's label, that an instance fired and that its
+        match was real. The M step sets a row's θ to fired over matched, each with its prior added.
+        """
         explained = present & (np.bincount(case, minlength=len(present)) > 0)
         theta, self.objectives = prior, []
         for step in range(MOST_STEPS):
@@ -126,7 +125,11 @@ class Pooled(NoisyOr):
     """
 
     PRIORS = {"stated": 0.95, "instance": 0.8, "neighbour": 0.3}
-    RIVALLED, DENIED, LEAK = 0.4, 0.7, 0.01
+    """Before training, the chance of a class that is reached in each way."""
+    RIVALLED, DENIED = 0.4, 0.7
+    """Factors on that, if a rival class has its words, and if the text denies a true fact."""
+    LEAK = 0.01
+    """The chance of a class with no match at all."""
 
     def instances(self, reading: Reading) -> Iterator[Instance]:
         ways = list(zip(reading.direct, reading.radius0, reading.radius1, strict=True))

@@ -13,6 +13,7 @@ from tutor_sim.explanations.parser import Parser, Sentence
 from tutor_sim.explanations.words import stem, tokens
 
 MOST_INSTANCES = 12
+"""For one class. Each is a node of the networks, with a table to learn."""
 
 
 class Statement(NamedTuple):
@@ -175,16 +176,12 @@ class Reading:
         return denials
 
     def _best_instances(self, grades: Mapping[Fact, float]) -> list[float]:
-        return [
-            max(
-                (
-                    sum(grades.get(fact, 0.0) for fact in facts) / len(facts)
-                    for facts in each.instances
-                ),
-                default=0.0,
-            )
-            for each in self.problem.classes
-        ]
+        """For each class, the mean grade of the facts in its best-matched instance."""
+
+        def mean_grade(facts: tuple[Fact, ...]) -> float:
+            return sum(grades.get(fact, 0.0) for fact in facts) / len(facts)
+
+        return [max(map(mean_grade, each.instances), default=0.0) for each in self.problem.classes]
 
 
 class Answer(NamedTuple):
@@ -194,3 +191,8 @@ class Answer(NamedTuple):
     student: str
     classes: frozenset[str]
     label: str | None = None
+
+    @property
+    def states(self) -> list[bool]:
+        """For each of its problem's classes, whether it is labelled with it."""
+        return [each.name in self.classes for each in self.reading.problem.classes]

@@ -12,6 +12,9 @@ from tutor_sim.explanations.parser import MOST_CHARACTERS
 from tutor_sim.explanations.problem import Answer, Problem, Reading
 
 CUTOFFS = np.linspace(0.05, 1, 20)
+"""The cosines that are tried, as the least at which a reference is taken."""
+_WEIGHT = 100
+"""Of each answer. It weakens the penalty, whose own setting varies with scikit-learn's version."""
 
 
 class Tfidf(Classifier):
@@ -43,9 +46,8 @@ class Tfidf(Classifier):
         for problem, own in self._answers.items():
             for answer, row in zip(own, self._cosines([a.reading for a in own]), strict=True):
                 nearest = problem.classes[int(np.argmax(row))].name
-                right += np.where(
-                    max(row) >= CUTOFFS, nearest in answer.classes, not answer.classes
-                )
+                is_taken = max(row) >= CUTOFFS
+                right += np.where(is_taken, nearest in answer.classes, not answer.classes)
         self._cutoff = CUTOFFS[right.argmax()]
         return self
 
@@ -79,9 +81,8 @@ class Tfidf(Classifier):
         sets = list(dict.fromkeys(targets))
         vectors = self._vectors.transform(texts)
         used = np.unique(vectors.indices)
-        # A weight weakens the penalty, whose own setting differs between scikit-learn's versions.
         model, outcomes = LogisticRegression(max_iter=500), list(map(sets.index, targets))
-        return model.fit(vectors[:, used], outcomes, sample_weight=100), used, sets
+        return model.fit(vectors[:, used], outcomes, sample_weight=_WEIGHT), used, sets
 
     def _cosines(self, readings: Sequence[Reading]) -> list[list[float]]:
         references = self._vectors.transform(_references(readings[0].problem))

@@ -76,6 +76,11 @@ _FOREIGN = _set(
     """el la las los le les il un una une es est sont son de del des du et en que porque parce pas
     por con avec der das den ein eine ist sind und nicht weil mit het een niet zijn che não"""
 )
+# A repair is scored by difflib's ratio, from 0 to 1. The domain's own words win near ties. Under a
+# sure score, the token may instead be two words run together.
+_OWN_WORD_BONUS, _SURE_REPAIR, _LEAST_REPAIR = 0.05, 0.85, 0.79
+_REPAIRED_CREDIT = 2 / 3
+"""What a repaired word counts for, in the share of a text that is known."""
 _IRREGULAR = {"goes": "go", "going": "go", "went": "go", "used": "use", "using": "use"}
 
 
@@ -129,27 +134,30 @@ class Speller:
             if token in _FOREIGN and not spelt:
                 credit.append(-1.0)
             elif token.isalpha():
-                credit.append(1.0 if spelt else 2 / 3 * bool(repaired))
+                credit.append(1.0 if spelt else _REPAIRED_CREDIT * bool(repaired))
         return words, sum(credit) / len(credit) if credit else float(bool(words))
 
     def _nearest(self, token: str) -> tuple[str, ...]:
         if not 3 <= len(token) <= 24:
             return ()
         options = [
-            (SequenceMatcher(None, form, word).ratio() + 0.05 * (word in self._own), word)
+            (
+                SequenceMatcher(None, form, word).ratio() + _OWN_WORD_BONUS * (word in self._own),
+                word,
+            )
             for form in {token, stem(token)}
             for word in {w for cut in _deletions(form) for w in self._shortened.get(cut, ())}
             if (len(token) > 3 and len(word) > 2) or sorted(word) == sorted(token)
         ]
         score, nearest = max(options, default=(0.0, ""))
-        if score < 0.85:
+        if score < _SURE_REPAIR:
             for cut in range(2, len(token)):
                 halves = stem(token[:cut]), stem(token[cut:])
                 if all(
                     half in GRAMMAR or (half in self.known and len(half) > 2) for half in halves
                 ):
                     return halves
-        return (nearest,) if score >= 0.79 or sorted(nearest) == sorted(token) else ()
+        return (nearest,) if score >= _LEAST_REPAIR or sorted(nearest) == sorted(token) else ()
 
 
 def _deletions(word: str) -> set[str]:

@@ -17,6 +17,7 @@ from tutor_sim.tutors.view import Choices, View
 Observations = NDArray[np.float32]
 
 _HALF_COUNT, _HALF_SECONDS = 5.0, 3600.0
+"""A count or a time x is observed as x / (x + half), which runs from 0 to 1."""
 
 
 class Agent(Sequencer):

@@ -18,7 +18,7 @@ from tutor_sim.data.units import MINUTE
 from tutor_sim.engine.world import World
 from tutor_sim.experiments.arms import arms
 from tutor_sim.gym.agent import Observations
-from tutor_sim.gym.intake import Steered
+from tutor_sim.gym.episodes import Steered
 from tutor_sim.gym.seats import Seats
 from tutor_sim.tracers.bkt.tracer import Bkt
 
@@ -85,7 +85,7 @@ class TutorVectorEnv(VectorEnv[Observations, Array, Array]):
             seats.start_queues(seeded, seeds)
         seats.renew(mask)
         self._over[mask] = False
-        return seats.intake.observations(seats.rows), {}
+        return seats.episodes.observations(seats.rows), {}
 
     def step(self, actions: Array) -> tuple[Observations, Floats, Bools, Bools, Info]:
         if self._seats is None:
@@ -93,14 +93,15 @@ class TutorVectorEnv(VectorEnv[Observations, Array, Array]):
         actions, busy = self._checked_actions(actions), np.flatnonzero(~self._over)
         self._seats.renew(self._over)
         self._over[:] = False
-        intake, rows = self._seats.intake, self._seats.rows
+        episodes, rows = self._seats.episodes, self._seats.rows
         who, rewards = rows[busy], np.zeros(self.num_envs)
-        seconds, over = intake.step(who, actions[busy])
+        seconds, over = episodes.step(who, actions[busy])
         rewards[busy] = seconds * (-self.minute_cost / MINUTE)
         if (ended := np.flatnonzero(over)).size:
             self._over[busy[ended]] = True
-            rewards[busy[ended]] += intake.gain(who[ended])
-        return intake.observations(rows), rewards, self._over.copy(), np.zeros_like(self._over), {}
+            rewards[busy[ended]] += episodes.gain(who[ended])
+        terminated, truncated = self._over.copy(), np.zeros_like(self._over)
+        return episodes.observations(rows), rewards, terminated, truncated, {}
 
     def _checked_actions(self, actions: Array) -> Ints:
         actions = np.asarray(actions)

@@ -7,27 +7,29 @@ import numpy as np
 from tutor_sim._utils.arrays import Array, Bools, Ints, kernel
 from tutor_sim.base.errors import InputError
 from tutor_sim.engine.world import World
-from tutor_sim.gym.intake import Intake
+from tutor_sim.gym.episodes import Episodes
 
 _EMPTY = -1
-_LEAST_INTAKE, _INTAKE_PER_SEAT, _LEAST_PER_QUEUE = 64, 4, 16
-_MOST_INTAKES = 20
+# Starting a batch is slow, so each enrols spare students: so many for each seat, so many more in
+# all, and never fewer than so many for a queue.
+_SPARE_PER_SEAT, _SPARE_IN_ALL, _LEAST_PER_QUEUE = 4, 64, 16
+_MOST_BATCHES = 20
 """In a row, before giving up on finding a seat a student who attends."""
 
 
 class Seats:
     """A seed stands for an endless queue of students, and each seat draws from one queue.
 
-    The seated students and the front of every queue are rows of one `intake`, so that a step is
-    one batch. It is replaced when a queue's rows run out.
+    The seated students and the front of every queue are rows of `episodes`, so that a step is one
+    batch. It is replaced when a queue's rows run out.
     """
 
-    intake: Intake
+    episodes: Episodes
 
     def __init__(self, world: World, count: int, seed: int | None) -> None:
         self._world = world
         self.rows = np.full(count, _EMPTY)
-        """Each seat's row of `intake`."""
+        """Each seat's row of `episodes`."""
         self._queue = np.zeros(count, np.int64)
         self._attends = np.zeros(0, np.bool_)
         # For each queue: its students' prefix, how many it has enrolled, and its waiting rows.
@@ -46,28 +48,28 @@ class Seats:
     def renew(self, seats: Bools) -> None:
         """Give each of these seats to the next student of its queue who attends a session."""
         self.rows[seats] = _EMPTY
-        for _ in range(_MOST_INTAKES):
+        for _ in range(_MOST_BATCHES):
             if _fill(self.rows, self._queue, self._head, self._end, self._attends):
                 return
-            self._take_in()
+            self._start_batch()
         raise InputError("hardly any of this population's students attend a session")
 
-    def _take_in(self) -> None:
+    def _start_batch(self) -> None:
         """Those who were waiting are enrolled again, as a name always gives the same student."""
         seated = np.flatnonzero(self.rows != _EMPTY)
-        sizes = np.bincount(self._queue) * _INTAKE_PER_SEAT + _LEAST_INTAKE // len(self._prefixes)
+        sizes = np.bincount(self._queue) * _SPARE_PER_SEAT + _SPARE_IN_ALL // len(self._prefixes)
         sizes = sizes.clip(min=_LEAST_PER_QUEUE)
         firsts, starts = self._enrolled - (self._end - self._head), sizes.cumsum() - sizes
         numbers = np.arange(sizes.sum()) + (firsts - starts).repeat(sizes)
         prefixes = self._prefixes.repeat(sizes)
         if seated.size:
             rows = self.rows[seated]
-            numbers = np.concatenate([self.intake.numbers[rows], numbers])
-            prefixes = np.concatenate([self.intake.prefixes[rows], prefixes])
-        intake = Intake(self._world, numbers, prefixes)
+            numbers = np.concatenate([self.episodes.numbers[rows], numbers])
+            prefixes = np.concatenate([self.episodes.prefixes[rows], prefixes])
+        episodes = Episodes(self._world, numbers, prefixes)
         if seated.size:
-            intake.take_over(self.intake, rows)
-        self.intake, self._attends = intake, intake.attends
+            episodes.take_over(self.episodes, rows)
+        self.episodes, self._attends = episodes, episodes.attends
         self.rows[seated] = np.arange(len(seated))
         self._enrolled, self._head = firsts + sizes, len(seated) + starts
         self._end = self._head + sizes

@@ -22,8 +22,8 @@ from tutor_sim.data.evidence import Evidence
 from tutor_sim.data.roster import Roster
 from tutor_sim.data.stamps import known_beforehand
 from tutor_sim.data.units import BREAK
-from tutor_sim.live.blueprint import Blueprint
-from tutor_sim.live.register import Register
+from tutor_sim.live.saved import SavedTutor
+from tutor_sim.live.student_store import StudentStore
 from tutor_sim.live.students import NOTHING, Offer, Student
 from tutor_sim.store.reader import open_run
 from tutor_sim.tutors.view import Choices
@@ -61,22 +61,22 @@ class Tutor:
     there, so the tutor survives a restart and several processes can share it.
     """
 
-    def __init__(self, blueprint: Blueprint, log: str | Path | None = None) -> None:
-        self._blueprint, self.name = blueprint, blueprint.name
-        self.curriculum = curriculum = blueprint.curriculum
+    def __init__(self, saved: SavedTutor, log: str | Path | None = None) -> None:
+        self._saved, self.name = saved, saved.name
+        self.curriculum = curriculum = saved.curriculum
         # A part needs a first row.
-        self._tutor = blueprint.tutor.start(curriculum, Roster([""]), checked=False)
-        self._reasons = blueprint.tutor.sequencer.reasons
+        self._tutor = saved.tutor.start(curriculum, Roster([""]), checked=False)
+        self._reasons = saved.tutor.sequencer.reasons
         self._practice = cache(partial(_practice, curriculum))
         # Where a name has several taggings, the first stands for it.
         self._items = {name: item for item, name in reversed(list(enumerate(curriculum.items)))}
         self._lock = threading.Lock()
-        if blueprint.tutor.refit:
+        if saved.tutor.refit:
             warn(f"{self.name} refits in a simulation, but live it keeps its first tracer")
-        if blueprint.tutor.unfit_to_decide:
-            warn(f"{self.name}: {blueprint.tutor.unfit_to_decide}")
-        self._register = Register(self._tutor, blueprint, log)
-        self._log = self._register.log
+        if saved.tutor.unfit_to_decide:
+            warn(f"{self.name}: {saved.tutor.unfit_to_decide}")
+        self._store = StudentStore(self._tutor, saved, log)
+        self._log = self._store.log
 
     @classmethod
     def from_run(
@@ -90,23 +90,23 @@ class Tutor:
     ) -> Self:
         """A tutor of a stored run, with the parameters and the seed that it had there."""
         with open_run(db, run) as stored:
-            blueprint = Blueprint.of_run(stored, name, population)
-        return cls(blueprint, log)
+            saved = SavedTutor.of_run(stored, name, population)
+        return cls(saved, log)
 
     @classmethod
     def load(cls, file: str | Path, *, log: str | Path | None = None) -> Self:
         """A saved tutor, or a model file with the default mastery rule and sequencer."""
-        return cls(Blueprint.load(as_path(file), None if log is None else as_path(log)), log)
+        return cls(SavedTutor.load(as_path(file), None if log is None else as_path(log)), log)
 
     def save(self, file: str | Path) -> None:
         """Write the tutor as JSON, with its students unless they are in a log."""
         with self._lock:
-            students = self._register.saved()
-        self._blueprint.model_copy(update={"students": students}).save(as_path(file))
+            students = self._store.saved()
+        self._saved.model_copy(update={"students": students}).save(as_path(file))
 
     def enrol(self, student: Id, group: str | None = None) -> None:
         """Needed only to give a new student a group. One who is enrolled is left as they are."""
-        with self._lock, self._register.turn(_name(student, "student"), group):
+        with self._lock, self._store.updating(_name(student, "student"), group):
             pass
 
     def plan(
@@ -115,12 +115,12 @@ class Tutor:
         """At the start of a session, tell a sequencer that plans ahead how much time is left."""
         end = math.inf if session_end is None else _seconds(session_end)
         test = math.nan if test_time is None else _seconds(test_time)
-        with self._lock, self._register.turn(_name(student, "student")) as own:
+        with self._lock, self._store.updating(_name(student, "student")) as own:
             self._tutor.plan(own.who, end, later_seconds, test)
 
     def next(self, student: Id, now: Time = None) -> Choice:
         """What to do next. Asking again at the same time gives the same choice."""
-        with self._lock, self._register.turn(_name(student, "student")) as own:
+        with self._lock, self._store.updating(_name(student, "student")) as own:
             at = np.array([self._clock(own, now)])
             choices = Offer.of_one(self._tutor.choose(own.who, at))
             own.offer, own.offered_at, action = choices, at, choices.kind
@@ -151,11 +151,10 @@ class Tutor:
             raise InputError(unknown("item", name, self._items))
         if correct not in (False, True):
             raise InputError(f"correct must be True or False, not {correct!r}")
-        with self._lock, self._register.turn(_name(student, "student")) as own:
+        with self._lock, self._store.updating(_name(student, "student")) as own:
             ended = self._clock(own, now)
-            if response_id is not None and not self._register.is_new(
-                own, _name(response_id, "response_id")
-            ):
+            response = None if response_id is None else _name(response_id, "response_id")
+            if response is not None and not self._store.is_new(own, response):
                 return False
             choices, at = self._as_offered(own, name, ended)
             if self._log:
@@ -182,7 +181,7 @@ class Tutor:
 
     def helped(self, student: Id, now: Time = None) -> None:
         """A teacher has given the help that `next` asked for. Otherwise nothing changes."""
-        with self._lock, self._register.turn(_name(student, "student")) as own:
+        with self._lock, self._store.updating(_name(student, "student")) as own:
             began, ended = own.offered_at.item(), self._clock(own, now)
             if own.offer.kind != Action.HELP:
                 return
@@ -212,7 +211,7 @@ class Tutor:
             raise InputError(
                 f"the curriculum has none of the skills of {problem}: {some_of(list(shown))}"
             )
-        with self._lock, self._register.turn(_name(student, "student")) as own:
+        with self._lock, self._store.updating(_name(student, "student")) as own:
             ended = began = self._clock(own, now)
             if own.offer.kind == Action.EXPLAIN:
                 odds.setdefault(own.offer.skill.item(), 1.0)
@@ -237,7 +236,7 @@ class Tutor:
 
     def progress(self, student: Id, now: Time = None) -> pl.DataFrame:
         """A row for each skill, with its status, the attempts at it and the tracer's belief."""
-        with self._lock, self._register.turn(_name(student, "student")) as own:
+        with self._lock, self._store.updating(_name(student, "student")) as own:
             view, tracer = self._tutor.view, self._tutor.tracer
             at = np.array([self._clock(own, now)])
             statuses = [

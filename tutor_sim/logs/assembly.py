@@ -11,9 +11,9 @@ from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import JOINER, ResponseLog, categorical, skill_cells
 from tutor_sim.data.roster import Roster
 from tutor_sim.logs.cells.names import (
-    by_name,
     enumerated,
     labels,
+    map_names,
     naturally_sorted,
     split_skills,
     without,
@@ -81,7 +81,9 @@ def _stack(sources: Sequence[Rows], roles: set[str], rows: Rows) -> None:
         for source, size in zip(sources, sizes, strict=True):
             part = source.columns.pop(role, pl.Series(dtype=kind))
             part = part.extend_constant(False if kind == pl.Boolean else None, size - len(part))
-            parts.append(by_name(part, lambda names: names.cast(coded)) if role in _NAMES else part)
+            parts.append(
+                map_names(part, lambda names: names.cast(coded)) if role in _NAMES else part
+            )
         whole = pl.concat(parts, rechunk=True)
         rows[role] = enumerated(whole) if role in _NAMES else whole
     rows["source"] = pl.Series(np.repeat(np.arange(len(sources), dtype=np.int32), sizes))
@@ -144,12 +146,12 @@ def _retag(rows: Rows, course: Curriculum) -> None:
         kept = ", so they keep the log's skills" if "skill" in rows else ""
         rows.notes.append(f"Not in the items file{kept}: {some_of(unlisted)}")
     coded = categorical()
-    skill = by_name(
+    skill = map_names(
         rows["item"],
         lambda items: items.replace_strict(tags, default=None, return_dtype=pl.String).cast(coded),
     )
     if "skill" in rows:
-        skill = skill.fill_null(by_name(rows["skill"], lambda names: names.cast(coded)))
+        skill = skill.fill_null(map_names(rows["skill"], lambda names: names.cast(coded)))
     rows["skill"] = enumerated(skill)
 
 
@@ -159,7 +161,7 @@ def _curriculum(rows: Rows, course: Curriculum | None) -> tuple[Array, Curriculu
     item = rows.columns.pop("item", tag)
     if item.has_nulls():
         coded = categorical()
-        item, stand_in = (by_name(each, lambda names: names.cast(coded)) for each in (item, tag))
+        item, stand_in = (map_names(each, lambda names: names.cast(coded)) for each in (item, tag))
         item = enumerated(item.fill_null(stand_in))
     sets = [split_skills(cell) for cell in labels(tag)]
     if max(map(len, sets)) > MOST_SKILLS_PER_ITEM:

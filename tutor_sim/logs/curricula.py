@@ -21,7 +21,7 @@ from tutor_sim.logs.cells.names import (
 )
 from tutor_sim.logs.cells.quantities import DURATIONS, NUMBERS, Quantity
 from tutor_sim.logs.formats.files import open_table
-from tutor_sim.logs.formats.table import Table, count_roles, header_key
+from tutor_sim.logs.formats.table import InputTable, count_roles, first_true, header_key
 from tutor_sim.logs.layouts import USUAL_NAMES, numbered_skill_columns
 
 _ITEMS = {
@@ -47,8 +47,8 @@ def read_curriculum(
     """
     table, rows = _read(as_path(items), _ITEMS, encoding)
     rows = rows.with_columns(listed_skills(rows["skill"], _is_plural(table, _ITEMS["skill"])))
-    for row in rows.filter(pl.col("item").is_null())["row"]:
-        raise InputError(f"{table.name}: row {row} has no item")
+    if (index := first_true(rows["item"].is_null())) is not None:
+        raise InputError(f"{table.name}: row {rows['row'][index]} has no item")
     tags: dict[str, list[str]] = {}
     spellings: dict[str, str] = {}
     for item, cell in rows["item", "skill"].iter_rows():
@@ -62,11 +62,9 @@ def read_curriculum(
     fields = tagged(tags, [skill for skills in tags.values() for skill in skills])
     fields |= {role: _per_item(rows, role, table) for role in _QUANTITIES if role in rows}
     curriculum = Curriculum.read(fields, items)
-    return (
-        with_prerequisites(curriculum, as_path(prerequisites), encoding)
-        if prerequisites
-        else curriculum
-    )
+    if prerequisites:
+        return with_prerequisites(curriculum, as_path(prerequisites), encoding)
+    return curriculum
 
 
 def with_prerequisites(curriculum: Curriculum, path: Path, encoding: str = "utf-8") -> Curriculum:
@@ -81,13 +79,13 @@ def tagged(tags: Mapping[str, Sequence[str]], order: Sequence[str]) -> dict[str,
     return {"skills": tuple(skills), "items": tuple(tags), "item_skills": item_skills}
 
 
-def _is_plural(table: Table, names: Sequence[str]) -> bool:
+def _is_plural(table: InputTable, names: Sequence[str]) -> bool:
     return any(header_key(table.header[at]).endswith("s") for at in table.find(names))
 
 
 def _read(
     path: Path, roles: Mapping[str, Sequence[str]], encoding: str
-) -> tuple[Table, pl.DataFrame]:
+) -> tuple[InputTable, pl.DataFrame]:
     """A column for each role that the file has. Only quantities may be absent."""
     table = open_table(path, partial(count_roles, roles=roles), encoding)
     found = {role: table.find(names) for role, names in roles.items()}
@@ -117,7 +115,7 @@ def _read(
     return table, rows.with_columns(cleaned)
 
 
-def _per_item(rows: pl.DataFrame, role: str, table: Table) -> list[float] | None:
+def _per_item(rows: pl.DataFrame, role: str, table: InputTable) -> list[float] | None:
     quantity = Quantity(table, _QUANTITIES[role], role, "a number, written like those above it")
     quantity.add(rows[role], rows["row"])
     (values,) = quantity.finish().values()
@@ -132,7 +130,8 @@ def _per_item(rows: pl.DataFrame, role: str, table: Table) -> list[float] | None
         "must take more than 0 seconds": (value <= 0) & (role == "seconds"),
     }
     for fault, test in faults.items():
-        for row, item in rows.filter(test)["row", "item"].iter_rows():
+        if (index := first_true(rows.select(test).to_series())) is not None:
+            row, item = rows["row", "item"].row(index)
             raise InputError(f"{table.name}: row {row}: item {item!r} {fault}")
     return rows.select(first.filter(pl.col("item").is_first_distinct()))[role].to_list()
 

@@ -10,8 +10,9 @@ import polars.selectors as cs
 from tutor_sim._utils.files import Output, as_path
 from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.data.log import categorical, skill_cells
-from tutor_sim.logs.cells.names import by_name
+from tutor_sim.logs.cells.names import map_names
 from tutor_sim.logs.formats.delimited import FORMULA
+from tutor_sim.logs.formats.files import PARQUET_MAGIC
 from tutor_sim.store.reader import StoredArm, StoredRun
 
 RUN_TABLES = ("responses", "decisions", "outcomes", "tests", "sessions", "visits", "explanations")
@@ -28,7 +29,7 @@ def table_output(name: str, recognises: Callable[[list[str]], bool]) -> Output:
     def test(path: Path) -> bool:
         with path.open("rb") as file:
             header = file.readline(_LONGEST_HEADER)
-        if not header.startswith(b"PAR1"):
+        if not header.startswith(PARQUET_MAGIC):
             return recognises(header.decode(errors="replace").strip().split(","))
         with suppress(pl.exceptions.PolarsError):
             return recognises(pl.scan_parquet(path, glob=False).collect_schema().names())
@@ -93,7 +94,7 @@ def write_frame(frame: pl.DataFrame, path: Path, kind: Output) -> None:
                 frame.lazy().with_columns(cs.categorical().cast(pl.String)).sink_parquet(file)
             else:
                 names = frame.select(cs.categorical())
-                frame.with_columns(by_name(column, _guarded) for column in names).write_csv(file)
+                frame.with_columns(map_names(column, _guarded) for column in names).write_csv(file)
         except pl.exceptions.ComputeError as error:  # As which polars reports a full disk.
             raise OSError(str(error).partition("\n")[0]) from error
 

@@ -8,8 +8,8 @@ import polars as pl
 
 from tutor_sim.base.errors import InputError, some_of
 from tutor_sim.logs.cells import answers
-from tutor_sim.logs.cells.names import as_ids, as_text, by_name, check_lengths, enumerated, tidy
-from tutor_sim.logs.formats.table import Table, header_key
+from tutor_sim.logs.cells.names import as_ids, as_text, check_lengths, enumerated, map_names, tidy
+from tutor_sim.logs.formats.table import InputTable, first_true, header_key
 from tutor_sim.logs.layouts import Columns
 from tutor_sim.logs.responses import mark
 from tutor_sim.logs.rows import Rows
@@ -67,7 +67,7 @@ def read_gradebook(
     return rows
 
 
-def _cells(table: Table) -> pl.DataFrame:
+def _cells(table: InputTable) -> pl.DataFrame:
     batches = [
         pl.DataFrame([batch["row"], *(as_text(each) for each in batch.drop("row"))])
         for batch in table.batches(range(len(table.header)))
@@ -107,13 +107,13 @@ def _answered(cells: pl.DataFrame, positions: list[int]) -> list[int]:
 
     if not positions:
         return []
-    totals = by_name(_stacked(cells, positions), votes).fill_null(0).to_numpy()
+    totals = map_names(_stacked(cells, positions), votes).fill_null(0).to_numpy()
     totals = totals.reshape(len(positions), -1).sum(axis=1)
     return [at for at, total in zip(positions, totals, strict=True) if total > 0]
 
 
 def _items(
-    table: Table, cells: pl.DataFrame, positions: list[int], listed: Collection[str] | None
+    table: InputTable, cells: pl.DataFrame, positions: list[int], listed: Collection[str] | None
 ) -> list[int]:
     if listed is not None:
         names = tidy(pl.Series(table.header))
@@ -131,16 +131,16 @@ def _check_shape(columns: Columns, cells: pl.DataFrame, items: list[int]) -> Non
     if not items:
         lacking = "item or skill column" if "correct" in columns.roles else "correct column"
         raise table.lacks(f"{lacking}, and no gradebook's columns of answers", _ADVICE)
-    repeats = cells.filter(~pl.col("student").is_first_distinct())
-    for row, name in repeats["row", "student"].iter_rows():
+    if (index := first_true(~cells["student"].is_first_distinct())) is not None:
+        row, name = cells["row", "student"].row(index)
         raise table.lacks(
             "item or skill column, and it is not a gradebook with a row per student, because row "
             f"{row} repeats {name!r}",
             _ADVICE,
         )
     names = pl.Series([table.header[at] for at in items])
-    for name in names.filter(names.is_duplicated()):
+    if (index := first_true(names.is_duplicated())) is not None:
         raise InputError(
-            f"{table.name}: several columns are headed {name!r}. A gradebook needs a header row "
-            "with a name for each item"
+            f"{table.name}: several columns are headed {names[index]!r}. A gradebook needs a "
+            "header row with a name for each item"
         )

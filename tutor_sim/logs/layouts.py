@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from tutor_sim.base.errors import InputError, some_of, unknown
-from tutor_sim.logs.formats.table import Table, header_key
+from tutor_sim.logs.formats.table import InputTable, header_key
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -83,7 +83,7 @@ LAYOUTS = (
 class Columns:
     """The positions in one table of the columns for each role."""
 
-    table: Table
+    table: InputTable
     layout: Layout
     roles: dict[str, list[int]]
     chosen: frozenset[str]
@@ -119,11 +119,12 @@ _USUAL_KEYS = {role: set(map(header_key, names)) for role, names in USUAL_NAMES.
 
 
 def check_roles(choices: Mapping[str, str]) -> None:
-    for role in choices.keys() - USUAL_NAMES.keys():
-        raise InputError(f"--column: {unknown('role', role, USUAL_NAMES)}")
+    for role in choices:
+        if role not in USUAL_NAMES:
+            raise InputError(f"--column: {unknown('role', role, USUAL_NAMES)}")
 
 
-def find_columns(table: Table, choices: Mapping[str, str], needs_skills: bool) -> Columns:
+def find_columns(table: InputTable, choices: Mapping[str, str], needs_skills: bool) -> Columns:
     layout = next(each for each in LAYOUTS if all(table.find([mark]) for mark in each.marks))
     given = {role: _chosen(table, role, name) for role, name in choices.items()}
     taken = {header_key(table.header[at]) for found in given.values() for at in found}
@@ -165,7 +166,7 @@ def with_part(columns: Columns) -> Columns:
     return replace(columns, roles=columns.roles | {"part": part}) if part else columns
 
 
-def _chosen(table: Table, role: str, name: str) -> list[int]:
+def _chosen(table: InputTable, role: str, name: str) -> list[int]:
     if not name:
         return []
     exact = [position for position, cell in enumerate(table.header) if cell == name]
@@ -174,12 +175,12 @@ def _chosen(table: Table, role: str, name: str) -> list[int]:
     raise table.lacks(f"column {name!r}", f"Check --column {role}")
 
 
-def numbered_skill_columns(table: Table) -> list[int]:
+def numbered_skill_columns(table: InputTable) -> list[int]:
     keys = map(header_key, table.header)
     return [at for at, key in enumerate(keys) if re.fullmatch(r"(skill|kc)\d+", key)]
 
 
-def _skill_columns(table: Table, needed: bool) -> list[int]:
+def _skill_columns(table: InputTable, needed: bool) -> list[int]:
     """DataShop heads each of its skill models `KC (name)`, and repeats that for more skills."""
     models: dict[str, list[int]] = {}
     for position, cell in enumerate(table.header):

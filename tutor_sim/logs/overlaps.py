@@ -35,11 +35,12 @@ def _merge_source(rows: Rows, source: int, bits_by_answer: Floats) -> None:
         rows["day"] = rows["time"] // DAY
     key = rows.key("item" if "item" in rows else "skill", "correct", "day").to_numpy()
     rows.columns.pop("day", None)
-    student, stage = rows.codes("student"), np.sign(rows.codes("source").astype(int) - source) + 1
-    students = np.flatnonzero(np.diff(student, prepend=-1) != 0)
-    counts = [np.add.reduceat(stage == each, students, dtype=np.int64) for each in (0, 1)]
-    both = (counts[0] > 0) & (counts[1] > 0)
-    first, earlier, later = students[both], counts[0][both], counts[1][both]
+    # For each student: their first row, and how many are from earlier files and from this one.
+    first = np.flatnonzero(np.diff(rows.codes("student"), prepend=-1) != 0)
+    earlier = np.add.reduceat(rows.codes("source") < source, first, dtype=np.int64)
+    later = np.add.reduceat(rows.codes("source") == source, first, dtype=np.int64)
+    in_both = (earlier > 0) & (later > 0)
+    first, earlier, later = first[in_both], earlier[in_both], later[in_both]
     offset, length = _alignments(key, first, earlier, later)
 
     repeat = first + earlier + np.maximum(-offset, 0)

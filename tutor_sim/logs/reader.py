@@ -21,7 +21,7 @@ from tutor_sim.logs.cells.answers import scores
 from tutor_sim.logs.cells.quantities import DATE_ORDERS
 from tutor_sim.logs.curricula import read_curriculum
 from tutor_sim.logs.formats.files import frame_table, open_table
-from tutor_sim.logs.formats.table import Table
+from tutor_sim.logs.formats.table import InputTable
 from tutor_sim.logs.gradebook import read_gradebook
 from tutor_sim.logs.layouts import check_roles, find_columns, recognise, with_part
 from tutor_sim.logs.responses import Rules, read_responses
@@ -34,6 +34,7 @@ from tutor_sim.store.reader import open_run
 _OF_RUNS = {"run", "population", "tutor"}
 _OF_TABLES = {"columns", "pass_mark", "dates", "sheet"}
 _ALIKE_BY_CHANCE_BYTES = 100
+"""Two files that are this short may be equal without one being a copy."""
 
 
 def read_log(
@@ -171,7 +172,11 @@ def _read_run(
 
 
 def _read_table(
-    table: Table, choices: Mapping[str, str], rules: Rules, course: Curriculum | None, label: str
+    table: InputTable,
+    choices: Mapping[str, str],
+    rules: Rules,
+    course: Curriculum | None,
+    label: str,
 ) -> Rows:
     columns = find_columns(table, choices, needs_skills=course is None)
     if not columns.roles.keys() & {"item", "skill"}:

@@ -6,8 +6,12 @@ import polars as pl
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.log import JOINER, categorical
 from tutor_sim.data.units import MINUTE
-from tutor_sim.logs.cells.names import as_text, by_name, enumerated
+from tutor_sim.logs.cells.names import as_text, enumerated, map_names
+from tutor_sim.logs.formats.table import first_true
 from tutor_sim.logs.rows import Rows
+
+_EQUAL_PER_DIFFERENT = 10
+"""How far equal answers at one moment must outnumber different ones, to be taken for repeats."""
 
 
 def merge_same_id(rows: Rows, column: str) -> None:
@@ -21,7 +25,8 @@ def merge_same_id(rows: Rows, column: str) -> None:
     index = (key.is_in(shared.implode()) & rows["response"].is_not_null()).arg_true()
     repeats = pl.DataFrame({"key": key.gather(index), "correct": rows["correct"].gather(index)})
     differs = repeats.select(pl.col("correct") != pl.col("correct").first().over("key"))
-    for at in index.filter(differs.to_series()).head(1):
+    if (repeat := first_true(differs.to_series())) is not None:
+        at = index[repeat]
         place = f"row {rows['row'][at]}" if "row" in rows else f"a row of {rows['student'][at]!r}"
         raise InputError(
             f"{rows.source}: {place} has the {column} of an earlier row, but another answer. "
@@ -62,7 +67,7 @@ def _stamps_tell_answers_apart(ties: Rows, key: pl.Series) -> bool:
     equal = len(key) - key.n_unique()
     different = ties.key("student", "time", "skill", "correct", "response").n_unique()
     different -= ties.key("student", "time").n_unique()
-    return 10 * different <= equal
+    return _EQUAL_PER_DIFFERENT * different <= equal
 
 
 def _merge(rows: Rows, index: pl.Series, key: pl.Series, shared: str) -> None:
@@ -75,7 +80,7 @@ def _merge(rows: Rows, index: pl.Series, key: pl.Series, shared: str) -> None:
         skills = pl.col("skill").drop_nulls().unique().cast(pl.String).sort().str.join(JOINER)
         merged = repeats.group_by("key").agg(pl.col("index").first(), skills).sort("index")
         coded = categorical()
-        skill = by_name(rows["skill"], lambda names: names.cast(coded))
+        skill = map_names(rows["skill"], lambda names: names.cast(coded))
         rows["skill"] = enumerated(skill.scatter(merged["index"], as_text(merged["skill"])))
     rows.keep(pl.repeat(True, len(rows), eager=True).scatter(later, False))
     rows.notes.append(f"Rows merged into one with the same {shared}: {len(later):,}")

@@ -13,22 +13,23 @@ from tutor_sim.logs.cells import answers
 from tutor_sim.logs.cells.names import (
     MISSING,
     as_ids,
-    by_name,
     check_lengths,
     enumerated,
     joined_text,
     labels,
     listed_skills,
+    map_names,
     without,
 )
 from tutor_sim.logs.cells.quantities import DURATIONS, NUMBERS, Quantity, time_ways
-from tutor_sim.logs.formats.table import header_key
+from tutor_sim.logs.formats.table import first_true, header_key
 from tutor_sim.logs.layouts import ASSISTMENTS, PLAIN, Columns
 from tutor_sim.logs.repeats import merge_same_id, merge_same_moment
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.spellings import warn_of_lookalikes
 
 _TEXT = ("student", "item", "part", "skill", "correct", "group", "attempt", "view")
+_SCIENTIFIC_NOTATION = r"^\d([.,]\d{1,5})?E\+\d\d$"
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,8 @@ def _name(rows: Rows, columns: Columns) -> None:
         if role in rows:
             rows[role] = enumerated(rows[role], rename)
     students = labels(rows["student"])
-    for name in students.filter(students.str.contains(r"^\d([.,]\d{1,5})?E\+\d\d$")).head(1):
+    if (index := first_true(students.str.contains(_SCIENTIFIC_NOTATION))) is not None:
+        name = students[index]
         warn(f"{rows.source}: a spreadsheet rounded ids such as {name}, which may merge students")
     if "item" in rows and rows["item"].null_count() == len(rows):
         del rows.columns["item"]
@@ -189,9 +191,9 @@ def _join_parts(rows: Rows, columns: Columns) -> Columns:
 
 def mark(rows: Rows, pass_mark: float | None) -> None:
     """Turn the text of answers into right and wrong."""
-    rows.leave_out(by_name(rows["correct"], answers.is_blank).fill_null(True), "with no answer")
-    correct = by_name(rows["correct"], lambda cells: answers.verdicts(cells, pass_mark))
-    for index in correct.is_null().arg_true().head(1):
+    rows.leave_out(map_names(rows["correct"], answers.is_blank).fill_null(True), "with no answer")
+    correct = map_names(rows["correct"], lambda cells: answers.verdicts(cells, pass_mark))
+    if (index := first_true(correct.is_null())) is not None:
         item = f", item {rows['item'][index]}" if "item" in rows else ""
         problem = answers.why_not(rows["correct"][index])
         raise InputError(f"{rows.source}: row {rows['row'][index]}{item}: {problem}")
@@ -204,7 +206,7 @@ def mark(rows: Rows, pass_mark: float | None) -> None:
 
 
 def _drop_retries(rows: Rows, columns: Columns, rules: Rules) -> None:
-    attempt = by_name(rows.columns.pop("attempt"), answers.scores)
+    attempt = map_names(rows.columns.pop("attempt"), answers.scores)
     if rules.all_attempts:
         rows["attempt"] = attempt  # Retries that were asked for are never taken for repeats.
         return

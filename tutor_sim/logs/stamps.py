@@ -13,7 +13,10 @@ from tutor_sim.logs.times import first_filled
 _OF_SHOWING = re.compile("start|shown|began|begin|presented|displayed", re.IGNORECASE)
 _ROUNDING = 1.0
 """In seconds."""
-_FEWEST_CLASHES = 10
+# A clash is an answer that lasted longer than the gap that it would have to lie in. Stamps are of
+# showing only if taking them as sent gives this many clashes, this many times as many as taking
+# them as shown, and a clash in one of this many gaps.
+_FEWEST_CLASHES, _CLASH_RATIO, _GAPS_PER_CLASH = 10, 20, 20
 
 
 def may_be_sent(batch: pl.DataFrame, columns: Columns) -> pl.Series:
@@ -40,4 +43,5 @@ def _durations_follow_stamps(rows: Rows) -> bool:
     in_sitting = rows.same_student() & (gap <= BREAK)
     gap += _ROUNDING
     if_shown, if_sent = ((gap < each)[in_sitting].sum() for each in (seconds[:-1], seconds[1:]))
-    return bool(if_sent >= max(_FEWEST_CLASHES, 20 * if_shown, in_sitting.sum() / 20))
+    enough = max(_FEWEST_CLASHES, _CLASH_RATIO * if_shown, in_sitting.sum() / _GAPS_PER_CLASH)
+    return bool(if_sent >= enough)

@@ -20,6 +20,11 @@ _SERIAL_EPOCH, _SERIALS = 25_569, (32_874, 54_789)
 _LATEST = 1e11
 _OTHER_TIME = "time, with day and month exchanged"
 _ROWS_JUDGED = 1_000_000
+_BACK_PER_FORWARD = 9
+"""A file runs newest first if nine in ten of its students' steps go back in time."""
+# A column named `time` may hold durations if no value is longer than this, and if, over enough
+# steps to tell, this share of them go up and this share go down.
+_LONGEST_DURATION, _FEWEST_STEPS, _SHARE_EACH_WAY = 10 * DAY, 20, 0.3
 
 
 def first_filled(columns: list[pl.Series]) -> pl.Series:
@@ -60,12 +65,14 @@ def attach(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> Non
 def _refuse_durations(rows: Rows, values: pl.Series, name: str) -> None:
     """Sorting by the time that answers took would scramble a log that was in order."""
     time = values.to_numpy()
-    if np.nanmax(time) > 10 * DAY:
+    if np.nanmax(time) > _LONGEST_DURATION:
         return
     steps = np.diff(time)[rows.same_student()]
     students = len(rows) - len(steps)
     grouped = students == len(labels(rows["student"])) > 2
-    if grouped and len(steps) >= 20 and min((steps > 0).mean(), (steps < 0).mean()) > 0.3:
+    if not grouped or len(steps) < _FEWEST_STEPS:
+        return
+    if min((steps > 0).mean(), (steps < 0).mean()) > _SHARE_EACH_WAY:
         raise InputError(
             f"{rows.source}: {name} goes up and down within a student's rows. Give --column "
             f"seconds={name} if it is how long answers took, or --column time={name} if it is when "
@@ -142,7 +149,7 @@ def _runs_newest_first(rows: Rows) -> bool:
     some.sort()
     within = np.diff(some[role].to_numpy())[some.same_student()]
     if within.any() and (across > 0).any():
-        return bool((within < 0).sum() >= max(2, 9 * (within > 0).sum()))
+        return bool((within < 0).sum() >= max(2, _BACK_PER_FORWARD * (within > 0).sum()))
     # Students who are listed by name may by chance be in falling order of date.
     return not (across > 0).any() and bool(within.any() or (across < 0).sum() > 2)
 

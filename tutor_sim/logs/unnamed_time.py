@@ -10,7 +10,9 @@ from tutor_sim.logs.cells.names import as_text
 from tutor_sim.logs.cells.quantities import NUMBERS, time_ways
 from tutor_sim.logs.layouts import PLAIN, Columns
 
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 100
+_SHARE_OF_DATES = 0.9
+"""Of a column's cells. A few bad ones should not hide it, and are reported when it is read."""
 _OF_SOMETHING_ELSE = re.compile(r"(?i:due|deadline|birth|enrol|export|phone|(\b|_)id$)|[a-z]I[dD]$")
 _YEARS_2000_TO_2040 = (9.4e8, 2.2e9), (9.4e11, 2.2e12), (36_526, 51_136)
 """In seconds and milliseconds since 1970, and as a spreadsheet's day numbers."""
@@ -24,11 +26,10 @@ def with_unnamed_time(columns: Columns) -> Columns:
         return columns
     student, topic = roles["student"][0], (roles.get("item") or roles["skill"])[0]
     sample = next(table.batches([student, topic, *unused]), pl.DataFrame()).head(_SAMPLE_ROWS)
-    found = [
-        at
-        for at in (unused if len(sample) else ())
-        if _holds_moments(sample[str(at)]) and not _is_fixed_by(sample, student, at)
-    ]
+    if sample.is_empty():
+        return columns
+    dated = [at for at in unused if _holds_moments(sample[str(at)])]
+    found = [at for at in dated if not _is_fixed_by(sample, student, at)]
     if not found:
         return columns
     if len(found) == 1 and not _is_fixed_by(sample, topic, found[0]):
@@ -43,13 +44,13 @@ def with_unnamed_time(columns: Columns) -> Columns:
 def _holds_moments(cells: pl.Series) -> bool:
     if cells.dtype.is_nested() or cells.dtype == pl.Object:
         return False
-    text = as_text(cells).drop_nulls().head(100)
+    text = as_text(cells).drop_nulls().head(_SAMPLE_CELLS)
     for name, way in time_ways(None).items():
         values = way(text)
         if name in NUMBERS:
             in_range = (values.is_between(*ends) for ends in _YEARS_2000_TO_2040)
             values = values.filter(pl.select(pl.any_horizontal(in_range)).to_series())
-        if values.count() > 0.9 * len(text):
+        if values.count() > _SHARE_OF_DATES * len(text):
             return True
     return False
 

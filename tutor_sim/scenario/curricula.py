@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from tutor_sim.base.errors import InputError, unknown
-from tutor_sim.base.settings import Problem, Reading, Settings, invalid
+from tutor_sim.base.settings import Fault, Reading, Settings, invalid
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.logs.curricula import read_curriculum, with_prerequisites
 from tutor_sim.logs.oatutor import read_oatutor
@@ -75,7 +75,7 @@ class CurriculumSource(Settings):
             later: [str(each) for each in (earlier if isinstance(earlier, list) else [earlier])]
             for later, earlier in self.prerequisites.items()
         }
-        problems: list[Problem] = [
+        problems: list[Fault] = [
             (("prerequisites", later), unknown("skill", skill, index))
             for later, earlier in listed.items()
             for skill in (later, *earlier)

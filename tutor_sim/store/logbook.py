@@ -21,28 +21,26 @@ _OWN = "arm = :arm AND student = :student"
 
 
 class Logbook:
-    """Carries on the live run of the blueprint's name, or starts it. Use one thread at a time."""
+    """Carries on the live run of the tutor's name, or starts it. Use one thread at a time."""
 
     def __init__(
         self,
         path: Path,
-        blueprint: Mapping[str, Any],
+        saved: Mapping[str, Any],
         curriculum: Curriculum,
         reasons: Sequence[str],
     ) -> None:
-        self._path, name = path, blueprint["name"]
+        self._path, name = path, saved["name"]
         with ExitStack() as stack:
             self._connection = connection = stack.enter_context(writing(path, durable=True))
             with connection.begin():
                 if not connection.exec_driver_sql(_FIND, (name,)).first():
-                    arm = NewArm("live", name, json.dumps(blueprint["tutor"]), "{}", reasons)
-                    details = {"name": name, "seed": blueprint["seed"], "live": 1}
-                    add_run(
-                        connection, curriculum, [arm], scenario=json.dumps(blueprint), **details
-                    )
+                    arm = NewArm("live", name, json.dumps(saved["tutor"]), "{}", reasons)
+                    details = {"name": name, "seed": saved["seed"], "live": 1}
+                    add_run(connection, curriculum, [arm], scenario=json.dumps(saved), **details)
                 number, run = connection.exec_driver_sql(_FIND, (name,)).one()
                 check_whole(stored := StoredRun(connection, path, run))
-            self.blueprint = stored.scenario
+            self.saved_tutor = stored.scenario
             """As it was when the run began."""
             self.close = stack.pop_all().close
         self._own = {"arm": number, "student": -1}

@@ -12,7 +12,7 @@ from tutor_sim._utils.draws import uniform_once
 from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.base.parameters import Range
 from tutor_sim.base.parts import Part, State
-from tutor_sim.base.settings import Problem, invalid
+from tutor_sim.base.settings import Fault, invalid
 from tutor_sim.data.roster import Roster
 
 Correlation = tuple[str, str, Annotated[float, Field(ge=-1, le=1)]]
@@ -93,7 +93,7 @@ class WithTraits(Part):
     @classmethod
     def _check_groups(cls, groups: dict[str, dict[str, Any]], info: ValidationInfo) -> Any:
         allowed = {"share": Range(0, 1)} | cls.traits()
-        problems: list[Problem] = []
+        problems: list[Fault] = []
         for name, group in groups.items():
             if not isinstance(group.get("share"), int | float):
                 problems.append(((name, "share"), "is required, as a number from 0 to 1"))

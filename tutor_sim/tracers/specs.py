@@ -38,16 +38,15 @@ def resolve_all(
     if isinstance(specs, Mapping) and "kind" not in specs:
         named.update(specs)
     else:
-        for spec in (
-            specs if isinstance(specs, Sequence) and not isinstance(specs, str) else [specs]
-        ):
+        listed = specs if isinstance(specs, Sequence) and not isinstance(specs, str) else [specs]
+        for spec in listed:
             name = _label(spec)
             named[f"{name} #{len(named) + 1}" if name in named else name] = spec
     models = {name: resolve(spec) for name, spec in named.items()}
     tracers = {name: model for name, model in models.items() if isinstance(model, Tracer)}
     allowed = {field for tracer in tracers.values() for field in type(tracer).model_fields}
-    for stranger in {key.partition(".")[0] for key in changes} - allowed:
-        raise InputError(unknown("setting", stranger, sorted(allowed)))
+    if strangers := sorted({key.partition(".")[0] for key in changes} - allowed):
+        raise InputError(unknown("setting", strangers[0], sorted(allowed)))
     for name, tracer in tracers.items():
         fields = type(tracer).model_fields
         own = {key: changes[key] for key in changes if key.partition(".")[0] in fields}

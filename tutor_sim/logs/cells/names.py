@@ -7,6 +7,7 @@ import polars as pl
 
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.log import JOINER
+from tutor_sim.logs.formats.table import first_true
 
 LONGEST_NAME = 10_000
 MISSING = (".", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
@@ -62,11 +63,12 @@ def lookalikes(names: pl.Series) -> list[list[str]]:
 def naturally_sorted(names: pl.Series) -> pl.Series:
     """`skill 2` comes before `skill 10`, and `apple` before `Banana`."""
     name = pl.first()
+    # Every number is padded with zeros to 20 digits, which is enough for any 64-bit id.
     padded = name.str.replace_all("[0-9]+", "0" * 20 + "$0").str.replace_all("0*([0-9]{20})", "$1")
     return names.to_frame().sort(padded.str.to_lowercase(), name).to_series()
 
 
-def by_name(cells: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+def map_names(cells: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Apply `change` to a categorical column, once for each distinct name."""
     distinct = cells.unique().drop_nulls()
     codes = distinct.to_physical().to_numpy()
@@ -84,7 +86,7 @@ def enumerated(cells: pl.Series, rename: Callable[[pl.Series], pl.Series] = tidy
         names = rename(names)
         return names.cast(pl.Enum(naturally_sorted(names.drop_nulls().unique())))
 
-    return by_name(cells, number)
+    return map_names(cells, number)
 
 
 def labels(cells: pl.Series) -> pl.Series:
@@ -93,7 +95,7 @@ def labels(cells: pl.Series) -> pl.Series:
 
 
 def check_lengths(names: pl.Series, rows: pl.Series, source: str) -> None:
-    for index in (names.str.len_bytes() > LONGEST_NAME).arg_true().head(1):
+    if (index := first_true(names.str.len_bytes() > LONGEST_NAME)) is not None:
         raise InputError(
             f"{source}: row {rows[index]} has a cell over the limit of {LONGEST_NAME:,} bytes"
         )

@@ -7,8 +7,9 @@ from functools import partial
 import polars as pl
 
 from tutor_sim.base.errors import InputError
+from tutor_sim.data.units import HOUR, MINUTE
 from tutor_sim.logs.cells.names import MISSING, as_text, without
-from tutor_sim.logs.formats.table import Table
+from tutor_sim.logs.formats.table import InputTable
 
 Way = Callable[[pl.Series], pl.Series]
 """Turns text into floats, and gives null for a cell that is not written that way."""
@@ -35,7 +36,7 @@ def _clock(cells: pl.Series) -> pl.Series:
     """1:05 or 0:01:05, as seconds."""
     parts = cells.str.extract_groups(r"^(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)$").struct.unnest()
     hours, minutes, seconds = parts.cast(pl.Float64, strict=False)
-    return hours.fill_null(0) * 3600 + minutes * 60 + seconds
+    return hours.fill_null(0) * HOUR + minutes * MINUTE + seconds
 
 
 _STAMP = re.compile(
@@ -53,6 +54,7 @@ _UNMISTAKABLE = {
     rf"[A-Za-z]+(,? )[A-Za-z]+ \d\d?(,? ){_YEAR}": r"%A\1%B %d\2%Y",
 }
 _YEAR_1000 = -30_610_224_000
+"""In seconds since 1970."""
 _MISSING = ["NaN", *(case(word) for word in MISSING for case in (str.lower, str.upper, str.title))]
 
 
@@ -114,7 +116,9 @@ def time_ways(order: str | None) -> dict[str, Way]:
 class Quantity:
     """A column, read a batch at a time in every way that has fitted all of its cells so far."""
 
-    def __init__(self, table: Table, ways: Mapping[str, Way], column: str, expected: str) -> None:
+    def __init__(
+        self, table: InputTable, ways: Mapping[str, Way], column: str, expected: str
+    ) -> None:
         self._table, self._ways, self._column, self._expected = table, ways, column, expected
         self._read: dict[str, list[pl.Series]] = {name: [] for name in ways}
         self._comma = False

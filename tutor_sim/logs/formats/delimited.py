@@ -18,16 +18,19 @@ from tutor_sim.base.errors import InputError, naming_file
 from tutor_sim.logs.formats.table import (
     MOST_BYTES,
     TOP_ROWS,
+    InputTable,
     Recogniser,
-    Table,
     find_header,
+    first_true,
     positions,
 )
 
 BLOCK = 2**23
+"""The characters that are parsed at a time."""
 LONGEST_LINE = 2**24
 FORMULA = r"'*[=+\-@]"
 """How a cell starts if it needs an apostrophe to stay text in a spreadsheet."""
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class TextFile:
     @contextmanager
     def _open(self) -> Iterator[TextIO]:
         with naming_file(self.path), self.path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP_MAGIC else file
             try:
                 yield io.TextIOWrapper(stream, self.encoding)
             except UnicodeError:
@@ -76,7 +79,7 @@ class TextFile:
                     raise InputError(f"{self.path}: is over the limit of {MOST_BYTES >> 30} GiB")
 
 
-def delimited_table(file: TextFile, start: str, recognise: Recogniser) -> Table:
+def delimited_table(file: TextFile, start: str, recognise: Recogniser) -> InputTable:
     """The separator is the one that gives the best header in `start`, the file's first lines."""
     lines = start.split("\n", TOP_ROWS)[:TOP_ROWS]
     candidates = []
@@ -96,7 +99,7 @@ def delimited_table(file: TextFile, start: str, recognise: Recogniser) -> Table:
     # DataShop and KDD Cup files quote nothing, so their quotation marks are text.
     verbatim = separator == "\t" and "Anon Student Id" in lines[line].split("\t")
     body = _Body(file, separator, len(header), line + records.line_num, line + 2, verbatim)
-    return Table(str(file.path), header, body.read, line + 2, decimal_comma=separator == ";")
+    return InputTable(str(file.path), header, body.read, line + 2, decimal_comma=separator == ";")
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -129,8 +132,8 @@ class _Body:
                 *above, block = (block + "\n" * (not block.endswith("\n"))).split("\n", skip)
                 skip -= len(above)
             batch = self._parse(block, [*columns, *beyond], row)
-            spilled = pl.any_horizontal(pl.col(beyond).str.strip_chars() != "").arg_true()
-            for index in batch.select(spilled).to_series().head(1):
+            spilled = pl.any_horizontal(pl.col(beyond).str.strip_chars() != "")
+            if (index := first_true(batch.select(spilled).to_series())) is not None:
                 raise InputError(
                     f"{self.file.path}: row {row + index} has more cells than the header's "
                     f"{self.width}. Put quotation marks around a cell that holds {self.separator!r}"
@@ -167,10 +170,9 @@ class _Body:
         source = io.StringIO(re.sub(f'" +(?=[{self.separator}\n])', '"', block))
         regular = io.StringIO()
         writer = csv.writer(regular, delimiter=self.separator, lineterminator="\n")
+        reader = csv.reader(source, delimiter=self.separator, skipinitialspace=True, strict=True)
         try:
-            for cells in csv.reader(
-                source, delimiter=self.separator, skipinitialspace=True, strict=True
-            ):
+            for cells in reader:
                 writer.writerow(cells)
                 row += 1
         except csv.Error as error:

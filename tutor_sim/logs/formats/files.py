@@ -19,8 +19,8 @@ from tutor_sim.logs.formats.table import (
     MOST_BYTES,
     MOST_COLUMNS,
     TOP_ROWS,
+    InputTable,
     Recogniser,
-    Table,
     find_header,
     positions,
 )
@@ -28,12 +28,15 @@ from tutor_sim.logs.formats.three_line import is_three_line, three_line_table
 
 BATCH_ROWS = 1_000_000
 MOST_WORKBOOK_BYTES, MOST_SHEET_CELLS = 2**31, 100_000_000
+PARQUET_MAGIC, _XLSX_MAGIC, _XLS_MAGIC = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_OPENING_CHARACTERS = 2**18
+"""Enough of a text file to show its format and its header."""
 _SECONDS = cs.duration().dt.total_seconds(fractional=True)
 
 
 def open_table(
     path: Path, recognise: Recogniser, encoding: str, sheet: str | None = None, label: str = ""
-) -> Table:
+) -> InputTable:
     """`label` starts the ids of students whom the file does not name."""
     with naming_file(path):
         if (size := path.stat().st_size) > MOST_BYTES:
@@ -42,10 +45,10 @@ def open_table(
             raise InputError(f"{path}: is a folder or a pipe, not a file")
         with path.open("rb") as file:
             magic = file.read(4)
-    if magic == b"PAR1":
+    if magic == PARQUET_MAGIC:
         with _damaged(path, "Parquet"):
             table = _lazy_table(str(path), pl.scan_parquet(path.resolve(), glob=False))
-    elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    elif magic in (_XLSX_MAGIC, _XLS_MAGIC):
         table = _workbook_table(path, size, recognise, sheet)
     else:
         table = _text_table(TextFile(path, encoding), recognise, label)
@@ -56,7 +59,7 @@ def open_table(
     return table
 
 
-def frame_table(frame: Any, name: str) -> Table:
+def frame_table(frame: Any, name: str) -> InputTable:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return _lazy_table(name, frame.lazy())
     if not hasattr(frame, "iloc") or frame.ndim != 2:
@@ -72,7 +75,7 @@ def frame_table(frame: Any, name: str) -> Table:
             rows = frame.iloc[start : start + BATCH_ROWS]
             yield pl.DataFrame({name: _from_pandas(rows.iloc[:, int(name)]) for name in columns})
 
-    return Table(name, [str(column).strip() for column in frame.columns], read)
+    return InputTable(name, [str(column).strip() for column in frame.columns], read)
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -105,7 +108,7 @@ def _damaged(name: object, kind: str, *errors: type[Exception]) -> Iterator[None
         raise InputError(f"{name}: cannot be read as {kind} ({reason})") from None
 
 
-def _lazy_table(name: str, frame: pl.LazyFrame) -> Table:
+def _lazy_table(name: str, frame: pl.LazyFrame) -> InputTable:
     header = frame.collect_schema().names()
 
     def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -114,11 +117,11 @@ def _lazy_table(name: str, frame: pl.LazyFrame) -> Table:
             for batch in chosen.collect_batches(chunk_size=BATCH_ROWS):
                 yield batch.with_columns(cs.binary().cast(pl.String), _SECONDS)
 
-    return Table(name, [column.strip() for column in header], read)
+    return InputTable(name, [column.strip() for column in header], read)
 
 
-def _text_table(file: TextFile, recognise: Recogniser, label: str) -> Table:
-    start = next(file.blocks(2**18), "")
+def _text_table(file: TextFile, recognise: Recogniser, label: str) -> InputTable:
+    start = next(file.blocks(_OPENING_CHARACTERS), "")
     if not start.strip():
         raise InputError(f"{file.path}: is empty")
     if "\0" in start[:4]:  # UTF-16 passes for UTF-8, with a zero beside each letter.
@@ -132,7 +135,7 @@ def _text_table(file: TextFile, recognise: Recogniser, label: str) -> Table:
     return delimited_table(file, start, recognise)
 
 
-def _json_lines_table(file: TextFile) -> Table:
+def _json_lines_table(file: TextFile) -> InputTable:
     def frames() -> Iterator[pl.DataFrame]:
         line = 1
         for block in file.blocks():
@@ -151,7 +154,7 @@ def _json_lines_table(file: TextFile) -> Table:
                 {each: frame.get_column(header[int(each)], default=absent) for each in columns}
             )
 
-    return Table(str(file.path), [key.strip() for key in header], read)
+    return InputTable(str(file.path), [key.strip() for key in header], read)
 
 
 def _json_rows(block: str, file: TextFile, first: int) -> list[dict[str, str | None]]:
@@ -166,7 +169,7 @@ def _json_rows(block: str, file: TextFile, first: int) -> list[dict[str, str | N
     return rows
 
 
-def _workbook_table(path: Path, size: int, recognise: Recogniser, sheet: str | None) -> Table:
+def _workbook_table(path: Path, size: int, recognise: Recogniser, sheet: str | None) -> InputTable:
     import fastexcel
 
     with _damaged(
@@ -207,13 +210,14 @@ def _is_too_large(path: Path, size: int) -> bool:
             with archive.open(member) as part:
                 corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
             if corner:
-                columns = sum((code - 64) * 26**at for at, code in enumerate(corner[1][::-1]))
+                digits = [letter - ord("A") + 1 for letter in reversed(corner[1])]
+                columns = sum(digit * 26**place for place, digit in enumerate(digits))
                 if columns * int(corner[2]) > MOST_SHEET_CELLS:
                     return True
         return sum(member.file_size for member in archive.infolist()) > MOST_WORKBOOK_BYTES
 
 
-def _sheet_table(name: str, cells: pl.DataFrame, recognise: Recogniser) -> Table:
+def _sheet_table(name: str, cells: pl.DataFrame, recognise: Recogniser) -> InputTable:
     cells.columns = positions(cells.width)
     top = [[(cell or "").strip() for cell in row] for row in cells.head(TOP_ROWS).rows()]
     row = find_header(top, recognise)
@@ -222,4 +226,4 @@ def _sheet_table(name: str, cells: pl.DataFrame, recognise: Recogniser) -> Table
         # A time of day or a duration is stored as a moment of the workbook's day zero.
         yield cells[row + 1 :].select(pl.col(columns).str.strip_prefix("1899-12-31 "))
 
-    return Table(name, top[row], read, row + 2)
+    return InputTable(name, top[row], read, row + 2)

@@ -18,7 +18,7 @@ Recogniser = Callable[[Sequence[str]], int]
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     name: str
     header: Sequence[str]
     read: Callable[[Sequence[str]], Iterator[pl.DataFrame]]
@@ -69,3 +69,9 @@ def find_header(top: Sequence[Sequence[str]], recognise: Recogniser) -> int:
 
 def positions(count: int) -> list[str]:
     return [str(position) for position in range(count)]
+
+
+def first_true(flags: pl.Series) -> int | None:
+    """The index of the first row that is flagged, which is the one that a message names."""
+    flagged = flags.arg_true()
+    return int(flagged[0]) if len(flagged) else None

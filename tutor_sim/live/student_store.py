@@ -12,25 +12,23 @@ from tutor_sim._utils.files import as_path
 from tutor_sim.base.errors import InputError
 from tutor_sim.base.settings import Reading
 from tutor_sim.data.roster import Roster
-from tutor_sim.live.blueprint import Blueprint, SavedStudent
+from tutor_sim.live.saved import SavedStudent, SavedTutor
 from tutor_sim.live.students import Student
 from tutor_sim.store.logbook import Logbook
 from tutor_sim.tutors.tutor import BatchTutor
 
 
-class Register:
-    def __init__(self, tutor: BatchTutor, blueprint: Blueprint, log: str | Path | None) -> None:
-        self._tutor, self._seed = tutor, blueprint.seed
+class StudentStore:
+    def __init__(self, tutor: BatchTutor, saved: SavedTutor, log: str | Path | None) -> None:
+        self._tutor, self._seed = tutor, saved.seed
         self._students: dict[str, Student] = {}
-        if log is not None and blueprint.students:
-            raise InputError(
-                f"{blueprint.name} was saved with students, whose answers no log holds"
-            )
-        self.log = None if log is None else _open_log(as_path(log), blueprint)
-        for name, saved in blueprint.students.items():
-            student = self._seat(name)
-            student.unpack(self._tutor, saved.state)
-            student.response_ids.update(saved.response_ids)
+        if log is not None and saved.students:
+            raise InputError(f"{saved.name} was saved with students, whose answers no log holds")
+        self.log = None if log is None else _open_log(as_path(log), saved)
+        for name, stored in saved.students.items():
+            student = self._enrol(name)
+            student.unpack(self._tutor, stored.state)
+            student.response_ids.update(stored.response_ids)
 
     def saved(self) -> dict[str, SavedStudent]:
         """Everyone who is not in a log."""
@@ -42,13 +40,13 @@ class Register:
             for name, student in ({} if self.log else self._students).items()
         }
 
-    def turn(self, name: str, group: str | None = None) -> AbstractContextManager[Student]:
+    def updating(self, name: str, group: str | None = None) -> AbstractContextManager[Student]:
         """A student, up to date, whose changes are kept when the block ends."""
         if self.log:
             return self._logged(self.log, name, group)
-        return nullcontext(self._students.get(name) or self._seat(name, group))
+        return nullcontext(self._students.get(name) or self._enrol(name, group))
 
-    def _seat(self, name: str, group: str | None = None) -> Student:
+    def _enrol(self, name: str, group: str | None = None) -> Student:
         row = len(self._tutor.state["key"])
         self._tutor.enrol(Roster([name], None if group is None else [group], self._seed))
         self._students[name] = Student(name, row, np.array([row]))
@@ -60,7 +58,7 @@ class Register:
         state = None
         try:
             with log.turn(name, group) as state:
-                own = self._students.get(name) or self._seat(name, group)
+                own = self._students.get(name) or self._enrol(name, group)
                 if state:
                     own.unpack(self._tutor, state)
                 yield own
@@ -80,19 +78,22 @@ class Register:
         return is_new
 
 
-def _open_log(path: Path, blueprint: Blueprint) -> Logbook:
-    def described(each: Blueprint) -> dict[str, Any]:
-        return each.model_dump(mode="json", exclude_none=True)
-
-    reasons = blueprint.tutor.sequencer.reasons
-    log = Logbook(path, described(blueprint), blueprint.curriculum, reasons)
+def _open_log(path: Path, saved: SavedTutor) -> Logbook:
+    """A log serves only the tutor that began it."""
+    settings = _settings(saved)
+    log = Logbook(path, settings, saved.curriculum, saved.tutor.sequencer.reasons)
     try:
-        if described(Blueprint.read(log.blueprint, path, Reading(None))) != described(blueprint):
+        # Reading fills in the default of any setting that is newer than the log.
+        if _settings(SavedTutor.read(log.saved_tutor, path, Reading(folder=None))) != settings:
             raise InputError(
-                f"{path}: holds the students of a different tutor named {blueprint.name}, with "
+                f"{path}: holds the students of a different tutor named {saved.name}, with "
                 "another curriculum, seed or settings. Give this one a log of its own"
             )
     except InputError:
         log.close()
         raise
     return log
+
+
+def _settings(saved: SavedTutor) -> dict[str, Any]:
+    return saved.model_dump(mode="json", exclude_none=True)

@@ -17,6 +17,7 @@ from tutor_sim.gym.agent import Agent, Observations
 from tutor_sim.tutors.view import Choices, View
 
 _PLAN = ("session_end", "later_seconds", "test_time")
+"""What a tutor is told at the start of a session."""
 
 
 class Steered(Agent):
@@ -32,9 +33,11 @@ class Steered(Agent):
         return self.carry_out(view, who, self.state["action"][who])
 
 
-class Intake:
-    """An agent cannot change when sessions are, or who attends them. So the calendar is run
-    first, with nobody working, and no episode then has to wait for another.
+class Episodes:
+    """A batch of students, each in an episode of their own.
+
+    An agent cannot change when sessions are, or who attends them. So the calendar is run first,
+    with nobody working, and no episode then has to wait for another.
     """
 
     def __init__(self, world: World, numbers: Ints, prefixes: Array) -> None:
@@ -52,7 +55,7 @@ class Intake:
         """Whether each student comes to at least one session."""
 
     def take_over(self, earlier: Self, rows: Ints) -> None:
-        """Carry on with some of another intake's students, who are the first of this one."""
+        """Carry on with some of another batch's students, who are the first of this one."""
         who, lesson = np.arange(len(rows)), self._lesson
         lesson.population.restore(who, earlier._lesson.population.snapshot(rows))
         lesson.tutor.restore(who, earlier._lesson.tutor.snapshot(rows))
@@ -82,7 +85,8 @@ class Intake:
         return self._lesson.population.expected_score(who, test_time) - self._start_score[who]
 
     def _read_calendar(self, calendar: Calendar) -> None:
-        lesson, sessions = self._lesson, [np.empty((0, 5))]
+        """Keep a row for each session that a student attends: its start, and then _PLAN."""
+        lesson, sessions = self._lesson, [np.empty((0, 2 + len(_PLAN)))]
         while (who := calendar.next_workers()).size:
             plan = [lesson.tutor.state[name][who] for name in _PLAN]
             sessions.append(np.column_stack([who, lesson.clock[who], *plan]))
@@ -97,9 +101,9 @@ class Intake:
         clock, found = self._lesson.clock, np.zeros(len(who), np.bool_)
         while (rows := np.flatnonzero(~found & (self._begun[who] < self._counts[who]))).size:
             own = who[rows]
-            start, *plan = self._sessions[self._firsts[own] + self._begun[own]].T
+            start, end, *later = self._sessions[self._firsts[own] + self._begun[own]].T
             self._begun[own] += 1
             clock[own] = np.maximum(clock[own], start)
-            self._lesson.tutor.plan(own, *plan)
-            found[rows] = clock[own] < plan[0]
+            self._lesson.tutor.plan(own, end, *later)
+            found[rows] = clock[own] < end
         return found

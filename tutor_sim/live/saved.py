@@ -23,7 +23,9 @@ class SavedStudent(Settings):
     response_ids: list[str] = []
 
 
-class Blueprint(Settings):
+class SavedTutor(Settings):
+    """All that a live tutor is started from. It is what a tutor file or a live log holds."""
+
     name: str
     seed: int
     """With a student's id, it fixes every random choice that is made for them."""
@@ -58,12 +60,10 @@ class Blueprint(Settings):
         data = read_json(path, "a tutor or model file")
         if model.FORMAT.holds(data):
             fitted = model.Model.load(path)
-            tutor = BatchTutor(tracer=fitted.tracer)
+            name, tutor = fitted.tracer.kind, BatchTutor(tracer=fitted.tracer)
             if tutor.unfit_to_decide:
-                tutor = BatchTutor(
-                    tracer=fitted.tracer, mastery=_rule_in_use(log, fitted.tracer.kind)
-                )
-            return cls(name=fitted.tracer.kind, seed=1, curriculum=fitted.curriculum, tutor=tutor)
+                tutor = BatchTutor(tracer=fitted.tracer, mastery=_rule_in_use(log, name))
+            return cls(name=name, seed=1, curriculum=fitted.curriculum, tutor=tutor)
         if not FORMAT.holds(data):
             raise InputError(f"{path}: not a file that `Tutor.save` or `tutor-sim fit` wrote")
         return cls.read(FORMAT.contents(data, path), path, Reading(folder=None))
@@ -79,5 +79,5 @@ def _rule_in_use(log: Path | None, name: str) -> MasteryRule:
     for run in run_details(log, live=True):
         if run["name"] == name:
             with open_run(log, run["run"]) as stored:
-                return Blueprint.read(stored.scenario, stored, Reading(folder=None)).tutor.mastery
+                return SavedTutor.read(stored.scenario, stored, Reading(folder=None)).tutor.mastery
     return Streak()

@@ -11,11 +11,20 @@ from tutor_sim.explanations.features import Bag
 MOST_ANSWERS = 1_000
 """For one problem, since solving for them takes cubic time."""
 RIDGE = 0.3
+"""The penalty of the kernel ridge regression."""
 SHARPNESS = 10
+"""An answer's vote falls by a factor of e for each tenth that its cosine is short of 1."""
+_ABSTENTIONS = 0.02
+"""Added to the total vote, so that a few distant answers cannot make it unanimous."""
 
 
-class Memory:
-    """Gives each target three opinions: kernel ridge regression's, the nearest holder's, a vote."""
+class SimilarAnswers:
+    """Scores a new answer on each target, by its cosine to some labelled answers.
+
+    A target is a kind of answer or a class. Its four scores are a kernel ridge regression's
+    prediction, the cosine of the nearest answer that has it, how far that falls short of the
+    nearest of all, and its share of a vote weighted by nearness.
+    """
 
     def __init__(self, pieces: Sequence[Bag], targets: Floats):
         self._targets = targets
@@ -24,25 +33,26 @@ class Memory:
         cosines = self._vectors @ self._vectors.T
         inverse = np.linalg.inv(_kernel(cosines) + RIDGE * np.eye(len(pieces)))
         self._weights = inverse @ targets
+        # Ridge regression's leave-one-out predictions have a closed form.
         fitted = targets - self._weights / inverse.diagonal()[:, None]
         np.fill_diagonal(cosines, 0)
-        self.left_out = [self._opinions(*pair) for pair in zip(cosines, fitted, strict=True)]
-        """What `recall` would give for each of its own answers, had that one not been seen."""
+        self.left_out = [self._scores(*pair) for pair in zip(cosines, fitted, strict=True)]
+        """What `scores` would give for each of its own answers, had that one not been seen."""
 
-    def recall(self, pieces: Bag) -> Floats:
-        """Targets × opinions."""
+    def scores(self, pieces: Bag) -> Floats:
+        """Targets × scores."""
         cosines = self._vectors @ self._vector(pieces)
-        return self._opinions(cosines, _kernel(cosines) @ self._weights)
+        return self._scores(cosines, _kernel(cosines) @ self._weights)
 
     def _vector(self, pieces: Bag) -> Floats:
         vector = np.zeros(len(self._column))
         vector[[self._column[piece] for piece in pieces if piece in self._column]] = 1
         return vector / math.sqrt(len(pieces))
 
-    def _opinions(self, cosines: Floats, fitted: Floats) -> Floats:
+    def _scores(self, cosines: Floats, fitted: Floats) -> Floats:
         nearest = (cosines[:, None] * self._targets).max(axis=0)
         votes = np.exp(SHARPNESS * (cosines - 1)) * (cosines > 0)
-        shares = votes @ self._targets / (votes.sum() + 0.02)
+        shares = votes @ self._targets / (votes.sum() + _ABSTENTIONS)
         return np.column_stack([fitted, nearest, nearest - cosines.max(), shares])
 
 
