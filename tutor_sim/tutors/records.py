@@ -1,4 +1,9 @@
-"""Kernels that keep a tutor's records. `limits` has each skill's most attempts and most served."""
+"""Kernels that keep a tutor's records, and move each skill from one status to the next.
+
+An index is made unsigned where that spares Numba the test for counting from the end.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,14 +15,75 @@ from tutor_sim.data.events import Action, Status
 _DONE, _WAIT, _PRACTISE = Action.DONE.value, Action.WAIT.value, Action.PRACTISE.value
 _OPEN, _MASTERED = Status.OPEN.value, Status.MASTERED.value
 _CAPPED, _OUT_OF_ITEMS = Status.CAPPED.value, Status.OUT_OF_ITEMS.value
+
+_MOST_ATTEMPTS, _MOST_SERVED = range(2)
+"""The columns of `limits`, which has a row for each skill."""
 _MOST_TEST_ITEMS = 10_000
+"""Answers that are not practice count towards no skill's limit, so they need one of their own."""
+
+
+class Progress(NamedTuple):
+    """Where each student stands with each skill. `View` describes the arrays."""
+
+    status: Array
+    attempts: Array
+    served: Array
+    first_open: Ints
+    limits: Ints
+
+
+@kernel
+def apply_verdicts(
+    progress: Progress, who: Ints, skill: Ints, verdict: Array, can_lapse: bool
+) -> Ints:
+    """Act on the mastery rule's verdicts. Gives the rows in which the status changed.
+
+    In those rows, `verdict` is left holding the new status. These are the only changes:
+
+        open      → mastered, or set aside    if the rule says so
+        open      → capped, or out of items   if it does not, and a limit is reached
+        mastered  → open, or set aside        if the rule says so, and mastery can lapse
+    """
+    status, attempts, served, first_open, limits = progress
+    changed, count = np.empty(len(who), np.int64), 0
+    for row in range(len(who)):
+        student, own = np.uint64(who[row]), np.uint64(skill[row])
+        before = status[student, own]
+        limit = _limit_reached(attempts[student, own], served[student, own], limits, own)
+        if before == _OPEN:
+            after = limit if verdict[row] == _OPEN else verdict[row]
+        elif before == _MASTERED and can_lapse:
+            # A skill that was skipped stays skipped, and one at its limit could get no practice.
+            may_reopen = attempts[student, own] > 0 and limit == _OPEN
+            after = verdict[row] if may_reopen else before
+        else:
+            after = before
+        if after != before:
+            status[student, own] = verdict[row] = after
+            first_open[student] = _first_open(status, student, first_open[student], skill[row])
+            changed[count] = row
+            count += 1
+    return changed[:count]
+
+
+@kernel
+def _first_open(status: Array, student: np.uint64, was_first: int, changed: int) -> int:
+    """Nothing can be open before the skill that was first, apart from the one that changed."""
+    start = changed if was_first == NO_SKILL else min(was_first, changed)
+    for skill in range(start, status.shape[1]):
+        if status[student, skill] == _OPEN:
+            return skill
+    return NO_SKILL
 
 
 @kernel
 def _limit_reached(attempts: int, served: int, limits: Ints, skill: int | np.uint64) -> int:
-    if attempts >= limits[skill, 0]:
+    """The status that a limit gives the skill. It is open if neither has been reached."""
+    if attempts >= limits[skill, _MOST_ATTEMPTS]:
         return _CAPPED
-    return _OUT_OF_ITEMS if served >= limits[skill, 1] else _OPEN
+    if served >= limits[skill, _MOST_SERVED]:
+        return _OUT_OF_ITEMS
+    return _OPEN
 
 
 @kernel
@@ -25,9 +91,24 @@ def within_limits(attempts: Array, served: Array, limits: Ints, who: Ints) -> Bo
     allowed = np.empty((len(who), len(limits)), np.bool_)
     for row, student in enumerate(who):
         for skill in range(len(limits)):
-            spent = _limit_reached(attempts[student, skill], served[student, skill], limits, skill)
-            allowed[row, skill] = not spent
+            limit = _limit_reached(attempts[student, skill], served[student, skill], limits, skill)
+            allowed[row, skill] = limit == _OPEN
     return allowed
+
+
+@kernel
+def enforce_limits(
+    progress: Progress, steps: Ints, stopped: Bools, who: Ints, action: Array, skill: Ints
+) -> None:
+    """Stop students whose sequencer goes past a limit, or it could go on for ever."""
+    _, attempts, served, _, limits = progress
+    most_steps = limits[0, _MOST_ATTEMPTS] * len(limits) + _MOST_TEST_ITEMS
+    for row, student in enumerate(who):
+        if action[row] > _WAIT:
+            own = skill[row]
+            limit = _limit_reached(attempts[student, own], served[student, own], limits, own)
+            if (action[row] == _PRACTISE and limit != _OPEN) or steps[student] >= most_steps:
+                action[row], stopped[student] = _DONE, True
 
 
 @kernel
@@ -59,41 +140,28 @@ def are_valid(action: Array, skill: Ints, item: Ints, skill_table: Ints) -> bool
 
 
 @kernel
-def enforce_limits(
-    action: Array,
-    skill: Ints,
-    who: Ints,
-    attempts: Array,
-    served: Array,
-    steps: Ints,
-    stopped: Bools,
-    limits: Ints,
-) -> None:
-    """Stop students whose sequencer goes past a limit, or it could go on for ever."""
-    most_steps = limits[0, 0] * len(limits) + _MOST_TEST_ITEMS
-    for row, student in enumerate(who):
-        if action[row] > _WAIT:
-            chosen = skill[row]
-            spent = _limit_reached(
-                attempts[student, chosen], served[student, chosen], limits, chosen
-            )
-            if (spent and action[row] == _PRACTISE) or steps[student] >= most_steps:
-                action[row], stopped[student] = _DONE, True
-
-
-@kernel
 def note_answer(
     steps: Ints, answered_at: Floats, all_wrong: Bools, who: Ints, correct: Bools, now: Floats
 ) -> None:
     for row in range(len(who)):
         student = np.uint64(who[row])
-        all_wrong[student] = (all_wrong[student] | (steps[student] == 0)) & ~correct[row]
+        none_right_before = all_wrong[student] | (steps[student] == 0)
+        all_wrong[student] = none_right_before & ~correct[row]
         steps[student] += 1
         answered_at[student] = now[row]
 
 
 @kernel
+def note_practice(served: Array, last_skill: Ints, who: Ints, skill: Ints) -> None:
+    """For the one skill that an item was chosen for."""
+    for row in range(len(who)):
+        served[who[row], skill[row]] += 1
+        last_skill[who[row]] = skill[row]
+
+
+@kernel
 def note_attempt(attempts: Array, missed: Bools, who: Ints, skill: Ints, correct: Bools) -> None:
+    """For each of the skills that it needs."""
     for row in range(len(who)):
         student, own = np.uint64(who[row]), np.uint64(skill[row])
         attempts[student, own] += 1
@@ -107,43 +175,3 @@ def unless_wrong(mastered: Bools, missed: Bools, all_wrong: Bools, who: Ints, sk
         student = np.uint64(who[row])
         allowed[row] = mastered[row] & ~(missed[student, skill[row]] | all_wrong[student])
     return allowed
-
-
-@kernel
-def note_practice(served: Array, last_skill: Ints, who: Ints, skill: Ints) -> None:
-    for row in range(len(who)):
-        served[who[row], skill[row]] += 1
-        last_skill[who[row]] = skill[row]
-
-
-@kernel
-def apply_verdicts(
-    verdict: Array,
-    skill: Ints,
-    who: Ints,
-    status: Array,
-    attempts: Array,
-    served: Array,
-    first_open: Ints,
-    limits: Ints,
-    lapses: bool,
-) -> Ints:
-    """Close skills, or reopen practised ones if mastery lapses. Gives the rows that changed."""
-    changed, count = np.empty(len(who), np.int64), 0
-    for row in range(len(who)):
-        student, own = np.uint64(who[row]), np.uint64(skill[row])
-        before = status[student, own]
-        limit = _limit_reached(attempts[student, own], served[student, own], limits, own)
-        reopens = lapses and before == _MASTERED and attempts[student, own] > 0 and not limit
-        if limit and not verdict[row]:
-            verdict[row] = limit
-        changed[count] = row
-        count += (verdict[row] != before) & ((before == _OPEN) | reopens)
-    for row in changed[:count]:
-        student = np.uint64(who[row])
-        status[student, skill[row]] = verdict[row]
-        first = skill[row] if first_open[student] < 0 else min(first_open[student], skill[row])
-        while first < status.shape[1] and status[student, first] != _OPEN:
-            first += 1
-        first_open[student] = first if first < status.shape[1] else NO_SKILL
-    return changed[:count]

@@ -22,6 +22,9 @@ from tutor_sim.tutors.sequencers.chain import AnySequencer
 from tutor_sim.tutors.sequencers.sequencer import Blocked
 from tutor_sim.tutors.view import Choices, View
 
+_PRACTISE = Action.PRACTISE.value
+"""An enum's value is slow to look up, for a live tutor's batch of one."""
+
 
 class Decision(NamedTuple):
     """A new status for one skill of each of some students."""
@@ -125,6 +128,10 @@ class BatchTutor(Stateful):
 
     def enrol(self, roster: Roster) -> None:
         super().enrol(roster)
+        state = self.state
+        self._progress = records.Progress(
+            state["status"], state["attempts"], state["served"], state["first_open"], self.limits
+        )
         self.use_tracer(self.tracer)
 
     def restore(self, who: Ints, saved: State, prefix: str = "") -> None:
@@ -155,6 +162,7 @@ class BatchTutor(Stateful):
             back = np.flatnonzero(self.view.is_returning(who, now))
             self._judge_each(who[back], self.view.has_status(who[back], Status.MASTERED), now[back])
         choices, rows = self._propose(who, now)
+        # Judge each skill that a student turns to. Where that closes it, ask the sequencer again.
         while rows.size:
             rows = rows[self._judge(who[rows], choices.skill[rows], now[rows])]
             if rows.size:
@@ -168,16 +176,14 @@ class BatchTutor(Stateful):
         """Update on answers to items shown at `now`, and then judge the skills practised."""
         if self.tracer is not None:
             self.tracer.observe(who, choices.item, correct, now)
-        state = self.state
-        records.note_answer(
-            state["steps"], state["answered_at"], state["all_wrong"], who, correct, now
-        )
+        state, all_wrong = self.state, self.state["all_wrong"]
+        records.note_answer(state["steps"], state["answered_at"], all_wrong, who, correct, now)
         for action, rows, chosen in choices.by_action():
-            if action == Action.PRACTISE:
+            if action == _PRACTISE:
                 self._note_practice(who[rows], chosen, correct[rows], now[rows])
         found_known = self.sequencer.observe(self.view, who, choices, correct, now)
         if found_known is not None:
-            found_known = found_known & ~state["all_wrong"][who, None]
+            found_known = found_known & ~all_wrong[who, None]
             self._judge_each(who, found_known, now, Status.MASTERED)
 
     def observe_help(self, who: Ints) -> None:
@@ -214,32 +220,24 @@ class BatchTutor(Stateful):
 
     def _propose(self, who: Ints, now: Floats) -> tuple[Choices, Ints]:
         """The sequencer's checked choices, and the rows in which it turns to another skill."""
-        choices, state = self.sequencer.choose(self.view, who, now), self.state
-        if not (
-            isinstance(choices, Choices)
-            and choices.action.shape == choices.skill.shape == choices.item.shape == who.shape
-            and records.are_valid(
-                choices.action, choices.skill, choices.item, self.curriculum.skill_table
-            )
-        ):
+        choices = self.sequencer.choose(self.view, who, now)
+        if not self._are_valid(choices, who):
             raise InputError(
                 f"the sequencer {self.sequencer.kind} must give each student a skill of the "
                 "curriculum and one of its items, as view.practise(who, skill) does"
             )
-        records.enforce_limits(
-            choices.action,
-            choices.skill,
-            who,
-            state["attempts"],
-            state["served"],
-            state["steps"],
-            state["stopped"],
-            self.limits,
-        )
-        practising = choices.action == Action.PRACTISE.value
-        return choices, np.flatnonzero(
-            practising & (choices.skill != state["last_skill"].take(who))
-        )
+        state, action, skill = self.state, choices.action, choices.skill
+        records.enforce_limits(self._progress, state["steps"], state["stopped"], who, action, skill)
+        turning = (action == _PRACTISE) & (skill != state["last_skill"].take(who))
+        return choices, turning.nonzero()[0]
+
+    def _are_valid(self, choices: object, who: Ints) -> bool:
+        if not isinstance(choices, Choices):
+            return False
+        action, skill, item = choices.action, choices.skill, choices.item
+        if not action.shape == skill.shape == item.shape == who.shape:
+            return False
+        return records.are_valid(action, skill, item, self.curriculum.skill_table)
 
     def _judge_each(self, who: Ints, skills: Bools, now: Floats, as_: Status | None = None) -> None:
         for skill in np.flatnonzero(skills.any(axis=0)):
@@ -254,18 +252,7 @@ class BatchTutor(Stateful):
             verdict = np.full(len(who), as_, np.int8)
         if verdict.shape != who.shape:
             raise InputError(f"the mastery rule {self.mastery.kind} must give a status per student")
-        state = self.state
-        rows = records.apply_verdicts(
-            verdict,
-            skill,
-            who,
-            state["status"],
-            state["attempts"],
-            state["served"],
-            state["first_open"],
-            self.limits,
-            self.mastery.can_lapse,
-        )
+        rows = records.apply_verdicts(self._progress, who, skill, verdict, self.mastery.can_lapse)
         if rows.size:
             self.decisions.append(Decision(who[rows], skill[rows], verdict[rows]))
         return rows
