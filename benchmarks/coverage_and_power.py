@@ -15,7 +15,7 @@ import tutor_sim as ts
 from tutor_sim.calibration import course, populations
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.logs.runs import simulated_log
-from tutor_sim.tracers.ability_bkt import AbilityBkt
+from tutor_sim.models.all_or_none.presets import AbilityBkt
 
 SEEDS = 400
 METRICS = ("test_score", "minutes", "false_mastery")

@@ -13,6 +13,17 @@ REQUIRED = {
     "chain": {
         "of": [{"kind": "placement", "items": 3}, "ask-teacher", "review", "leitner", "zpdes"]
     },
+    "modelled": {
+        "model": {
+            "kind": "memory-bkt",
+            "prior": 0.3,
+            "learn": 0.2,
+            "guess": 0.2,
+            "slip": 0.1,
+            "half_life_days": 1,
+            "spacing": 1,
+        }
+    },
     "traced": {"tracer": Bkt(prior=0.3, learn=0.2, guess=0.2, slip=0.1)},
 }
 

@@ -8,8 +8,8 @@ from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.events import Action, Status
 from tutor_sim.data.roster import Roster
 from tutor_sim.engine.simulation import simulate
+from tutor_sim.models.all_or_none.presets import MemoryBkt
 from tutor_sim.tracers.bkt.tracer import Bkt
-from tutor_sim.tracers.memory_bkt import MemoryBkt
 from tutor_sim.tutors.sequencers.planner import Planner
 from tutor_sim.tutors.tutor import BatchTutor
 
@@ -172,7 +172,7 @@ def test_it_beats_its_best_rival_where_there_are_prerequisites_and_forgetting():
 
 
 def test_a_weak_student_gets_practice_that_would_not_pay_for_an_average_one():
-    fitted = {"skills": {}, "pooled": W, "loadings": {"prior": 0, "learn": 0}, "difficulty": {}}
+    fitted = {"skills": {}, "pooled": W, "loadings": {"prior": 0, "learn": 0, "answer": 0.5}}
     tutor = BatchTutor(tracer={"kind": "ability-bkt", "fitted": fitted}, sequencer=Planner())
     tutor = tutor.start(Curriculum.uniform(["a"], 1), Roster(["weak", "average"]))
     tutor.tracer.state["weights"][0] = np.eye(8)[0]
@@ -201,7 +201,11 @@ def test_an_explanation_changes_the_plan_at_once():
         {"kind": "bkt", **W},
         {
             "kind": "ability-bkt",
-            "fitted": {"skills": {}, "pooled": W, "loadings": {}, "difficulty": {}},
+            "fitted": {
+                "skills": {},
+                "pooled": W,
+                "loadings": {"prior": 0.8, "learn": 0.5, "answer": 0.5},
+            },
         },
     ],
     ids=lambda tracer: tracer["kind"],

@@ -1,6 +1,8 @@
 """Array types, and what makes array code quick: kernels, table look-ups and BLAS threads."""
 
+import inspect
 import pickle
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -10,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.extending import is_jitted, register_jitable
 from numpy.typing import NDArray
 
 from tutor_sim.base.errors import InputError
@@ -20,22 +23,35 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Keys = NDArray[np.uint64]
 
+_LANES = "tutor_sim._utils.lanes"
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile with Numba, and cache the result.
-
-    A kernel may call only kernels of its own file: the cache misses changes in any other.
-    """
+    """Compile with Numba, and cache the result."""
     compiled = numba.njit(function, error_model="numpy", nogil=True)
     with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
         compiled._cache = _SafeCache(function)
     return cast(Function, compiled)
 
 
+def inline(function: Function) -> Function:
+    """Let kernels call a function on numbers or lanes, which Python calls on arrays."""
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+
+
 class _SafeCache(FunctionCache):  # type: ignore[misc]
-    """Numba's own cache has two faults, and no public way to mend either."""
+    """Numba's own cache has three faults, and no public way to mend any of them."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        """It would miss a change to a function that the kernel's module imports."""
+        imported = self._py_func.__globals__.values()
+        homes = {
+            each.__module__ for each in imported if inspect.isfunction(each) or is_jitted(each)
+        }
+        versions = sorted(_version(home) for home in homes if home.startswith("tutor_sim."))
+        return (*super()._index_key(signature, codegen), *versions, _version(_LANES))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """A crash or a full disk can leave a file cut short, which Numba would never replace."""
@@ -53,6 +69,12 @@ class _SafeCache(FunctionCache):  # type: ignore[misc]
         lock = filelock.FileLock(Path(self.cache_path, "kernels.lock"), timeout=30)
         with suppress(OSError, EOFError, pickle.UnpicklingError), lock:
             super().save_overload(signature, compiled)
+
+
+@cache
+def _version(module: str) -> int:
+    path = Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
+    return zlib.crc32(path.read_bytes())
 
 
 # An unsigned index spares Numba the test for counting from the end.

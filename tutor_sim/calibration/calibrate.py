@@ -14,10 +14,9 @@ from tutor_sim.calibration.populations import difficulties, fit_population, try_
 from tutor_sim.calibration.result import Calibration
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.evaluation.splits import k_folds, people
+from tutor_sim.models.all_or_none.presets import AbilityBkt, MemoryBkt
 from tutor_sim.scenario.refits import FEWEST_RESAMPLES, MOST_RESAMPLES
-from tutor_sim.tracers.ability_bkt import AbilityBkt
 from tutor_sim.tracers.bkt.tracer import Bkt
-from tutor_sim.tracers.memory_bkt import MemoryBkt
 from tutor_sim.tracers.model_file import Model
 
 FEWEST_STUDENTS = 5

@@ -17,8 +17,8 @@ from tutor_sim.calibration.timing import pace
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
 from tutor_sim.evaluation.splits import people
+from tutor_sim.models.all_or_none.presets import AbilityBkt
 from tutor_sim.students.population import Population
-from tutor_sim.tracers.ability_bkt import AbilityBkt
 from tutor_sim.tracers.fitting import by_name
 from tutor_sim.tracers.tracer import Tracer
 

@@ -1,19 +1,31 @@
 """Students as ability-BKT imagines them."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 from scipy import special
 
 from tutor_sim._utils.arrays import Array, Floats, Ints, cells, kernel
 from tutor_sim.base.parameters import StudentNumber, StudentProbability
 from tutor_sim.base.parts import State
+from tutor_sim.base.settings import Settings
 from tutor_sim.data.curriculum import Rows
 from tutor_sim.data.roster import Roster
 from tutor_sim.students.all_or_none import AllOrNone
 from tutor_sim.students.population import Population
-from tutor_sim.tracers.ability_bkt import Loadings
 from tutor_sim.tracers.fitting import Logit, by_name
+
+Loading = Annotated[float, Field(ge=-5, le=5)]
+
+
+class Loadings(Settings):
+    """What one standard deviation of ability adds, in logits."""
+
+    prior: Loading = 0.8
+    learn: Loading = 0.5
+    answer: Loading = 0.5
+    """Added to guess and taken from slip, so knowing a skill helps at every ability."""
 
 
 class WithAbility(Population):

@@ -11,7 +11,9 @@ from tutor_sim.base.parts import State
 from tutor_sim.base.settings import Settings
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
-from tutor_sim.tracers.ability_bkt import AbilityBkt, AbilityBktFit
+from tutor_sim.models.all_or_none.presets import AbilityBkt
+from tutor_sim.models.estimates import Estimates
+from tutor_sim.models.fitter import Fit
 from tutor_sim.tracers.boosted import history as past
 from tutor_sim.tracers.boosted.history import History
 from tutor_sim.tracers.boosted.items import ItemStatistics
@@ -25,7 +27,7 @@ _FEATURES = 22 + past.OVERALL_FEATURES + past.SKILL_FEATURES + past.ITEM_FEATURE
 
 
 class BoostedFit(Settings):
-    bkt: AbilityBktFit
+    bkt: Estimates
     elo: EloFit
     items: ItemStatistics
     trees: Trees
@@ -34,10 +36,12 @@ class BoostedFit(Settings):
     def without_trees(cls, log: ResponseLog) -> Self:
         elo = Elo().estimate(log)
         items = ItemStatistics.of(log, predictions(Elo(fitted=elo), log))
-        return cls(bkt=AbilityBkt().estimate(log), elo=elo, items=items, trees=Trees.of([]))
+        bkt = Fit.of(AbilityBkt(), log).estimates
+        return cls(bkt=bkt, elo=elo, items=items, trees=Trees.of([]))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        AbilityBkt(fitted=self.bkt)  # Which checks the estimates.
         if not self.trees.features.indexes(_FEATURES):
             raise ValueError("a tree asks about a feature that does not exist")
         return self
@@ -85,7 +89,7 @@ class Boosted(Predictor):
         self.items, self.trees = self.fitted.items.tables(curriculum), self.fitted.trees.arrays()
         self.namesake = curriculum.first_with_same_name
         self.ease = special.expit(-self.elo.difficulty)
-        self.skill_traits = self.bkt.by_level.mean(axis=2).T.astype(np.float32, order="C")
+        self.skill_traits = self.bkt.by_level().mean(axis=2).T.astype(np.float32, order="C")
 
     def initial_state(self, roster: Roster) -> State:
         history = History.empty(len(roster), len(self.curriculum.skills))
@@ -146,7 +150,7 @@ class Boosted(Predictor):
 
     def accuracies(self, who: Ints, skill: Ints) -> Floats:
         """The student's own: the trees know that a weak student slips more, even with the skill."""
-        right = self.bkt.tables.right[self.typical_item[skill]]
+        right = self.bkt.chances(self.typical_item[skill])
         accuracies: Floats = np.sum(right * self.state["weights"][who, None], axis=2)
         return accuracies
 

@@ -3,16 +3,13 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
-from scipy import optimize, special
+from scipy import special
 
 import tutor_sim as ts
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.roster import Roster
+from tutor_sim.models.all_or_none.presets import AbilityBkt
 from tutor_sim.students.ability_bkt import AbilityBktStudents
-from tutor_sim.tracers.ability_bkt import AbilityBkt
-from tutor_sim.tracers.ability_bkt_filter import ABILITIES, LEVEL_SHARES
-from tutor_sim.tracers.ability_bkt_fit import Posterior
-from tutor_sim.tracers.fitting import FittedItems
 from tutor_sim.tracers.replay import predictions
 
 COURSE = Curriculum.uniform(list("abcd"), 6)
@@ -44,17 +41,10 @@ def test_predictions_match_a_sum_over_every_ability_and_moment_of_learning(pract
         return moments @ np.where(log.correct[rows], right, 1 - right).prod(axis=1)
 
     skills = [np.flatnonzero(log.item // 6 == skill) for skill in (0, 1)]
-    exact = LEVEL_SHARES @ [np.prod([on_skill(rows, at) for rows in skills]) for at in ABILITIES]
+    abilities, shares = EXACT.grid
+    exact = shares @ [np.prod([on_skill(rows, at) for rows in skills]) for at in abilities]
     p_correct = predictions(EXACT, log)
     assert np.where(log.correct, p_correct, 1 - p_correct).prod() == pytest.approx(exact, rel=1e-5)
-
-
-def test_the_gradient_is_that_of_the_likelihood_with_several_skills_per_item(practised):
-    log = practised(TRUTH, LINKED, 20, 12)
-    posterior = Posterior(log, FittedItems.of(log))
-    at = np.random.default_rng(0).normal(-0.5, 0.7, len(posterior.pack(0, 0, 0, 0)))
-    numerical = optimize.approx_fprime(at, lambda vector: posterior(vector)[0], 1e-7)
-    assert posterior(at)[1] == pytest.approx(numerical, abs=1e-4)
 
 
 def test_the_fit_recovers_the_population(practised):

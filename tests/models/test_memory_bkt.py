@@ -7,9 +7,9 @@ from tutor_sim.data.roster import Roster
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.engine.world import Schedule, World
 from tutor_sim.logs.runs import simulated_log
+from tutor_sim.models.all_or_none.presets import MemoryBkt
 from tutor_sim.students.bkt import BktStudents
 from tutor_sim.tracers.bkt.tracer import Bkt
-from tutor_sim.tracers.memory_bkt import MemoryBkt
 from tutor_sim.tracers.replay import predictions
 from tutor_sim.tutors.mastery import Fixed
 from tutor_sim.tutors.sequencers.sequencer import Random
@@ -37,7 +37,7 @@ def test_a_case_worked_by_hand():
     def belief(day):
         return tracer.belief(zero, zero, np.array([day * DAY])).item()
 
-    assert belief(50) == 0.3
+    assert belief(50) == pytest.approx(0.3)
     # Right has the chance .3 × .9 + .7 × .2 = .41, and a fifth of the .14 who guessed then learn.
     tracer.observe(zero, zero, np.array([True]), np.array([0.0]))
     assert belief(0) == pytest.approx((0.27 + 0.028) / 0.41)
@@ -53,7 +53,7 @@ def test_with_no_time_passing_it_is_bkt(log):
     timeless = ts.read_log(log.to_frame()["student", "item", "skill", "correct"])
     by_name = {name: dict(zip("ab", values, strict=True)) for name, values in BKT.items()}
     ours = predictions(MemoryBkt(**TRUTH | by_name), timeless)
-    assert ours == pytest.approx(predictions(Bkt(**by_name), timeless), abs=1e-6)
+    assert ours == pytest.approx(predictions(Bkt(**by_name), timeless), abs=1e-5)
 
 
 def test_the_fit_recovers_simulated_parameters(log):

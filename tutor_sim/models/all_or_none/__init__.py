@@ -1,0 +1,1 @@
+"""Students who either know a skill or do not."""

@@ -1,0 +1,135 @@
+"""The one fitter of student models. It finds the mode of the posterior that `objective.py` states.
+
+1. A rough climb by L-BFGS, from the priors' usual values.
+2. The variance of items' difficulties is estimated from where that ended (empirical Bayes).
+3. A final climb.
+
+Each climb takes steps that `preconditioner.py` has scaled by the Hessian at its start.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from tutor_sim._utils.arrays import Floats, Ints, one_blas_thread
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.models.estimates import Estimates
+from tutor_sim.models.objective import Objective, each_moved
+from tutor_sim.models.preconditioner import Point, Preconditioner
+from tutor_sim.models.priors import Normal
+from tutor_sim.stats.optimiser import likeliest_variance, maximise
+from tutor_sim.tracers.fitting import FittedItems
+
+if TYPE_CHECKING:
+    from tutor_sim.models.student_model import StudentModel
+
+_ROUGH_GAIN, _FINAL_GAIN = 2e-3, 5e-6
+"""In nats per answer. A climb ends when five steps together add less."""
+_FIRST_ITEM_VARIANCE = 0.7
+"""In logits squared. It is about what real courses have."""
+_INFORMATION_PER_ANSWER = 0.15
+"""About an item's difficulty: p(1 − p), for a usual p. It only scales the steps."""
+_HESSIAN_STEP = 1e-3
+"""Far above epsilon, since the gradients that it compares have an error of that order."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    objective: Objective
+    point: Point
+
+    @classmethod
+    @one_blas_thread()
+    def of(
+        cls,
+        model: "StudentModel",
+        log: ResponseLog,
+        weights: Floats | None = None,
+        difficulty: dict[str, float] | None = None,
+    ) -> Self:
+        """`weights` says how much each student counts. `difficulty`, if given, stays fixed."""
+        model = model.model_copy(update={"fitted": None})
+        priors = model.to_fit(timed=log.time is not None)
+        fits_items = model.has_difficulty and difficulty is None
+        objective = Objective(
+            model,
+            log,
+            np.ones(len(log.roster)) if weights is None else weights,
+            by_skill={name: prior for name, prior in priors.items() if prior.by_skill},
+            shared={name: prior for name, prior in priors.items() if not prior.by_skill},
+            items=FittedItems.of(log) if fits_items else FittedItems.none(log),
+            item_variance=_FIRST_ITEM_VARIANCE,
+            fixed_difficulty=difficulty if model.has_difficulty and difficulty else {},
+        )
+        rough = cls(objective, objective.start())._climbed(_ROUGH_GAIN)
+        information = objective.log_likelihood(rough.point).information
+        variance = likeliest_variance(rough.point.items, information, _FIRST_ITEM_VARIANCE)
+        return cls(replace(objective, item_variance=variance), rough.point)._climbed(_FINAL_GAIN)
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        return self.objective.estimates(self.point)
+
+    @property
+    def model(self) -> "StudentModel":
+        return self.objective.model.with_estimates(self.estimates)
+
+    @one_blas_thread()
+    def refit(self, draws: Ints) -> Self:
+        """A bootstrap fit, in which each student counts as often as they were drawn.
+
+        It starts from this fit, and keeps its items' difficulties.
+        """
+        start, drawn = self._with_items_fixed, draws > 0
+        log, weights = start.objective.log.select(drawn), (start.objective.weights * draws)[drawn]
+        resampled = replace(start, objective=replace(start.objective, log=log, weights=weights))
+        return resampled._climbed(_FINAL_GAIN, start._preconditioner)
+
+    @cached_property
+    def _with_items_fixed(self) -> Self:
+        items, difficulty = FittedItems.none(self.objective.log), self.estimates.difficulty
+        objective = replace(self.objective, items=items, fixed_difficulty=difficulty)
+        return type(self)(objective, self.point._replace(items=np.empty(0)))
+
+    def _climbed(self, gain_per_answer: float, scaling: Preconditioner | None = None) -> Self:
+        size, scaling = sum(each.size for each in self.point), scaling or self._preconditioner
+
+        def log_posterior(steps: Floats) -> tuple[float, Floats]:
+            value, gradient = self.objective.log_posterior(scaling.moved(self.point, steps))
+            return value, scaling.gradient_in_steps(gradient)
+
+        if not size:
+            return self
+        gain = gain_per_answer * len(self.objective.log)
+        steps = maximise(log_posterior, np.zeros(size), np.ones(size), gain)
+        return replace(self, point=scaling.moved(self.point, steps))
+
+    @cached_property
+    def _preconditioner(self) -> Preconditioner:
+        """From the Hessian that there would be were students' abilities known.
+
+        Skills are then independent, so moving a parameter in all skills at once gives its column
+        of the Hessian for every skill.
+        """
+        objective, point = self.objective, self.point
+        here, (skills, shared) = objective.log_likelihood(point), each_moved(point, _HESSIAN_STEP)
+        # For each parameter that is moved, how far the gradient falls.
+        in_skills, in_shared = np.empty(skills[1:].shape), np.empty(shared[1:].shape)
+        for moved in range(len(in_shared)):
+            there = Point(skills[1 + moved], shared[1 + moved], point.items)
+            gradient = objective.log_likelihood(there, here.posterior).gradient
+            in_skills[moved] = (here.gradient.skills - gradient.skills) / _HESSIAN_STEP
+            in_shared[moved] = (here.gradient.shared - gradient.shared) / _HESSIAN_STEP
+        count, answers = len(objective.by_skill), objective.item_sums(np.ones(len(objective.log)))
+        return Preconditioner(
+            within_skills=in_skills[:count].swapaxes(0, 1),
+            with_shared=in_skills[count:].transpose(1, 2, 0),
+            within_shared=in_shared[count:],
+            precision=Point(
+                Normal.of(objective.by_skill).skill_sd ** -2,
+                Normal.of(objective.shared).sd ** -2,
+                1 / objective.item_variance + _INFORMATION_PER_ANSWER * answers,
+            ),
+        )

@@ -1,0 +1,229 @@
+"""The likelihood of a log under a student model, with ability integrated out.
+
+For student s, with a share π_l of students at level l of ability,
+
+    L_s = Σ_l π_l Π_t P(answer t | earlier answers, level l)
+
+A model gives the P(correct) of every answer at every level (`forward`). This file turns those into
+log L_s, and into its gradient in each P(correct). The model then carries that gradient back to its
+traits (`backward`). That is reverse-mode differentiation, so a gradient costs about two passes.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim._utils.lanes import lanes, total
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.models.forgetting import retention_in_log
+from tutor_sim.models.step import LEAST_WEIGHT, attempts_of
+
+_CACHED_ANSWERS = 1024
+"""So many, with their tapes, stay in the processor's cache between the two passes."""
+_UNSCALED_ANSWERS = 16
+"""A product of no more chances than these cannot underflow."""
+
+
+class Block(NamedTuple):
+    """The answers of some students. An answer is an *attempt* at each of its item's skills."""
+
+    first_answer: Ints
+    """For each student, and then the end."""
+    item: Array
+    correct: Bools
+    first_attempt: Array
+    """For each answer, and then the end."""
+    skill: Array
+    """Of each attempt."""
+    previous: Array
+    """For each attempt, the student's last one at the same skill, or −1."""
+    gap: Floats
+    """The seconds since that, or empty if the log has no times."""
+
+
+class Tables(NamedTuple):
+    """A model's parameters, as `forward` and `backward` take them."""
+
+    traits: Floats
+    """Skill sets × traits × levels. The first sets are the single skills."""
+    skill_set: Ints
+    """For each item."""
+    difficulty: Floats
+    ease: Floats
+    """e^−difficulty."""
+    levels: tuple[float, ...]
+    """Of ability. Being a tuple, it fixes the number of lanes when a kernel is compiled."""
+
+
+class Gradient(NamedTuple):
+    """Of the log-likelihood. `backward` adds to the first, and fills in the others."""
+
+    traits: Floats
+    difficulty: Floats
+    """For each answer of the block."""
+    retention: Floats
+    """For each attempt."""
+
+
+class Likelihood(NamedTuple):
+    """`retention` is by attempt, or None if nothing is forgotten. A tape is whatever is needed."""
+
+    forward: Callable[[Block, Tables, Any], tuple[Floats, Any]]
+    """(block, tables, retention) → answers × levels of P(correct), and a tape."""
+    backward: Callable[[Block, Tables, Any, Any, Floats, Gradient], None]
+    """(block, tables, retention, tape, the gradient in P(correct), the gradient to fill in)."""
+    log_odds: tuple[str, ...] = ()
+    """Traits that it takes as odds, sparing an exponential at each answer."""
+    block_size: int = _CACHED_ANSWERS
+
+
+class SkillSets(NamedTuple):
+    """Each skill alone, and then each set of several that some item needs."""
+
+    of_item: Ints
+    several: Curriculum | None
+    """With an item for each set of several."""
+
+    @classmethod
+    def of(cls, curriculum: Curriculum) -> "SkillSets":
+        of_item, shared = curriculum.first_skill.copy(), np.flatnonzero(curriculum.skill_counts > 1)
+        if not shared.size:
+            return cls(of_item, None)
+        firsts, place = np.unique(curriculum.first_with_same_skills[shared], return_inverse=True)
+        of_item[shared] = len(curriculum.skills) + place
+        sets = tuple(curriculum.item_skills[item] for item in firsts.tolist())
+        names = tuple(map(str, sets))
+        return cls(of_item, Curriculum(skills=curriculum.skills, items=names, item_skills=sets))
+
+    def tables(
+        self, traits: dict[str, Floats], difficulty: Floats, as_odds: Sequence[str], levels: Floats
+    ) -> Tables:
+        """A set has the mean of its skills' traits."""
+        table = np.stack(list(traits.values()), axis=1)
+        if self.several:
+            answer, skill = attempts_of(self.several, np.arange(len(self.several.items)))
+            sums = np.add.reduceat(table[skill], np.flatnonzero(np.diff(answer, prepend=-1)))
+            table = np.concatenate([table, sums / self.several.skill_counts[:, None, None]])
+        odds = np.isin(list(traits), as_odds)
+        table[:, odds] = np.exp(table[:, odds])
+        table, ease = np.ascontiguousarray(table), np.exp(-difficulty)
+        return Tables(table, self.of_item, difficulty, ease, tuple(levels.tolist()))
+
+    def to_skills(self, gradient: Floats) -> Floats:
+        """From a gradient in the sets' traits to one in the skills'."""
+        if not self.several:
+            return gradient
+        by_skill, by_set = np.split(gradient, [len(self.several.skills)])
+        answer, skill = attempts_of(self.several, np.arange(len(by_set)))
+        np.add.at(by_skill, skill, (by_set / self.several.skill_counts[:, None, None])[answer])
+        return by_skill
+
+
+def blocks_of(log: ResponseLog, size: int) -> Iterator[Block]:
+    """Whole students, with about `size` answers at a time."""
+    cuts = np.unique([*log.starts.searchsorted(range(0, len(log), size)), 0, len(log.roster)])
+    last_attempt = np.empty(len(log.curriculum.skills), np.int64)
+    for first, end in pairwise(cuts.tolist()):
+        starts, rows = log.starts[first : end + 1], slice(log.starts[first], log.starts[end])
+        answer, skill = attempts_of(log.curriculum, log.item[rows])
+        first_attempt = answer.searchsorted(np.arange(rows.stop - rows.start + 1))
+        previous = _previous_attempts(skill, first_attempt[starts - starts[0]], last_attempt)
+        time = np.empty(0) if log.shown is None else log.shown[rows][answer]
+        gap = time - time[previous] if len(time) else time
+        attempts = (each.astype(np.int32) for each in (first_attempt, skill, previous))
+        yield Block(starts - starts[0], log.item[rows], log.correct[rows], *attempts, gap)  # type: ignore[call-arg, arg-type]
+
+
+@kernel
+def _previous_attempts(skill: Ints, starts: Ints, last: Ints) -> Ints:
+    previous = np.empty(len(skill), np.int64)
+    for student in range(len(starts) - 1):
+        for attempt in range(starts[student], starts[student + 1]):
+            last[skill[attempt]] = -1
+        for attempt in range(starts[student], starts[student + 1]):
+            previous[attempt], last[skill[attempt]] = last[skill[attempt]], attempt
+    return previous
+
+
+class Marginal(NamedTuple):
+    """Σ_students weight × log L, and its gradient."""
+
+    log_likelihood: float
+    posterior: Floats
+    """Students × levels: the chance of each level, given all their answers."""
+    by_traits: Floats
+    by_difficulty: Floats
+    """For each answer."""
+    by_forgetting: Floats
+    """In the first half-life and in spacing."""
+
+    @classmethod
+    def of(
+        cls,
+        likelihood: Likelihood,
+        blocks: list[Block],
+        tables: Tables,
+        forgetting: tuple[float, float, bool] | None,
+        shares: Floats,
+        weights: Floats,
+        held: Floats | None,
+    ) -> Self:
+        """`forgetting` is for `retention_in_log`. `held` is a posterior to keep the gradient to."""
+        log_likelihood, posterior = 0.0, np.empty((len(weights), len(shares)))
+        by_traits, by_difficulty, by_forgetting = np.zeros_like(tables.traits), [], np.zeros(2)
+        students = slice(0, 0)
+        for block in blocks:
+            students = slice(students.stop, students.stop + len(block.first_answer) - 1)
+            retention = None
+            if forgetting and len(block.gap):
+                retention, slopes = retention_in_log(block.previous, block.gap, *forgetting)
+            p_correct, tape = likelihood.forward(block, tables, retention)
+            each = _integrate(block, p_correct, shares, posterior[students], tables.levels)
+            log_likelihood += float(weights[students] @ each)
+
+            counts = (posterior if held is None else held)[students] * weights[students, None]
+            by_p_correct = _gradient_in_p(block, p_correct, counts, tables.levels)
+            gradient = Gradient(by_traits, np.empty(len(block.item)), np.empty(len(block.skill)))
+            likelihood.backward(block, tables, retention, tape, by_p_correct, gradient)
+            by_difficulty.append(gradient.difficulty)
+            if retention is not None:
+                by_forgetting += gradient.retention @ slopes
+        by_answer = np.concatenate(by_difficulty)
+        return cls(log_likelihood, posterior, by_traits, by_answer, by_forgetting)
+
+
+@kernel
+def _integrate(
+    block: Block, p_correct: Floats, shares: Floats, posterior: Floats, levels: tuple[float, ...]
+) -> Floats:
+    """Each student's log L. Fills `posterior` with the chance of each level, given the answers."""
+    p, weights = lanes(p_correct, levels), lanes(posterior, levels)
+    log_likelihood = np.zeros(len(posterior))
+    for student in range(len(posterior)):
+        first, end = block.first_answer[student], block.first_answer[student + 1]
+        weight = lanes(shares.reshape(1, -1), levels)[0]
+        for start in range(first, end, _UNSCALED_ANSWERS):
+            for answer in range(start, min(start + _UNSCALED_ANSWERS, end)):
+                weight *= abs(1.0 - block.correct[answer] - p[answer])
+            log_likelihood[student] += np.log(total(weight))
+            weight = weight / total(weight) + LEAST_WEIGHT
+        weights[student] = weight
+    return log_likelihood
+
+
+@kernel
+def _gradient_in_p(
+    block: Block, p_correct: Floats, counts: Floats, levels: tuple[float, ...]
+) -> Floats:
+    """By Fisher's identity, each level of a student `counts` in proportion to its posterior."""
+    gradient = np.empty(p_correct.shape)
+    p, by_p = lanes(p_correct, levels), lanes(gradient, levels)
+    for student in range(len(counts)):
+        count = lanes(counts, levels)[student]
+        for answer in range(block.first_answer[student], block.first_answer[student + 1]):
+            by_p[answer] = count / (p[answer] - 1.0 + block.correct[answer])
+    return gradient

@@ -1,0 +1,168 @@
+"""What the fitter maximises: a student model's log posterior, with its gradient.
+
+On the free scale of each parameter (see `Prior`), it is
+
+    Σ_students weight × log L                       `likelihood.py` has L
+    − Σ_skills (value − pooled)² / 2 skill_sd²      for each parameter that is by skill
+    − (pooled − usual)² / 2 sd²                     for each parameter
+    − Σ_items difficulty² / 2 variance
+
+A pooled value is not searched for: given the skills' values, its best is their shrunk mean.
+
+The likelihood gives its gradient in the model's traits. The chain rule carries that on to the
+parameters, whose effects on the traits are found by moving each in turn by epsilon. That costs
+little, since traits are by skill and not by answer.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from tutor_sim._utils.arrays import Floats
+from tutor_sim.base.errors import InputError
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.models.estimates import Estimates
+from tutor_sim.models.forgetting import FORGETTING
+from tutor_sim.models.likelihood import Block, Likelihood, Marginal, SkillSets, blocks_of
+from tutor_sim.models.numerical import EPSILON
+from tutor_sim.models.preconditioner import Point
+from tutor_sim.models.priors import Normal, Prior
+from tutor_sim.tracers.fitting import MOST_LOGITS, FittedItems, by_name
+
+if TYPE_CHECKING:
+    from tutor_sim.models.student_model import StudentModel
+
+
+class Evaluated(NamedTuple):
+    log_likelihood: float
+    gradient: Point
+    posterior: Floats
+    """Students × levels: the chance of each level of ability, given all their answers."""
+    information: Floats
+    """About each item's difficulty: the sum of its answers' squared gradients."""
+
+
+@dataclass(frozen=True)
+class Objective:
+    model: "StudentModel"
+    """Not yet fitted."""
+    log: ResponseLog
+    weights: Floats
+    """How much each student counts."""
+    by_skill: dict[str, Prior]
+    shared: dict[str, Prior]
+    """These two have the parameters that are fitted."""
+    items: FittedItems
+    item_variance: float
+    fixed_difficulty: dict[str, float]
+
+    def start(self) -> Point:
+        """Where every parameter has its usual value."""
+        skills = np.tile(Normal.of(self.by_skill).mean, (len(self.log.curriculum.skills), 1))
+        return Point(skills, Normal.of(self.shared).mean, np.zeros(len(self.items.names)))
+
+    def log_posterior(self, point: Point) -> tuple[float, Point]:
+        """With its gradient."""
+        by_skill, shared = Normal.of(self.by_skill), Normal.of(self.shared)
+        likelihood, pooled = self.log_likelihood(point), self._pooled(point)
+        means = Point(pooled, shared.mean, np.zeros(1))
+        sds = by_skill.skill_sd, shared.sd, np.sqrt(self.item_variance)
+        penalty, gradient = np.sum(((pooled - by_skill.mean) / by_skill.sd) ** 2) / 2, []
+        for values, mean, sd, slope in zip(point, means, sds, likelihood.gradient, strict=True):
+            penalty += np.sum(((values - mean) / sd) ** 2) / 2
+            gradient.append(slope - (values - mean) / sd**2)
+        return likelihood.log_likelihood - float(penalty), Point(*gradient)
+
+    def log_likelihood(self, point: Point, posterior: Floats | None = None) -> Evaluated:
+        """With its gradient, for which a `posterior` that is given is held fixed."""
+        model, likelihood = self.model, self._likelihood
+        # Row 0 is at the point. Each other row has one parameter moved.
+        values = self._values(*each_moved(point, EPSILON))
+        traits = model.trait_tables(values, model.grid.levels)
+        forgetting = np.array([values[name][:, 0] for name in FORGETTING if name in values]).T
+        tables = self._sets.tables(
+            {name: table[0] for name, table in traits.items()},
+            self._difficulty + self.items.spread(point.items),
+            likelihood.log_odds,
+            model.grid.levels,
+        )
+        curve = (forgetting[0, 0], forgetting[0, 1], model.power_law) if forgetting.size else None
+        found = Marginal.of(
+            likelihood, self._blocks, tables, curve, model.grid.shares, self.weights, posterior
+        )
+        if not np.isfinite(found.log_likelihood + found.by_traits.sum()):
+            raise InputError(f"the step of {model.kind} gave a value that is not a finite number")
+
+        moved, by_traits = np.stack(list(traits.values()), axis=2), found.by_traits
+        slopes = np.einsum("pstl,stl->sp", moved[1:] - moved[0], self._sets.to_skills(by_traits))
+        if forgetting.size:  # All skills share it, so the first may carry its part.
+            slopes[0] += (forgetting[1:] - forgetting[0]) @ found.by_forgetting
+        by_skill, by_shared = np.split(slopes / EPSILON, [len(self.by_skill)], axis=1)
+        by_item, information = (self.item_sums(found.by_difficulty**power) for power in (1, 2))
+        gradient = Point(by_skill, by_shared.sum(axis=0), by_item)
+        return Evaluated(found.log_likelihood, gradient, found.posterior, information)
+
+    def estimates(self, point: Point) -> Estimates:
+        priors, values = self.model.every_prior(), self._values(point.skills, point.shared)
+        # A value that is the same for all skills is kept exactly.
+        pooled = {
+            name: float(values[name].mean() if np.ptp(values[name]) else values[name][0])
+            for name in priors
+            if name in values
+        }
+        for (name, prior), free in zip(self.by_skill.items(), self._pooled(point), strict=True):
+            pooled[name] = float(prior.value(np.array(free)))
+        by_skill = {name: values[name] for name in pooled if priors[name].by_skill}
+        fitted = self.items.named(point.items.clip(-MOST_LOGITS, MOST_LOGITS))
+        return Estimates.of(
+            self.log.curriculum.skills, by_skill, pooled, self.fixed_difficulty | fitted
+        )
+
+    def item_sums(self, by_answer: Floats) -> Floats:
+        if not self.items.names:
+            return np.empty(0)
+        sums = np.bincount(self.log.item, by_answer, len(self.log.curriculum.items))
+        return self.items.gather(sums.astype(np.float64))
+
+    def _values(self, skills: Floats, shared: Floats) -> dict[str, Floats]:
+        """Of every parameter, by skill, from the free scale. Leading axes are carried along."""
+        free = {name: skills[..., at] for at, name in enumerate(self.by_skill)}
+        free |= {name: shared[..., at, None] for at, name in enumerate(self.shared)}
+        priors = self.by_skill | self.shared
+        values = self._given | {name: priors[name].value(free[name]) for name in free}
+        return {name: np.broadcast_to(each, skills.shape[:-1]) for name, each in values.items()}
+
+    def _pooled(self, point: Point) -> Floats:
+        prior = Normal.of(self.by_skill)
+        prior_weight = (prior.skill_sd / prior.sd) ** 2
+        pooled: Floats = point.skills.sum(axis=0) + prior_weight * prior.mean
+        return pooled / (len(point.skills) + prior_weight)
+
+    @cached_property
+    def _likelihood(self) -> Likelihood:
+        return self.model.likelihood()
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return list(blocks_of(self.log, self._likelihood.block_size))
+
+    @cached_property
+    def _sets(self) -> SkillSets:
+        return SkillSets.of(self.log.curriculum)
+
+    @cached_property
+    def _given(self) -> dict[str, Floats]:
+        return self.model.parameters_of(self.log.curriculum.skills)
+
+    @cached_property
+    def _difficulty(self) -> Floats:
+        return by_name(self.fixed_difficulty, self.log.curriculum.items)
+
+
+def each_moved(point: Point, step: float) -> tuple[Floats, Floats]:
+    """The skills' and the shared parameters as they are, and then with each moved in turn."""
+    count = point.skills.shape[1]
+    moves = step * np.eye(1 + count + len(point.shared))[:, 1:]
+    return point.skills + moves[:, None, :count], point.shared + moves[:, count:]

@@ -1,0 +1,91 @@
+"""Students' states, moved on by a model's step. The tracer and the population share this."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
+from tutor_sim.base.parts import State, Stateful
+from tutor_sim.models import forgetting
+from tutor_sim.models.step import Step, Traits, attempts_of
+
+if TYPE_CHECKING:
+    from tutor_sim.models.student_model import StudentModel
+
+_OWN = "skill "
+"""Begins the names of the model's own state, so that it may use any."""
+
+
+class Attempts(NamedTuple):
+    """Some students' skills as they stand at some time, with a row for each."""
+
+    student: Ints
+    skill: Ints
+    time: Floats
+    traits: dict[str, Array]
+    state: State
+    retention: Floats | None
+
+
+class Stepping(Stateful):
+    """A tracer has a column for each level of ability. A population has each student's own."""
+
+    @property
+    @abstractmethod
+    def student_model(self) -> "StudentModel":
+        """Whose step it is. It has been prepared."""
+
+    @abstractmethod
+    def traits_of(self, who: Ints, skill: Ints) -> dict[str, Array]: ...
+
+    def arrival(self, traits: dict[str, Floats]) -> State:
+        """The state of new students, from their traits as students × skills × columns."""
+        model, shape = self.student_model, next(iter(traits.values())).shape
+        own = model.arrive(Traits(**traits))
+        state: State = {_OWN + name: np.full(shape, each, np.float64) for name, each in own.items()}
+        state["practised"] = np.zeros(shape[:2], np.bool_)
+        if model.forgets:
+            state["clock"] = forgetting.first_clocks(shape[0], model.values["half_life_days"])
+            state["spacing"] = np.full(shape[0], model.values["spacing"][0])
+        return state
+
+    def skills_now(
+        self, who: Ints, skill: Ints, now: Floats, difficulty: Floats | None = None
+    ) -> Attempts:
+        """On items of some `difficulty`, or else on average ones."""
+        model, traits, retention = self.student_model, self.traits_of(who, skill), None
+        traits["difficulty"] = (
+            np.zeros((len(who), 1)) if difficulty is None else difficulty[:, None]
+        )
+        state = {
+            name.removeprefix(_OWN): table[who, skill]
+            for name, table in self.state.items()
+            if name.startswith(_OWN)
+        }
+        if model.forgets:
+            retention = forgetting.retentions(self.state["clock"], who, skill, now, model.power_law)
+            state |= model.fade(Traits(**traits), state, retention[:, None])
+        return Attempts(who, skill, now, traits, state, retention)
+
+    def chance_known(self, who: Ints, skill: Ints, now: Floats) -> Floats:
+        skills = self.skills_now(who, skill, now)
+        return self.student_model.known(Traits(**skills.traits), skills.state)
+
+    def step(self, who: Ints, item: Ints, now: Floats) -> tuple[Step, Attempts]:
+        model, (answer, skill) = self.student_model, attempts_of(self.curriculum, item)
+        attempts = self.skills_now(who[answer], skill, now[answer], model.difficulty[item[answer]])
+        return Step(model, attempts.traits, attempts.state, answer), attempts
+
+    def finish(self, step: Step, attempts: Attempts, correct: Bools) -> None:
+        """Write the state that the answers leave."""
+        student, skill = attempts.student, attempts.skill
+        first = ~self.state["practised"][student, skill]
+        for name, values in step.state_after(correct, first).items():
+            self.state[_OWN + name][student, skill] = values
+        self.state["practised"][student, skill] = True
+        if attempts.retention is not None:
+            clock, spacing = self.state["clock"], self.state["spacing"][student]
+            forgetting.note_attempt(
+                clock, student, skill, attempts.time, spacing, attempts.retention
+            )
