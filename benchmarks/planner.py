@@ -17,11 +17,12 @@ from harness import Report, cpu_seconds, data, plain_simpy, yardsticks
 from scipy import stats
 
 import tutor_sim as ts
-from tutor_sim.analysis.metrics import METRICS, Interval
+from tutor_sim.analysis.metrics import METRICS
 from tutor_sim.base.errors import InputWarning
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.experiments.arms import arms
 from tutor_sim.tutors.tutor import BatchTutor
+from tutor_sim.stats.intervals import Interval
 
 STUDENTS, PILOTS = 20_000, 10
 HEATS = ((100, 6), (3000, 1))

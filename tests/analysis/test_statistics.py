@@ -6,10 +6,11 @@ import pytest
 from scipy import stats
 
 import tutor_sim as ts
-from tutor_sim.analysis.metrics import METRICS, Interval
+from tutor_sim.analysis.metrics import METRICS
 from tutor_sim.analysis.power import Design, size_tests, units_needed
 from tutor_sim.analysis.verdict import judge
 from tutor_sim.scenario.criteria import Criteria
+from tutor_sim.stats.intervals import Interval
 
 BLANK = dict.fromkeys([*METRICS, "declared", "falsely_declared", "start_score"], 0.0) | {
     "minutes": 50.0,

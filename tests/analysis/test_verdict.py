@@ -6,9 +6,10 @@ import pytest
 from scipy import stats
 
 import tutor_sim as ts
-from tutor_sim.analysis.metrics import METRICS, Interval
+from tutor_sim.analysis.metrics import METRICS
 from tutor_sim.analysis.verdict import judge
 from tutor_sim.scenario.criteria import Criteria
+from tutor_sim.stats.intervals import Interval
 
 STUDENTS = 300
 

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from tutor_sim.analysis.metrics import Interval, metrics_of
+from tutor_sim.analysis.metrics import metrics_of
 from tutor_sim.analysis.trial import ByArm, Trial
 from tutor_sim.analysis.verdict import listed
 from tutor_sim.scenario.criteria import Criteria
+from tutor_sim.stats.intervals import Interval
 
 THIRDS = {
     "learning_rate": ("slow learners", "middling learners", "fast learners"),

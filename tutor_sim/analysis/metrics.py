@@ -3,30 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import special
 
 from tutor_sim._utils.arrays import Array, Floats
 from tutor_sim.data.events import TEST_PREFIX
-
-
-class Interval(NamedTuple):
-    """An estimate with its bounds, 95% unless said. None where the data cannot give one."""
-
-    mean: float | None = None
-    low: float | None = None
-    high: float | None = None
+from tutor_sim.stats.intervals import CONFIDENCE, Interval, Variance, t_interval
 
 
 @dataclass(frozen=True)
 class Metric:
     """A ratio of two totals over students. Without `per`, that is a plain mean.
 
-    `resampled` holds outcomes under refits of the population, numbered in its column `resample`.
-    How far the figure moves between those widens its interval.
+    An interval allows for two errors. That of simulating only so many students follows from each
+    one's influence on the ratio (the delta method). That of fitting the population to a log is
+    the ratio's variance over bootstrap refits. `resampled` holds the outcomes under those refits,
+    which are numbered in its column `resample`.
     """
 
     column: str
@@ -36,18 +29,20 @@ class Metric:
     @property
     def columns(self) -> list[str]:
         """All that it may read."""
-        return [self.column, *filter(None, [self.per]), "classroom", "resample"]
+        own = [self.column, self.per] if self.per else [self.column]
+        return [*own, "classroom", "resample"]
 
     def estimate(self, outcomes: pl.DataFrame, resampled: pl.DataFrame | None = None) -> Interval:
-        mean, influence = self._linearise(outcomes)
-        interval = _interval(mean, _independent(influence, outcomes), self._refits(resampled))
+        mean, influence = self._mean_and_influence(outcomes)
+        variance = _simulation_variance(influence, outcomes)
+        interval = t_interval(mean, variance + Variance.of_bootstrap(self._by_refit(resampled)))
         if interval.low is None or interval.high is None:
             return interval
         low, high = max(interval.low, 0), min(interval.high, 1 if self.is_share else math.inf)
         if self.is_share and mean in (0, 1):
             # Seeing no exception does not prove that there are none: the exact binomial bound.
-            room = 1 - 0.025 ** (1 / len(outcomes))
-            low, high = (0.0, max(high, room)) if mean == 0 else (min(low, 1 - room), 1.0)
+            bound = 1 - ((1 - CONFIDENCE) / 2) ** (1 / len(outcomes))
+            low, high = (0.0, max(high, bound)) if mean == 0 else (min(low, 1 - bound), 1.0)
         return Interval(mean, float(low), float(high))
 
     def difference(
@@ -57,64 +52,58 @@ class Metric:
         resampled: Sequence[pl.DataFrame | None] = (None, None),
         *,
         relative: bool = False,
-        confidence: float = 0.95,
+        confidence: float = CONFIDENCE,
     ) -> Interval:
-        """The two arms have the same students, in the same order. `relative` gives a share."""
-        (mean, influence), (other, other_influence) = map(self._linearise, (outcomes, baseline))
-        refits, other_refits = map(self._refits, resampled)
+        """The paired difference of two arms that have the same students, in the same order.
+
+        A `relative` one is a share of the baseline's figure.
+        """
+        mean, own_influence = self._mean_and_influence(outcomes)
+        baseline_mean, baseline_influence = self._mean_and_influence(baseline)
+        own_refits, baseline_refits = map(self._by_refit, resampled)
         if not relative:
-            change, pull, moves = mean - other, influence - other_influence, refits - other_refits
-        elif other:
-            change, pull = mean / other - 1, (influence - other_influence * mean / other) / other
-            moves = _ratios(refits, other_refits)
+            difference = mean - baseline_mean
+            influence = own_influence - baseline_influence
+            by_refit = own_refits - baseline_refits
+        elif baseline_mean:
+            difference = mean / baseline_mean - 1
+            influence = (own_influence - baseline_influence * mean / baseline_mean) / baseline_mean
+            by_refit = _ratios(own_refits, baseline_refits) - 1
         else:
             return Interval()
-        return _interval(change, _independent(pull, outcomes, baseline), moves, confidence)
+        variance = _simulation_variance(influence, outcomes, baseline)
+        return t_interval(difference, variance + Variance.of_bootstrap(by_refit), confidence)
 
-    def _linearise(self, outcomes: pl.DataFrame) -> tuple[float, Floats]:
-        """The ratio, and how far each student pulls it (the delta method)."""
-        top = outcomes[self.column].to_numpy().astype(np.float64)
-        bottom = outcomes[self.per].to_numpy() if self.per else np.ones(1)
-        if not bottom.any():
-            return math.nan, top
-        ratio = float(top.mean() / bottom.mean())
-        return ratio, (top - ratio * bottom) / bottom.mean()
+    def _mean_and_influence(self, outcomes: pl.DataFrame) -> tuple[float, Floats]:
+        """To first order, the ratio's error is the mean of the students' influences."""
+        numerator = outcomes[self.column].to_numpy().astype(np.float64)
+        denominator = outcomes[self.per].to_numpy() if self.per else np.ones(1)
+        if not denominator.any():
+            return math.nan, numerator
+        ratio = float(numerator.mean() / denominator.mean())
+        return ratio, (numerator - ratio * denominator) / denominator.mean()
 
-    def _refits(self, resampled: pl.DataFrame | None) -> Floats:
+    def _by_refit(self, resampled: pl.DataFrame | None) -> Floats:
         if resampled is None or resampled.is_empty():
             return np.empty(0)
         resample = resampled["resample"].to_numpy()
-        bottom = resampled[self.per].to_numpy() if self.per else None
-        top = np.bincount(resample, resampled[self.column].to_numpy())
-        return _ratios(top, np.bincount(resample, bottom))
+        numerator = resampled[self.column].to_numpy()
+        denominator = resampled[self.per].to_numpy() if self.per else None
+        return _ratios(np.bincount(resample, numerator), np.bincount(resample, denominator))
 
 
-def _ratios(top: Array, bottom: Array) -> Floats:
-    return np.asarray(np.divide(top, bottom, out=np.full(len(top), np.nan), where=bottom != 0))
+def _ratios(numerator: Array, denominator: Array) -> Floats:
+    undefined = np.full(len(numerator), np.nan)
+    return np.asarray(np.divide(numerator, denominator, out=undefined, where=denominator != 0))
 
 
-def _independent(influence: Floats, *arms: pl.DataFrame) -> Floats:
+def _simulation_variance(influence: Floats, *arms: pl.DataFrame) -> Variance:
     """Students who share a teacher affect each other, so each class then counts once."""
     for arm in arms:
         if arm["classroom"].count():
-            totals = np.bincount(arm["classroom"].rle_id().to_numpy(), influence)
-            return np.asarray(totals * len(totals) / len(influence))
-    return influence
-
-
-def _interval(mean: float, influence: Floats, refits: Floats, confidence: float = 0.95) -> Interval:
-    """The simulation's variance and the fit's add up, with Satterthwaite's degrees of freedom."""
-    if math.isnan(mean):
-        return Interval()
-    if (count := len(influence)) < 2:
-        return Interval(mean)
-    variance, freedom = float(influence.var(ddof=1)) / count, count - 1.0
-    refits = refits[~np.isnan(refits)]
-    if len(refits) > 1 and (fit := float(refits.var(ddof=1))) > 1e-100:
-        freedom = (variance + fit) ** 2 / (variance**2 / freedom + fit**2 / (len(refits) - 1))
-        variance += fit
-    margin = float(special.stdtrit(freedom, (1 + confidence) / 2)) * math.sqrt(variance)
-    return Interval(mean, mean - margin, mean + margin)
+            by_class = np.bincount(arm["classroom"].rle_id().to_numpy(), influence)
+            return Variance.of_mean(by_class * len(by_class) / len(influence))
+    return Variance.of_mean(influence)
 
 
 METRICS = {

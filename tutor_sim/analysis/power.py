@@ -9,9 +9,9 @@ import polars as pl
 from pydantic import Field
 from scipy import special
 
-from tutor_sim.analysis.metrics import Interval
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.base.settings import Settings
+from tutor_sim.stats.intervals import Interval
 
 _MOST_UNITS = 10**9
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from tutor_sim.analysis.metrics import Interval, metric_named
+from tutor_sim.analysis.metrics import metric_named
+from tutor_sim.stats.intervals import CONFIDENCE, Interval
 
 ByArm = dict[tuple[str, str], pl.DataFrame]
 """A row per student, by population and tutor."""
@@ -45,13 +46,16 @@ class Trial:
         relative: bool = False,
         among: int = 1,
     ) -> Interval:
-        """From `other`, or the baseline. `among` such intervals all hold 95% of the time."""
-        (own, refits), (others, other_refits) = (
-            self._outcomes(metric, (population, each))
-            for each in (tutor, self.baseline if other is None else other)
-        )
+        """The paired difference from `other`, or from the baseline.
+
+        By Bonferroni's correction, `among` such intervals all hold together 95% of the time.
+        """
+        own, own_refits = self._outcomes(metric, (population, tutor))
+        rival = self.baseline if other is None else other
+        theirs, their_refits = self._outcomes(metric, (population, rival))
+        confidence = 1 - (1 - CONFIDENCE) / among
         return metric_named(metric).difference(
-            own, others, (refits, other_refits), relative=relative, confidence=1 - 0.05 / among
+            own, theirs, (own_refits, their_refits), relative=relative, confidence=confidence
         )
 
     def _outcomes(

@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from tutor_sim.analysis.metrics import Interval
 from tutor_sim.analysis.trial import Trial
 from tutor_sim.base.errors import some_of
 from tutor_sim.scenario.criteria import Criteria
+from tutor_sim.stats.intervals import Interval
 
 BETTER, WORSE, TRADE_OFF = "better", "worse", "trade-off"
 EQUIVALENT, NOT_CLEAR, DISAGREE = "equivalent", "not clear", "populations disagree"

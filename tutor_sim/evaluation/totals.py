@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 import polars as pl
-from scipy import special
 
 from tutor_sim._utils.arrays import Bools, Floats
 from tutor_sim.data.log import ResponseLog
@@ -17,6 +16,7 @@ from tutor_sim.evaluation.scores import (
     ratio,
 )
 from tutor_sim.evaluation.splits import people
+from tutor_sim.stats.intervals import Variance, t_interval
 
 
 class Totals:
@@ -55,15 +55,20 @@ class Totals:
         return pl.DataFrame(self.scores, infer_schema_length=None).cast({pl.Null: pl.Float64})
 
     def estimates(self, baseline: "Totals | None" = None) -> pl.DataFrame:
-        """Each of SCORES, less a baseline's, with a 95% interval over the students."""
-        mean, influence = self._mean_and_influence()
+        """Each of SCORES, or its paired difference from a baseline's, with a 95% interval."""
+        means, influence = self._mean_and_influence()
         if baseline is not None:
-            other_mean, other_influence = baseline._mean_and_influence()
-            mean, influence = mean - other_mean, influence - other_influence
-        count = len(np.unique(self.person[self.times_held_out > 0]))
-        margin = special.stdtrit(count - 1, 0.975) * np.sqrt((influence**2).sum(axis=0))
-        columns = {"metric": SCORES, "mean": mean, "low": mean - margin, "high": mean + margin}
-        return pl.DataFrame(columns, nan_to_null=True)
+            baseline_means, baseline_influence = baseline._mean_and_influence()
+            means, influence = means - baseline_means, influence - baseline_influence
+        # Students are independent, so their squared influences add up to the variance.
+        variances = (influence**2).sum(axis=0)
+        freedom = len(np.unique(self.person[self.times_held_out > 0])) - 1
+        rows = [
+            (name, *t_interval(mean, Variance(variance, freedom)))
+            for name, mean, variance in zip(SCORES, means.tolist(), variances.tolist(), strict=True)
+        ]
+        schema = {"metric": str, "mean": float, "low": float, "high": float}
+        return pl.DataFrame(rows, schema, orient="row")
 
     def _mean_and_influence(self) -> tuple[Floats, Floats]:
         values = np.array([[split[name] for name in SCORES] for split in self.scores], float)

@@ -11,6 +11,7 @@ from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.problem import Answer
+from tutor_sim.stats.intervals import bootstrap_bounds
 
 RESAMPLES = 2_000
 UNITS: dict[str, Callable[[Answer], str]] = {
@@ -87,17 +88,13 @@ def class_scores(
     hits = both + (true + given == 0)
     shares = hits / np.maximum(true, 1), hits / np.maximum(given, 1), np.ones(len(hits))
     by_unit = np.column_stack([np.bincount(units, share) for share in shares])
-    rng = np.random.default_rng(0)
-    resampled = [
-        by_unit[rng.integers(len(by_unit), size=len(by_unit))].sum(0) for _ in range(RESAMPLES)
-    ]
-    low, high = np.quantile(_f(np.array(resampled).T), [0.025, 0.975])
+    low, high = bootstrap_bounds(_f, by_unit, RESAMPLES)
     return {
         "recall": float(shares[0].mean()),
         "precision": float(shares[1].mean()),
         "f": float(_f(by_unit.sum(axis=0))),
-        "low": float(low),
-        "high": float(high),
+        "low": low,
+        "high": high,
         "micro_f": float(2 * both.sum() / max(true.sum() + given.sum(), 1)),
     }
 
