@@ -17,6 +17,7 @@ import tutor_sim as ts
 from tutor_sim.engine.sample import Sample
 from tutor_sim.reports.dashboard import screen as dashboard
 from tutor_sim.reports.dashboard.board import Board
+from tutor_sim.reports.dashboard.following import REDRAW_SECONDS
 from tutor_sim.store.reader import open_run
 from tutor_sim.store.writer import RunWriter
 
@@ -53,7 +54,7 @@ def drawing_share(db: Path, width: int, height: int) -> float:
     with open_run(db) as run:
         drawing = dashboard.Dashboard(Board.of_run(run))
     console = Console(file=io.StringIO(), force_terminal=True, width=width, height=height)
-    return cpu_seconds(lambda: console.print(drawing), 10) / dashboard.REDRAW_SECONDS
+    return cpu_seconds(lambda: console.print(drawing), 10) / REDRAW_SECONDS
 
 
 def main(scratch: Path) -> None:

@@ -20,9 +20,9 @@ import tutor_sim as ts
 from tutor_sim.analysis.metrics import METRICS
 from tutor_sim.base.errors import InputWarning
 from tutor_sim.engine.simulation import simulate
-from tutor_sim.experiments.arms import arms
-from tutor_sim.tutors.tutor import BatchTutor
+from tutor_sim.experiments.arms import fitted_worlds
 from tutor_sim.stats.intervals import Interval
+from tutor_sim.tutors.tutor import BatchTutor
 
 STUDENTS, PILOTS = 20_000, 10
 HEATS = ((100, 6), (3000, 1))
@@ -44,7 +44,7 @@ class Field:
         tutors = {kind: {"tracer": {"kind": kind}} for kind in contests.TRACERS}
         self._scenario = ts.load_scenario(source, changes | {"seed": seed, "tutors": tutors})
         self._tracers = {
-            (arm.population, arm.tutor): arm.world.tutor.tracer for arm in arms(self._scenario)
+            arm.key: world.tutor.tracer for arm, world in fitted_worlds(self._scenario).items()
         }
         self.populations = list(self._scenario.populations)
         self._outcomes = cache(self._simulate)

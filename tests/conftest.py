@@ -15,7 +15,7 @@ from tutor_sim.cli import main
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
 from tutor_sim.engine.simulation import simulate
-from tutor_sim.experiments.arms import arms
+from tutor_sim.experiments.arms import fitted_worlds
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -83,7 +83,7 @@ def play():
     def chunk(population, tutor, **settings):
         arm = {"populations": {"p": population}, "tutors": {"t": tutor}}
         scenario = ts.load_scenario({"students": 1, "curriculum": {"skills": 1}} | arm | settings)
-        world = next(arms(scenario)).world
+        (world,) = fitted_worlds(scenario).values()
         return simulate(world, range(scenario.students), record=scenario.students)
 
     return chunk

@@ -9,6 +9,7 @@ import tutor_sim as ts
 from tutor_sim.analysis.metrics import METRICS
 from tutor_sim.analysis.power import Design, size_tests, units_needed
 from tutor_sim.analysis.verdict import judge
+from tutor_sim.data.arm import Arm, Repeat
 from tutor_sim.scenario.criteria import Criteria
 from tutor_sim.stats.intervals import Interval
 
@@ -31,8 +32,15 @@ def outcomes(**columns):
     return given.with_columns(**{name: BLANK[name] for name in BLANK if name not in columns})
 
 
-def result_of(by_arm, **others):
-    return ts.RunResult(None, by_arm, {arm: {} for arm in by_arm}, **others)
+def result_of(by_arm, resampled=(), **others):
+    arms = [Arm(*key, outcomes=[frame]) for key, frame in by_arm.items()]
+    for key, frame in dict(resampled).items():
+        each = len(frame) // frame["resample"].n_unique()
+        students = frame.drop("resample").with_row_index("student")
+        arms.append(
+            Arm(*key, repeat=Repeat.RESAMPLED, students_per_refit=each, outcomes=[students])
+        )
+    return ts.RunResult(arms, **others)
 
 
 def t_interval(values, confidence=0.95):

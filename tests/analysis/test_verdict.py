@@ -8,6 +8,7 @@ from scipy import stats
 import tutor_sim as ts
 from tutor_sim.analysis.metrics import METRICS
 from tutor_sim.analysis.verdict import judge
+from tutor_sim.data.arm import Arm
 from tutor_sim.scenario.criteria import Criteria
 from tutor_sim.stats.intervals import Interval
 
@@ -23,7 +24,7 @@ def result_of(arms):
         ).with_columns(classroom=None, subgroup=None)
         for arm, (score, minutes) in arms.items()
     }
-    return ts.RunResult(None, by_arm, {arm: {} for arm in arms})
+    return ts.RunResult([Arm(*key, outcomes=[frame]) for key, frame in by_arm.items()])
 
 
 def noisy(score, minutes, seed):

@@ -105,7 +105,11 @@ def test_the_fits_error_stays_however_many_students_are_simulated(scenario):
         for each in result.resampled.values()
     ]
     spread = (refits[1]["minutes"] - refits[0]["minutes"]).std()
-    assert width(result) > 2 * 1.96 * spread > 2 * width(replace(result, resampled={}))
+    assert (
+        width(result)
+        > 2 * 1.96 * spread
+        > 2 * width(replace(result, every_arm=[*result.arms.values()]))
+    )
 
 
 def test_refits_in_shared_waves_are_the_refits_one_by_one(scenario):

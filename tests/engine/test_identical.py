@@ -7,7 +7,7 @@ import pytest
 import tutor_sim as ts
 from tests.engine.plain_model import PlainSchool
 from tutor_sim.engine.simulation import simulate
-from tutor_sim.experiments.arms import arms
+from tutor_sim.experiments.arms import fitted_worlds
 
 BKT = {"kind": "bkt", "prior": 0.2, "learn": 0.15, "guess": 0.2, "slip": 0.1}
 SESSIONS = {"sessions": 5, "minutes": 9}
@@ -35,7 +35,8 @@ SCHOOL = {
 
 
 def world_of(settings, changes=None):
-    return next(arms(ts.load_scenario(settings, changes))).world
+    world, *_ = fitted_worlds(ts.load_scenario(settings, changes)).values()
+    return world
 
 
 def assert_same(one, other):
@@ -47,11 +48,10 @@ def assert_same(one, other):
 
 @pytest.mark.parametrize("width", [1, 7])
 def test_wave_width_changes_nothing_in_the_quickstart(width):
-    for arm in arms(
-        ts.load_scenario("quickstart", {"pilot.students": 30, "curriculum": {"skills": 8}})
-    ):
-        wide = simulate(arm.world, range(9), record=9, wave_width=4096)
-        assert_same(wide, simulate(arm.world, range(9), record=9, wave_width=width))
+    scenario = ts.load_scenario("quickstart", {"pilot.students": 30, "curriculum": {"skills": 8}})
+    for world in fitted_worlds(scenario).values():
+        wide = simulate(world, range(9), record=9, wave_width=4096)
+        assert_same(wide, simulate(world, range(9), record=9, wave_width=width))
 
 
 @pytest.mark.parametrize("width", [1, 7])

@@ -10,7 +10,7 @@ import pytest
 
 import tutor_sim as ts
 from tutor_sim._utils import workers
-from tutor_sim.experiments import arms
+from tutor_sim.experiments import chunks
 
 SCENARIO = """
 students = 120
@@ -50,7 +50,7 @@ def contents(db):
 
 @pytest.fixture
 def scenario(tmp_path, monkeypatch):
-    monkeypatch.setattr(arms, "_MOST_RECORDED_CELLS", 60)
+    monkeypatch.setattr(chunks, "_MOST_RECORDED_CELLS", 60)
     (tmp_path / "worker_rules.py").write_text(PLUG_IN)
     (tmp_path / "scenario.toml").write_text(SCENARIO)
     return ts.load_scenario(tmp_path / "scenario.toml")
@@ -62,12 +62,12 @@ def expected(scenario, tmp_path):
     return contents(tmp_path / "expected.sqlite")
 
 
-def interrupt_after(chunks):
+def interrupt_after(count):
     seen = []
 
     def watcher(arm, chunk):
         seen.append(chunk)
-        if len(seen) == chunks:
+        if len(seen) == count:
             raise KeyboardInterrupt
 
     return watcher
@@ -147,9 +147,9 @@ def test_dask_gives_the_same_database_though_a_worker_is_killed(
 
 def test_resuming_ends_in_the_uninterrupted_run(scenario, expected, tmp_path):
     db = tmp_path / "runs.sqlite"
-    for chunks in (2, 5, 1):
+    for count in (2, 5, 1):
         with pytest.raises(KeyboardInterrupt):
-            ts.run(scenario, db, resume=True, watcher=interrupt_after(chunks))
+            ts.run(scenario, db, resume=True, watcher=interrupt_after(count))
         assert ts.runs(db)["status"].to_list() == ["interrupted"]
         with pytest.raises(ts.InputError, match="interrupted"):
             ts.load_run(db)

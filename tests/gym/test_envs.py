@@ -6,7 +6,7 @@ import pytest
 
 import tutor_sim as ts
 from tutor_sim.engine.simulation import simulate
-from tutor_sim.experiments.arms import arms
+from tutor_sim.experiments.arms import fitted_worlds
 
 gymnasium = pytest.importorskip("gymnasium")
 
@@ -62,8 +62,9 @@ def test_episodes_are_the_engines_students(scenario):
         returns |= dict(zip(numbers[over], running[over], strict=True))
         running[over], was_over = 0, over
 
-    (arm,) = arms(ts.load_scenario(scenario, {"tutors.bkt.sequencer": Weakest()}))
-    run = simulate(arm.world, range(300), prefix="gym-5-").outcomes
+    steered = ts.load_scenario(scenario, {"tutors.bkt.sequencer": Weakest()})
+    (world,) = fitted_worlds(steered).values()
+    run = simulate(world, range(300), prefix="gym-5-").outcomes
     expected = run["test_score"] - run["start_score"] - 0.01 * run["minutes"]
     assert [returns[number] for number in range(300)] == pytest.approx(expected.to_list())
 

@@ -48,7 +48,7 @@ def db(tmp_path_factory):
 
 def events(db, tutor, table):
     with open_run(db) as run:
-        return run.table(table, arm=run.arms(tutor=tutor)[0].arm).drop("arm")
+        return run.table(table, arm=run.arms(tutor=tutor)[0].number).drop("arm")
 
 
 def count(db, table):

@@ -11,7 +11,9 @@ from rich.console import Console
 from sklearn.metrics import roc_auc_score
 
 import tutor_sim as ts
+from tutor_sim.data.arm import Arm
 from tutor_sim.data.summary import Summary
+from tutor_sim.reports.dashboard import following
 from tutor_sim.reports.dashboard import screen as dashboard
 from tutor_sim.reports.dashboard.board import Board
 from tutor_sim.store.reader import open_run
@@ -28,7 +30,7 @@ SCENARIO = {
 
 def summaries(db):
     with open_run(db) as run:
-        return [run.summary(arm.arm) for arm in run.arms()]
+        return [run.summary(arm) for arm in run.arms()]
 
 
 def test_a_summary_agrees_with_the_events_and_needs_none(tmp_path):
@@ -67,7 +69,7 @@ def drawn(board, width, height, encoding="utf-8"):
 @pytest.mark.parametrize(("width", "height"), [(80, 24), (160, 50), (60, 10)])
 def test_fifty_arms_and_a_thousand_skills_fit(width, height):
     arms = list(product(["[red]学生\x1b[2J\n" * 5], [f"at={n / 100}" for n in range(50)]))
-    board = Board("big", dict.fromkeys(arms, 100))
+    board = Board("big", [Arm(*key, students=100) for key in arms])
     curve, forecasts = np.full((2, 20), 50), np.array([[30, 10], [10, 30]])
     for arm in arms[:30]:
         board.add(arm, Summary(100, 9, 50, 5, 0.0, np.arange(1000) // 10, curve, forecasts))
@@ -93,7 +95,7 @@ def test_speed_and_time_left_count_only_new_work(monkeypatch):
         monkeypatch.setattr("time.monotonic", lambda: at)
         board.add(("a", "b"), Summary(20, 1000, 0, 0, 0.0, *np.zeros((3, 1))))
 
-    board = Board("resumed", {("a", "b"): 100})
+    board = Board("resumed", [Arm("a", "b", students=100)])
     add(at=0)
     board.start_clock()
     add(at=10)
@@ -101,7 +103,7 @@ def test_speed_and_time_left_count_only_new_work(monkeypatch):
 
 
 def test_a_piped_run_prints_plain_lines(cli, monkeypatch):
-    monkeypatch.setattr(dashboard, "_FIRST_LINE_SECONDS", 0)
+    monkeypatch.setattr(following, "_FIRST_LINE_SECONDS", 0)
     printed = cli("run", "quickstart", "--students", 20, "--set", "pilot.students=30", "--json")
     assert printed.json["run"] == 1
     (line,) = (each for each in printed.err.splitlines() if not each.startswith("Warning"))

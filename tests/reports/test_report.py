@@ -157,5 +157,7 @@ def test_a_sweeps_report_says_when_its_winner_lost_on_fresh_students():
     }
     won = ts.run(scenario)
     assert "and fresh students confirm it" in won._repr_html_()
-    lost = replace(won, fresh=dict(zip(won.fresh, reversed(won.fresh.values()), strict=True)))
+    *others, first, second = won.every_arm
+    swapped = replace(first, outcomes=second.outcomes), replace(second, outcomes=first.outcomes)
+    lost = replace(won, every_arm=[*others, *swapped])
     assert "but it lost on fresh students" in lost._repr_html_()

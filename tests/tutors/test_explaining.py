@@ -7,7 +7,7 @@ import pytest
 import tutor_sim as ts
 from tutor_sim.data.evidence import NOT_UNDERSTOOD, Explaining
 from tutor_sim.data.roster import Roster
-from tutor_sim.experiments.arms import arms
+from tutor_sim.experiments.arms import fitted_worlds
 from tutor_sim.tutors.sequencers.explain import information
 
 BKT = {"kind": "bkt", "prior": 0.3, "learn": 0.2, "guess": 0.49, "slip": 0.1}
@@ -21,7 +21,8 @@ def test_evidence_follows_bayes_rule(kind):
     scenario = ts.load_scenario(
         SMALL | {"populations": {"p": "bkt"}, "tutors": {"t": {"tracer": kind}}}
     )
-    tracer = next(arms(scenario)).world.tutor.tracer.start(scenario.curriculum, Roster(list("abc")))
+    world, *_ = fitted_worlds(scenario).values()
+    tracer = world.tutor.tracer.start(scenario.curriculum, Roster(list("abc")))
     who, zeros, later = np.arange(3), np.zeros(3, int), np.full(3, 86_400.0)
     tracer.observe(who, zeros, np.ones(3, bool), np.zeros(3))
     before, odds = tracer.belief(who, zeros, later), np.array([4, 1, 0.25])

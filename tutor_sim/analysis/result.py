@@ -1,9 +1,10 @@
 """What a run found."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from pathlib import Path
+from typing import Any, Self
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from tutor_sim.analysis import harm, robustness, verdict
 from tutor_sim.analysis.harm import Group
 from tutor_sim.analysis.metrics import metrics_of
 from tutor_sim.analysis.trial import ByArm, Trial
-from tutor_sim.data.events import Repeat
+from tutor_sim.data.arm import Arm, ArmKey, Repeat
 from tutor_sim.scenario.criteria import Criteria
 from tutor_sim.store.reader import StoredRun
 
@@ -19,61 +20,66 @@ _ARM = {"population": pl.String, "tutor": pl.String}
 _BOUNDS = {"low": pl.Float64, "high": pl.Float64}
 
 
-class ArmResult(NamedTuple):
-    name: tuple[str, str]
-    outcomes: pl.DataFrame
-    faults: dict[str, list[str]]
-    repeat: Repeat | None
-    students_per_refit: int | None
-
-
 @dataclass(frozen=True, repr=False)
 class RunResult:
-    run: int | None
-    """The run's number in its database, if it has one."""
-    by_arm: ByArm
-    """Each student's outcomes, by population and tutor."""
-    faults: dict[tuple[str, str], dict[str, list[str]]]
-    """For each arm, the skills on which its mastery rule could not work, by cause."""
+    """Every figure follows from the arms, whether they were just simulated or were stored."""
+
+    every_arm: Sequence[Arm]
+    """With the repeats."""
     criteria: Criteria = field(default_factory=Criteria)
     """The verdict's two metrics, and their margins."""
-    resampled: ByArm = field(default_factory=dict)
-    """For calibrated populations, further students under each refit."""
-    fresh: ByArm = field(default_factory=dict)
-    """After a sweep, new students under the baseline and the winner."""
     caveats: tuple[str, ...] = ()
     """What a calibration assumed, and where its populations were unlike the log."""
-
-    @classmethod
-    def of(
-        cls, run: int | None, arms: Iterable[ArmResult], criteria: Criteria, caveats: Sequence[str]
-    ) -> Self:
-        result = cls(run, {}, {}, criteria, caveats=tuple(caveats))
-        for name, outcomes, faults, repeat, students_per_refit in arms:
-            if repeat is None:
-                result.by_arm[name], result.faults[name] = outcomes, faults
-            elif repeat is Repeat.RESAMPLED:
-                resample = pl.col("student") // students_per_refit
-                result.resampled[name] = outcomes.with_columns(resample=resample)
-            elif len(outcomes):
-                result.fresh[name] = outcomes
-        return result
+    name: str = "scenario"
+    seed: int | None = None
+    db: Path | None = None
+    """The database that holds the run's events, if it has one."""
+    run: int | None = None
+    """The run's number there."""
 
     @classmethod
     def load(cls, run: StoredRun) -> Self:
-        arms = (
-            ArmResult(
-                (arm.population, arm.tutor),
-                run.outcomes(arm),
-                arm.faults,
-                arm.repeat,
-                arm.students_per_refit,
-            )
-            for arm in run.every_arm
+        for arm in run.every_arm:
+            run.read_finished(arm)
+        return cls(
+            run.every_arm,
+            Criteria.read(run.scenario.get("verdict", {}), run),
+            caveats=tuple(run.scenario.get("calibration", {}).get("caveats", ())),
+            name=run.details["name"],
+            seed=run.details["seed"],
+            db=run.path.resolve(),
+            run=run.run,
         )
-        criteria = Criteria.read(run.scenario.get("verdict", {}), run)
-        caveats = run.scenario.get("calibration", {}).get("caveats", ())
-        return cls.of(run.run, arms, criteria, caveats)
+
+    @cached_property
+    def arms(self) -> dict[ArmKey, Arm]:
+        """By population and tutor, without the repeats."""
+        return {arm.key: arm for arm in self.every_arm if not arm.repeat}
+
+    @cached_property
+    def by_arm(self) -> ByArm:
+        """Each student's outcomes, by population and tutor."""
+        return {key: _joined(arm.outcomes) for key, arm in self.arms.items()}
+
+    @cached_property
+    def resampled(self) -> ByArm:
+        """For calibrated populations, further students under each refit."""
+        return {
+            arm.key: _joined(arm.outcomes).with_columns(
+                resample=pl.col("student") // arm.students_per_refit
+            )
+            for arm in self._repeats(Repeat.RESAMPLED)
+        }
+
+    @cached_property
+    def fresh(self) -> ByArm:
+        """After a sweep, new students under the baseline and the winner."""
+        return {arm.key: _joined(arm.outcomes) for arm in self._repeats(Repeat.FRESH)}
+
+    @property
+    def faults(self) -> dict[ArmKey, dict[str, list[str]]]:
+        """For each arm, the skills on which its mastery rule could not work, by cause."""
+        return {key: arm.faults for key, arm in self.arms.items()}
 
     @property
     def responses(self) -> int:
@@ -82,7 +88,7 @@ class RunResult:
     @property
     def outcomes(self) -> pl.DataFrame:
         """A row per arm and student."""
-        return pl.concat(
+        return _joined(
             frame.select(pl.lit(population).alias("population"), pl.lit(tutor).alias("tutor"), "*")
             for (population, tutor), frame in self.by_arm.items()
         )
@@ -161,15 +167,23 @@ class RunResult:
     @cached_property
     def confirmation(self) -> "RunResult | None":
         """After a sweep, its winner against the baseline, on students who did not pick it."""
-        if not self.fresh:
+        arms = [
+            replace(arm, repeat=None, faults=self.arms[arm.key].faults)
+            for arm in self._repeats(Repeat.FRESH)
+        ]
+        if not arms:
             return None
-        faults = {arm: self.faults[arm] for arm in self.fresh}
-        return RunResult(self.run, self.fresh, faults, self.criteria, self.resampled)
+        # Fresh students leave no events.
+        return replace(self, every_arm=arms + self._repeats(Repeat.RESAMPLED), db=None)
 
     @property
     def confirmed(self) -> bool:
         """Whether a sweep's winner wins again on the fresh students."""
         return self.confirmation is not None and self.confirmation.winner == self.winner
+
+    def _repeats(self, repeat: Repeat) -> list[Arm]:
+        """Those that have been simulated."""
+        return [arm for arm in self.every_arm if arm.repeat is repeat and arm.outcomes]
 
     @cached_property
     def _trial(self) -> Trial:
@@ -183,15 +197,13 @@ class RunResult:
         metrics = self.metrics.partition_by(*_ARM, as_dict=True, include_key=False)
         arms = [
             {
-                "population": population,
-                "tutor": tutor,
-                "students": len(outcomes),
-                "faults": self.faults[population, tutor],
-                "metrics": {
-                    row.pop("metric"): row for row in metrics[population, tutor].to_dicts()
-                },
+                "population": arm.population,
+                "tutor": arm.tutor,
+                "students": len(self.by_arm[key]),
+                "faults": arm.faults,
+                "metrics": {row.pop("metric"): row for row in metrics[key].to_dicts()},
             }
-            for (population, tutor), outcomes in self.by_arm.items()
+            for key, arm in self.arms.items()
         ]
         return {
             "run": self.run,
@@ -202,12 +214,16 @@ class RunResult:
             "frontier": self.frontier.to_dicts(),
             "robustness": {"matrix": self.robustness.to_dicts(), "flips": self.flips.to_dicts()},
             "harm": {"warnings": self.harm_warnings, "groups": self.harm.to_dicts()},
-            "sweep": self.confirmation
-            and {
-                "winner": self.winner,
-                "confirmed": self.confirmed,
-                "confirmation": self.confirmation._verdict_dict(),
-            },
+            "sweep": self._sweep_dict(),
+        }
+
+    def _sweep_dict(self) -> dict[str, Any] | None:
+        if self.confirmation is None:
+            return None
+        return {
+            "winner": self.winner,
+            "confirmed": self.confirmed,
+            "confirmation": self.confirmation._verdict_dict(),
         }
 
     def _verdict_dict(self) -> dict[str, Any]:
@@ -221,3 +237,8 @@ class RunResult:
     def __repr__(self) -> str:
         means = self.metrics.pivot("metric", index=list(_ARM), values="mean")
         return f"{self.responses:,} responses\n{means}\n{self.headline}"
+
+
+def _joined(outcomes: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """In a resumed run, stored outcomes have wider types than new ones, and in another order."""
+    return pl.concat(outcomes, how="diagonal_relaxed")

@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from tutor_sim.base.errors import InputError
-from tutor_sim.store.reader import StoredArm, StoredRun
+from tutor_sim.data.arm import Arm
+from tutor_sim.store.reader import StoredRun
 
 _ARM_COLUMNS = ("run", "arm", "population", "tutor", "student")
 _WHY = {
@@ -34,10 +35,10 @@ class Story:
     explanations: pl.DataFrame
 
     @classmethod
-    def load(cls, run: StoredRun, arm: StoredArm, student: int | str) -> "Story":
+    def load(cls, run: StoredRun, arm: Arm, student: int | str) -> "Story":
         number = _number(run, arm, str(student))
         responses, decisions, visits, explanations = (
-            run.table(view, arm=arm.arm, student=number).drop(_ARM_COLUMNS).sort(order)
+            run.table(view, arm=arm.number, student=number).drop(_ARM_COLUMNS).sort(order)
             for view, order in (
                 ("named_responses", "step"),
                 ("named_decisions", "number"),
@@ -62,13 +63,13 @@ class Story:
         return {"population": self.population, "tutor": self.tutor, **tables}
 
 
-def _number(run: StoredRun, arm: StoredArm, student: str) -> int:
+def _number(run: StoredRun, arm: Arm, student: str) -> int:
     if run.status == "live":
-        found = run.table("students", "student", arm=arm.arm, name=student)
+        found = run.table("students", "student", arm=arm.number, name=student)
         if found.is_empty():
             raise InputError(f"{run} has no student {student!r}")
         return int(found.item())
-    recorded = run.details["recorded"]
+    recorded = arm.recorded
     if not (student.isdecimal() and int(student) < recorded):
         kept = f"students 0 to {recorded - 1}" if recorded else "nobody (--record none)"
         raise InputError(f"{run} has no events for student {student}. It recorded {kept}")

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from tutor_sim.analysis.metrics import metric_named
+from tutor_sim.data.arm import ArmKey
 from tutor_sim.stats.intervals import CONFIDENCE, Interval
 
-ByArm = dict[tuple[str, str], pl.DataFrame]
+ByArm = dict[ArmKey, pl.DataFrame]
 """A row per student, by population and tutor."""
 
 
@@ -58,9 +59,7 @@ class Trial:
             own, theirs, (own_refits, their_refits), relative=relative, confidence=confidence
         )
 
-    def _outcomes(
-        self, metric: str, arm: tuple[str, str]
-    ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    def _outcomes(self, metric: str, arm: ArmKey) -> tuple[pl.DataFrame, pl.DataFrame | None]:
         """An arm's and its resampled ones. A group copies only the columns that the metric uses."""
 
         def of_group(frame: pl.DataFrame) -> pl.DataFrame:

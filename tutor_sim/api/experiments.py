@@ -14,7 +14,7 @@ from tutor_sim.experiments.runner import Watcher, run_scenario
 from tutor_sim.scenario import library
 from tutor_sim.scenario.scenario import Scenario
 from tutor_sim.store.database import is_database
-from tutor_sim.store.reader import list_runs as runs
+from tutor_sim.store.listing import list_runs as runs
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.specs import with_safe_changes
 

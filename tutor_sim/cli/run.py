@@ -28,7 +28,7 @@ def run(
     """Simulate every population with every tutor, and compare the tutors."""
     from tutor_sim import api
     from tutor_sim.base.settings import parse_assignments
-    from tutor_sim.reports.dashboard.screen import following
+    from tutor_sim.reports.dashboard.following import following
     from tutor_sim.reports.runs import show_run
     from tutor_sim.reports.terminal import show, show_json
 

@@ -6,7 +6,7 @@ from tutor_sim.cli.options import DEFAULT_DB, Database, Json
 def runs(db: Database = DEFAULT_DB, json: Json = False) -> None:
     """List the runs in a database."""
     from tutor_sim.reports.terminal import show, show_json, table
-    from tutor_sim.store.reader import list_runs
+    from tutor_sim.store.listing import list_runs
 
     stored = list_runs(db)
     if json:

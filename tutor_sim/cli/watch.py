@@ -7,6 +7,7 @@ from tutor_sim.cli.options import DEFAULT_DB, Database, RunNumber
 @app.command(rich_help_panel=RESULTS)
 def watch(db: Database = DEFAULT_DB, run: RunNumber = None) -> None:
     """Follow a run from another terminal. Exits with 1 if the run was interrupted."""
-    from tutor_sim.reports.dashboard import screen as dashboard
+    from tutor_sim.reports.dashboard import following
 
-    raise typer.Exit(int(dashboard.watch(db, run).status == "interrupted"))
+    if following.watch(db, run).status == "interrupted":
+        raise typer.Exit(1)

@@ -1,7 +1,7 @@
 """What tutors decide, and what a simulation hands to the store."""
 
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum
+from enum import IntEnum
 
 import polars as pl
 
@@ -32,13 +32,6 @@ class Status(IntEnum):
     SET_ASIDE = 2
     CAPPED = 3
     OUT_OF_ITEMS = 4
-
-
-class Repeat(StrEnum):
-    """Why an arm is run a second time, with no events, to qualify its figures."""
-
-    RESAMPLED = "resampled"
-    FRESH = "fresh students"
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,19 @@ import polars as pl
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError
 from tutor_sim.base.settings import Reading
+from tutor_sim.data.arm import Arm
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.evaluation.assess import Novelty, Split, assess_predictions, forecast
 from tutor_sim.evaluation.evaluate import Progress
 from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.evaluation.totals import Totals
 from tutor_sim.logs.runs import run_log
-from tutor_sim.store.reader import StoredArm, StoredRun
+from tutor_sim.store.reader import StoredRun
 from tutor_sim.tracers.replay import Wave
 from tutor_sim.tracers.tracer import Tracer
 
 
-def evaluate_run(
-    run: StoredRun, arms: list[StoredArm], progress: Progress | None = None
-) -> Evaluation:
+def evaluate_run(run: StoredRun, arms: list[Arm], progress: Progress | None = None) -> Evaluation:
     """Replay each arm's responses to the tracer that its own tutor used."""
     traced = [arm for arm in arms if arm.settings.get("tracer")]
     if not traced:
@@ -42,7 +41,7 @@ def evaluate_run(
     return Evaluation("each arm replayed to its own tracer", responses, totals)
 
 
-def _as_it_ran(run: StoredRun, arm: StoredArm, log: ResponseLog) -> tuple[Floats, Floats]:
+def _as_it_ran(run: StoredRun, arm: Arm, log: ResponseLog) -> tuple[Floats, Floats]:
     """Predictions and beliefs, each from the tracer that was in use at the time."""
     assert log.person is not None
     assert log.time is not None
@@ -50,9 +49,9 @@ def _as_it_ran(run: StoredRun, arm: StoredArm, log: ResponseLog) -> tuple[Floats
     p_correct, belief = forecast(
         Tracer.read_any(arm.settings["tracer"], run, stored), log, _explanations(run, arm, log)
     )
-    cohorts = dict(run.table("chunks", "first_student", "students", arm=arm.arm).rows())
+    cohorts = dict(run.table("chunks", "first_student", "students", arm=arm.number).rows())
     for first, time, settings in run.table(
-        "refits", "first_student", "time", "tracer", arm=arm.arm
+        "refits", "first_student", "time", "tracer", arm=arm.number
     ).rows():
         members = (first <= log.person) & (log.person < first + cohorts.get(first, 0))
         if members.any():
@@ -65,14 +64,12 @@ def _as_it_ran(run: StoredRun, arm: StoredArm, log: ResponseLog) -> tuple[Floats
     return p_correct, belief
 
 
-def _explanations(
-    run: StoredRun, arm: StoredArm, log: ResponseLog
-) -> Callable[[Wave[Tracer]], None]:
+def _explanations(run: StoredRun, arm: Arm, log: ResponseLog) -> Callable[[Wave[Tracer]], None]:
     """What shows a tracer the explanations that came just before each wave's answers."""
     answers = pl.DataFrame(
         {"student": log.person, "first": log.starts[:-1], "count": np.diff(log.starts)}
     )
-    stored = run.table("explanations", "student", "step", "skill", "odds", "time", arm=arm.arm)
+    stored = run.table("explanations", "student", "step", "skill", "odds", "time", arm=arm.number)
     explained = stored.join(answers, on="student", maintain_order="left").filter(
         pl.col("step") < pl.col("count")
     )

@@ -1,33 +1,33 @@
 """Refusing a run that cannot fit, before any time is spent on it."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
 
 import psutil
 from rich.filesize import decimal
 
 from tutor_sim.base.errors import InputError
+from tutor_sim.data.arm import Arm, Repeat
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.engine.world import World
-from tutor_sim.experiments.arms import Arm
 
-_MEMORY_PER_STUDENT, _DISK_PER_STUDENT, _DISK_PER_RESPONSE = 200, 100, 95
-_SAMPLE = 32
-
-
-class Load(Protocol):
-    arm: Arm
-    students: int
-    recorded: int
+_MEMORY_PER_STUDENT = 200
+"""In bytes: their outcomes, and the copies that are made in working out who is harmed."""
+_DISK_PER_STUDENT = 100
+_DISK_PER_RESPONSE = 95
+"""Its row takes about 80 bytes, and brings a share of the decisions and sessions."""
+_STUDENTS_TRIED = 32
+"""Enough for a rough count of each one's attempts."""
 
 
-def check_capacity(loads: Sequence[Load], db: Path | None) -> None:
-    students = sum(load.students for load in loads)
+def check_capacity(plan: dict[Arm, World], db: Path | None) -> None:
+    # Only two tutors will meet fresh students.
+    arms = [arm for arm in plan if arm.repeat is not Repeat.FRESH]
+    students = sum(arm.students for arm in arms)
     needed, free = students * _MEMORY_PER_STUDENT, psutil.virtual_memory().available
     if needed > free:
-        most = loads[0].students * free // needed
+        most = arms[0].students * free // needed
         raise InputError(
             f"this run needs about {decimal(needed)} of memory, and {decimal(free)} "
             f"are free. Use fewer arms, or --students {most} or fewer"
@@ -37,7 +37,7 @@ def check_capacity(loads: Sequence[Load], db: Path | None) -> None:
     free = shutil.disk_usage(next(each for each in db.resolve().parents if each.exists())).free
 
     def disk(attempts: Callable[[World], float]) -> float:
-        responses = sum(load.recorded * attempts(load.arm.world) for load in loads if load.recorded)
+        responses = sum(arm.recorded * attempts(plan[arm]) for arm in arms if arm.recorded)
         return students * _DISK_PER_STUDENT + responses * _DISK_PER_RESPONSE
 
     if disk(_most_attempts) > free and (likely := disk(_likely_attempts)) > free:
@@ -52,4 +52,4 @@ def _most_attempts(world: World) -> float:
 
 
 def _likely_attempts(world: World) -> float:
-    return simulate(world, range(_SAMPLE)).summary.responses / _SAMPLE
+    return simulate(world, range(_STUDENTS_TRIED)).summary.responses / _STUDENTS_TRIED

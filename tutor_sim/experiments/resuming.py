@@ -1,7 +1,8 @@
-"""Finding the stored run that a scenario should carry on."""
+"""Finding the stored run that a scenario should carry on, and taking up its arms."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,19 @@ import numpy as np
 from tutor_sim.base.errors import InputError
 from tutor_sim.base.settings import Reading
 from tutor_sim.base.version import __version__
+from tutor_sim.data.arm import Arm
 from tutor_sim.engine.simulation import simulate
-from tutor_sim.experiments.arms import Arm
+from tutor_sim.engine.world import World
+from tutor_sim.experiments.arms import planned
 from tutor_sim.scenario.scenario import Scenario
-from tutor_sim.store.reader import StoredRun, open_run, run_details
+from tutor_sim.store.listing import run_details
+from tutor_sim.store.reader import StoredRun, open_run
+from tutor_sim.store.writer import RunWriter, resumed_run
 from tutor_sim.tutors.tutor import BatchTutor
 
 _STUDENTS_COMPARED = 1000
-_COMPARED = ["attempts", "minutes", "test_score", "declared"]
+"""Of each arm: enough to show a rare change of behaviour, and quick to simulate."""
+_OUTCOMES_COMPARED = ["attempts", "minutes", "test_score", "declared"]
 
 
 def run_to_resume(db: Path, scenario: Scenario) -> int | None:
@@ -38,6 +44,21 @@ def run_to_resume(db: Path, scenario: Scenario) -> int | None:
     return None
 
 
+@contextmanager
+def resuming(
+    db: Path, number: int, scenario: Scenario
+) -> Iterator[tuple[dict[Arm, World], RunWriter]]:
+    """The run's plan, in which each arm has its finished students, and the run's writer."""
+    with open_run(db, number, finished=False) as run:
+        plan = _stored_plan(run, scenario)
+    with resumed_run(db, number) as writer:
+        # Only now is it sure that no other process will add to the run.
+        with open_run(db, number, finished=False) as run:
+            for arm in plan:
+                run.read_finished(arm)
+        yield plan, writer
+
+
 def _as_stored(scenario: Scenario) -> dict[str, Any]:
     return dict(json.loads(scenario.model_dump_json(exclude_none=True)))
 
@@ -50,29 +71,35 @@ def _stored_scenario(db: Path, number: int) -> dict[str, Any]:
         return run.scenario
 
 
-def _check_same_engine(run: StoredRun, arms: list[Arm]) -> None:
-    """Another version may finish a run if it gives some finished students the same outcomes."""
-    if run.details["version"] == __version__:
-        return
-    for stored, arm in zip(run.arms(), arms, strict=True):
-        then = run.outcomes(stored).head(
-            max(_STUDENTS_COMPARED // arm.world.cohort, 1) * arm.world.cohort
-        )
-        now = simulate(arm.world, range(len(then))).outcomes if len(then) else then
-        if not np.allclose(then[_COMPARED], now[_COMPARED]):
-            raise InputError(
-                f"{run} needs tutor-sim {run.details['version']} to resume: this version would "
-                f"simulate {stored.name} differently. Or leave out --resume to start a new run"
-            )
-
-
-def stored_arms(run: StoredRun, scenario: Scenario) -> list[Arm]:
-    """The run's arms, with the tracers that were fitted when it began."""
-    arms = []
+def _stored_plan(run: StoredRun, scenario: Scenario) -> dict[Arm, World]:
+    """With the tracers that were fitted when the run began."""
+    worlds = {}
     for arm in run.arms():
-        tutor = BatchTutor.read(arm.settings, run, Reading(folder=None))
-        own = scenario.of_arm(arm.population, arm.tutor)
-        world = own.world(own.populations[arm.population], tutor)
-        arms.append(Arm(arm.population, arm.tutor, world, arm.faults))
-    _check_same_engine(run, arms)
-    return arms
+        own, tutor = (
+            scenario.of_arm(*arm.key),
+            BatchTutor.read(arm.settings, run, Reading(folder=None)),
+        )
+        worlds[arm] = own.world(own.populations[arm.population], tutor)
+        if run.details["version"] != __version__:
+            _check_same_outcomes(run, arm, worlds[arm])
+    plan = planned(scenario, worlds, run.details["recorded"])
+    numbers = {(arm.key, arm.repeat): arm.number for arm in run.every_arm}
+    if numbers.keys() != {(arm.key, arm.repeat) for arm in plan}:
+        raise run.damaged("its arms are not those of its scenario")
+    for arm in plan:
+        arm.number = numbers[arm.key, arm.repeat]
+    return plan
+
+
+def _check_same_outcomes(run: StoredRun, arm: Arm, world: World) -> None:
+    """Another version may finish a run if it gives some finished students the same outcomes."""
+    cohorts = max(_STUDENTS_COMPARED // world.cohort, 1)
+    then = run.outcomes(arm).head(cohorts * world.cohort)
+    if then.is_empty():
+        return
+    now = simulate(world, range(len(then))).outcomes
+    if not np.allclose(then[_OUTCOMES_COMPARED], now[_OUTCOMES_COMPARED]):
+        raise InputError(
+            f"{run} needs tutor-sim {run.details['version']} to resume: this version would "
+            f"simulate {arm.name} differently. Or leave out --resume to start a new run"
+        )

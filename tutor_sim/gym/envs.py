@@ -16,7 +16,7 @@ from tutor_sim.api.experiments import ScenarioSource, load_scenario
 from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.data.units import MINUTE
 from tutor_sim.engine.world import World
-from tutor_sim.experiments.arms import arms
+from tutor_sim.experiments.arms import fitted_worlds
 from tutor_sim.gym.agent import Observations
 from tutor_sim.gym.episodes import Steered
 from tutor_sim.gym.seats import Seats
@@ -179,4 +179,5 @@ def _world(source: ScenarioSource, population: str | None, tutor: str | None) ->
         "populations": only("population", population, scenario.populations),
         "tutors": {name: own.model_copy(update=steered)},
     }
-    return replace(next(arms(scenario.model_copy(update=arm))).world, tests={})
+    (world,) = fitted_worlds(scenario.model_copy(update=arm)).values()
+    return replace(world, tests={})

@@ -10,7 +10,8 @@ from tutor_sim.base.errors import InputError, warn
 from tutor_sim.base.settings import Reading, Settings
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.store.database import is_database
-from tutor_sim.store.reader import StoredRun, open_run, run_details
+from tutor_sim.store.listing import run_details
+from tutor_sim.store.reader import StoredRun, open_run
 from tutor_sim.tracers import model_file as model
 from tutor_sim.tutors.mastery import MasteryRule, Streak
 from tutor_sim.tutors.tutor import BatchTutor

@@ -9,11 +9,12 @@ import polars.selectors as cs
 
 from tutor_sim._utils.files import Output, as_path
 from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.data.arm import Arm
 from tutor_sim.data.log import categorical, skill_cells
 from tutor_sim.logs.cells.names import map_names
 from tutor_sim.logs.formats.delimited import FORMULA
 from tutor_sim.logs.formats.files import PARQUET_MAGIC
-from tutor_sim.store.reader import StoredArm, StoredRun
+from tutor_sim.store.reader import StoredRun
 
 RUN_TABLES = ("responses", "decisions", "outcomes", "tests", "sessions", "visits", "explanations")
 _ORDER = ("step", "number", "session", "test")
@@ -60,15 +61,15 @@ def protect_inputs(output: Path, inputs: Iterable[object]) -> None:
         raise InputError(f"{output}: is also an input. Name another file to write")
 
 
-def run_frame(run: StoredRun, arms: Sequence[StoredArm], table: str) -> pl.DataFrame:
+def run_frame(run: StoredRun, arms: Sequence[Arm], table: str) -> pl.DataFrame:
     """Students are named as in the run's log, so that no two arms' are taken for one."""
     frames = []
     for arm in arms:
-        rows = run.table(f"named_{table}", arm=arm.arm).drop("arm")
+        rows = run.table(f"named_{table}", arm=arm.number).drop("arm")
         rows = rows.sort("student", cs.by_name(_ORDER, require_all=False))
         prefix = f"{arm.name}/" if len(arms) > 1 else ""
         if run.status == "live":
-            ids = run.table("students", "student", "name", arm=arm.arm)
+            ids = run.table("students", "student", "name", arm=arm.number)
             named = rows.join(ids, on="student", maintain_order="left")
             if len(named) < len(rows):
                 raise run.damaged(f"a row of {table} is of a student who is not in students")
@@ -76,7 +77,7 @@ def run_frame(run: StoredRun, arms: Sequence[StoredArm], table: str) -> pl.DataF
         rows = rows.with_columns(student=prefix + pl.col("student").cast(pl.String))
         if table == "responses":
             # In a log, `skill` is all of the item's skills.
-            codes = run.table("responses", "item", arm=arm.arm)["item"]
+            codes = run.table("responses", "item", arm=arm.number)["item"]
             skills = pl.Series(skill_cells(run.curriculum)).gather(codes)
             rows = rows.with_columns(chosen_for="skill", skill=skills)
         frames.append(rows.with_columns(cs.string().cast(pl.Categorical)))

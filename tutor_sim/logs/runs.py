@@ -7,16 +7,17 @@ import numpy as np
 import polars as pl
 
 from tutor_sim.base.errors import InputError
+from tutor_sim.data.arm import Arm
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.events import NO_REASON
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
-from tutor_sim.store.reader import StoredArm, StoredRun
+from tutor_sim.store.reader import StoredRun
 
 _COLUMNS = ("student", "time", "skill", "item", "correct", "seconds", "known", "reason")
 
 
-def run_log(run: StoredRun, arms: Sequence[StoredArm]) -> ResponseLog:
+def run_log(run: StoredRun, arms: Sequence[Arm]) -> ResponseLog:
     frames = {arm.name: _responses(run, arm) for arm in arms}
     if all(frame.is_empty() for frame in frames.values()):
         raise InputError(f"{run} holds no responses. A run keeps them with --record all")
@@ -29,10 +30,10 @@ def run_log(run: StoredRun, arms: Sequence[StoredArm]) -> ResponseLog:
     return replace(log, roster=roster, skill=None, known=None, sent=sent)
 
 
-def _responses(run: StoredRun, arm: StoredArm) -> pl.DataFrame:
+def _responses(run: StoredRun, arm: Arm) -> pl.DataFrame:
     table, *name = ("students", "name") if run.status == "live" else ("outcomes",)
-    students = run.table(table, *name, "student", "subgroup", arm=arm.arm)
-    responses = run.table("responses", *_COLUMNS, arm=arm.arm)
+    students = run.table(table, *name, "student", "subgroup", arm=arm.number)
+    responses = run.table("responses", *_COLUMNS, arm=arm.number)
     joined = responses.join(students, on="student", maintain_order="left")
     if len(joined) < len(responses):
         raise run.damaged(f"a row of responses is of a student who is not in {table}")

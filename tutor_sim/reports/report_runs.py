@@ -90,7 +90,7 @@ def _courses(result: RunResult, run: StoredRun) -> Iterator[Section]:
     summaries = {
         name: summary
         for name, arm in arms.items()
-        if (summary := run.summary(arm.arm)) and summary.learning_curve.size
+        if (summary := run.summary(arm)) and summary.learning_curve.size
     }
     if summaries:
         curves = charts.learning_curves(summaries, charts.featured(result))

@@ -10,11 +10,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from tutor_sim.base.errors import InputError
+from tutor_sim.data.arm import Arm
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.store.checks import check_whole
 from tutor_sim.store.database import writing
 from tutor_sim.store.reader import StoredRun
-from tutor_sim.store.writer import NewArm, add_run
+from tutor_sim.store.writer import add_run
 
 _FIND = "SELECT arm, run FROM runs JOIN arms USING (run) WHERE live AND name = ?"
 _OWN = "arm = :arm AND student = :student"
@@ -35,9 +36,10 @@ class Logbook:
             self._connection = connection = stack.enter_context(writing(path, durable=True))
             with connection.begin():
                 if not connection.exec_driver_sql(_FIND, (name,)).first():
-                    arm = NewArm("live", name, json.dumps(saved["tutor"]), "{}", reasons)
+                    arm = Arm("live", name, settings=saved["tutor"])
                     details = {"name": name, "seed": saved["seed"], "live": 1}
-                    add_run(connection, curriculum, [arm], scenario=json.dumps(saved), **details)
+                    details["scenario"] = json.dumps(saved)
+                    add_run(connection, details, curriculum, [arm], {arm: reasons})
                 number, run = connection.exec_driver_sql(_FIND, (name,)).one()
                 check_whole(stored := StoredRun(connection, path, run))
             self.saved_tutor = stored.scenario

@@ -1,9 +1,8 @@
-"""Reading stored runs."""
+"""Reading one stored run."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import add
 from pathlib import Path
@@ -15,37 +14,24 @@ import sqlalchemy as sa
 from tutor_sim._utils.files import as_path
 from tutor_sim.base.errors import InputError, some_of, unknown
 from tutor_sim.base.settings import Reading
+from tutor_sim.data.arm import Arm, Repeat
 from tutor_sim.data.curriculum import Curriculum
-from tutor_sim.data.events import TEST_PREFIX, Repeat
+from tutor_sim.data.events import TEST_PREFIX
 from tutor_sim.data.summary import Summary
-from tutor_sim.store.checks import check_whole, fault_in
-from tutor_sim.store.database import is_blank, reading
-from tutor_sim.store.locks import is_running
+from tutor_sim.store.checks import check_whole
+from tutor_sim.store.database import reading
+from tutor_sim.store.listing import status_of
+from tutor_sim.store.tables import fault_in, select
 
-_DTYPES: dict[type, type[pl.DataType]] = {int: pl.Int64, float: pl.Float64, str: pl.String}
-_NAMING = {
-    "responses": ("skill", "item"),
-    "decisions": ("skill", "status"),
-    "visits": ("skill",),
-    "explanations": ("skill",),
+_IDS_IN_VIEW = {
+    "named_responses": ("skill", "item"),
+    "named_decisions": ("skill", "status"),
+    "named_visits": ("skill",),
+    "named_explanations": ("skill",),
 }
-
-
-@dataclass(frozen=True)
-class StoredArm:
-    arm: int
-    population: str
-    tutor: str
-    settings: dict[str, Any]
-    """The tutor as it ran, with fitted parameters."""
-    faults: dict[str, list[str]]
-    """The skills on which its mastery rule could not work, by cause."""
-    repeat: Repeat | None
-    students_per_refit: int | None
-
-    @property
-    def name(self) -> str:
-        return f"{self.population}/{self.tutor}"
+_SUMMARIES = (
+    "SELECT summary FROM chunks WHERE arm = ? AND first_student >= ? ORDER BY first_student"
+)
 
 
 class StoredRun:
@@ -59,16 +45,16 @@ class StoredRun:
         self.run = int(runs[-1]) if run is None else run
         self.details = self._checked_table("runs", (), {"run": self.run}).row(0, named=True)
 
+    def __str__(self) -> str:
+        return f"{self.path}: run {self.run}"
+
     @property
     def status(self) -> str:
-        return _status(self.path, self.run, self.details["finished_at"], self.details["live"])
+        return status_of(self.path, self.details)
 
     def refuse_live(self) -> None:
         if self.details["live"]:
             raise InputError(f"{self} is a live tutor's log, which has no simulated outcomes")
-
-    def __str__(self) -> str:
-        return f"{self.path}: run {self.run}"
 
     @cached_property
     def scenario(self) -> dict[str, Any]:
@@ -79,21 +65,65 @@ class StoredRun:
         return Curriculum.read(self.scenario.get("curriculum"), self, Reading(folder=None))
 
     @cached_property
-    def every_arm(self) -> list[StoredArm]:
-        """Including those that only repeat another, to qualify its figures."""
-        arms = []
-        for row in self.table("arms", run=self.run).drop("run").to_dicts():
-            if row["repeat"] not in (None, *Repeat):
-                raise self.damaged(f"arm {row['arm']} has repeat = {row['repeat']!r}")
-            if row["repeat"] == Repeat.RESAMPLED and (row["students_per_refit"] or 0) < 1:
-                raise self.damaged(f"arm {row['arm']} has no students_per_refit")
-            for name in ("settings", "faults"):
-                row[name] = self.parsed(row[name], f"the {name} of arm {row['arm']}")
-            if not row["repeat"] and "mastery" not in row["settings"]:
-                raise self.damaged(f"arm {row['arm']} has no mastery rule")
-            row["repeat"] = row["repeat"] and Repeat(row["repeat"])
-            arms.append(StoredArm(**row))
+    def every_arm(self) -> list[Arm]:
+        """With the repeats. Their outcomes and summaries wait for `read_finished`."""
+        return [self._arm(row) for row in self.table("arms", run=self.run).to_dicts()]
+
+    def arms(self, population: str | None = None, tutor: str | None = None) -> list[Arm]:
+        """Those that are not repeats, of any population and tutor that is named."""
+        arms = [arm for arm in self.every_arm if not arm.repeat]
+        for role, name in {"population": population, "tutor": tutor}.items():
+            allowed = dict.fromkeys(getattr(arm, role) for arm in arms)
+            if name is not None and name not in allowed:
+                raise InputError(f"{self}: {unknown(role, name, allowed)}")
+            arms = [arm for arm in arms if name in (None, getattr(arm, role))]
         return arms
+
+    def setting(self, arm: Arm, key: str) -> Any:
+        """One of the scenario's own keys, which a sweep may have changed for this arm."""
+        if key not in self.scenario:
+            raise self.damaged(f"its scenario has no {key}")
+        value = self.scenario[key]
+        for section, name in (("populations", arm.population), ("tutors", arm.tutor)):
+            variant = self.scenario.get("variants", {}).get(section, {}).get(name, {})
+            value = variant.get("changes", {}).get(key, value)
+        return value
+
+    def read_finished(self, arm: Arm) -> None:
+        """Give an arm the outcomes and the summary of all its stored students."""
+        outcomes = self.outcomes(arm)
+        arm.summary = self.summary(arm)
+        arm.outcomes = [outcomes] if len(outcomes) else []
+        if len(outcomes) != arm.finished:
+            raise self.damaged(f"{arm.name} has outcomes or chunks missing, or out of place")
+
+    def outcomes(self, arm: Arm) -> pl.DataFrame:
+        """A row per student, with a column for each named test."""
+        self.refuse_live()
+        tests = self.table("tests", "test", "score", arm=arm.number).partition_by("test")
+        scores = [rows["score"].alias(TEST_PREFIX + rows["test"][0]) for rows in tests]
+        outcomes = self.table("outcomes", arm=arm.number).drop("arm")
+        if any(len(each) != len(outcomes) for each in scores):
+            raise self.damaged(f"{arm.name} has scores missing from its tests")
+        return outcomes.hstack(scores)
+
+    def summary(self, arm: Arm, first_student: int = 0) -> Summary | None:
+        """The sum of an arm's stored chunks, from some student on."""
+        rows = self._connection.exec_driver_sql(_SUMMARIES, (arm.number, first_student))
+        texts = rows.scalars().all()
+        try:
+            return reduce(add, map(Summary.from_json, texts)) if texts else None
+        except (ValueError, TypeError, KeyError):
+            raise self.damaged(f"a summary of arm {arm.number} cannot be read") from None
+
+    def table(self, name: str, /, *columns: str, **where: int | str) -> pl.DataFrame:
+        """Some columns of a table or view, or all of them, in the order of its key."""
+        if name in _IDS_IN_VIEW:  # The view would pass over a row whose id names nothing.
+            self._checked_table(name.removeprefix("named_"), _IDS_IN_VIEW[name], where)
+        return self._checked_table(name, columns, where)
+
+    def first_row(self, statement: str, **values: int) -> Sequence[Any]:
+        return self._connection.exec_driver_sql(statement, values).one()
 
     def parsed(self, text: str, what: str) -> dict[str, Any]:
         with suppress(ValueError):
@@ -104,90 +134,44 @@ class StoredRun:
     def damaged(self, fault: str) -> InputError:
         return InputError(f"{self} has been damaged or edited: {fault}")
 
-    def first_row(self, statement: str, **values: int) -> Sequence[Any]:
-        return self._connection.exec_driver_sql(statement, values).one()
-
-    def arms(self, population: str | None = None, tutor: str | None = None) -> list[StoredArm]:
-        arms = [arm for arm in self.every_arm if not arm.repeat]
-        for role, name in {"population": population, "tutor": tutor}.items():
-            allowed = dict.fromkeys(getattr(arm, role) for arm in arms)
-            if name is not None and name not in allowed:
-                raise InputError(f"{self}: {unknown(role, name, allowed)}")
-            arms = [arm for arm in arms if name in (None, getattr(arm, role))]
-        return arms
-
-    def setting(self, arm: StoredArm, key: str) -> Any:
-        """One of the scenario's own keys, which a sweep may have changed for this arm."""
-        value = self.scenario[key]
-        for section, name in (("populations", arm.population), ("tutors", arm.tutor)):
-            variant = self.scenario.get("variants", {}).get(section, {}).get(name, {})
-            value = variant.get("changes", {}).get(key, value)
-        return value
-
-    def outcomes(self, arm: StoredArm) -> pl.DataFrame:
-        """A row per student, with a column for each named test."""
-        self.refuse_live()
-        tests = self.table("tests", "test", "score", arm=arm.arm).group_by(
-            "test", maintain_order=True
+    def _arm(self, row: dict[str, Any]) -> Arm:
+        number, repeat = row["arm"], row["repeat"]
+        if repeat not in (None, *Repeat):
+            raise self.damaged(f"arm {number} has repeat = {repeat!r}")
+        if repeat == Repeat.RESAMPLED and (row["students_per_refit"] or 0) < 1:
+            raise self.damaged(f"arm {number} has no students_per_refit")
+        arm = Arm(
+            row["population"],
+            row["tutor"],
+            repeat=Repeat(repeat) if repeat else None,
+            students_per_refit=row["students_per_refit"],
+            number=number,
+            settings=self.parsed(row["settings"], f"the settings of arm {number}"),
+            faults=self.parsed(row["faults"], f"the faults of arm {number}"),
         )
-        scores = [rows["score"].alias(TEST_PREFIX + name) for (name,), rows in tests]
-        outcomes = self.table("outcomes", arm=arm.arm).drop("arm")
-        if any(len(each) != len(outcomes) for each in scores):
-            raise self.damaged(f"{arm.name} has scores missing from its tests")
-        return outcomes.hstack(scores)
-
-    def summary(self, arm: int, first_student: int = 0) -> Summary | None:
-        """The sum of an arm's stored chunks, from some student on."""
-        query = (
-            "SELECT summary FROM chunks WHERE arm = ? AND first_student >= ? ORDER BY first_student"
-        )
-        texts = self._connection.exec_driver_sql(query, (arm, first_student)).scalars().all()
-        try:
-            return reduce(add, map(Summary.from_json, texts)) if texts else None
-        except (ValueError, TypeError, KeyError):
-            raise self.damaged(f"a summary of arm {arm} cannot be read") from None
-
-    def table(self, name: str, /, *columns: str, **where: int | str) -> pl.DataFrame:
-        """Some columns of a table or view, or all of them, in the order of its key."""
-        base = name.removeprefix("named_")
-        if base != name and base in _NAMING:  # A view would pass over a row that names nothing.
-            self._checked_table(base, _NAMING[base], where)
-        return self._checked_table(name, columns, where)
+        if not repeat and "mastery" not in arm.settings:
+            raise self.damaged(f"arm {number} has no mastery rule")
+        if not (repeat or self.details["live"]):
+            arm.students, arm.recorded = self.setting(arm, "students"), self.details["recorded"]
+        return arm
 
     def _checked_table(
         self, name: str, columns: Sequence[str], where: Mapping[str, int | str]
     ) -> pl.DataFrame:
         try:
-            table = sa.Table(name, sa.MetaData(), autoload_with=self._connection, resolve_fks=False)
-            chosen = [table.c[column] for column in columns] or list(table.c)
-            query = sa.select(*chosen).filter_by(**where).order_by(*table.primary_key)
-            schema = {each.name: _DTYPES[_python_type(each)] for each in chosen}
-            frame = _fetch(self._connection, query, schema)
+            frame = select(self._connection, name, columns, where)
         except (sa.exc.InvalidRequestError, KeyError):
             raise self.damaged(f"the table {name} is missing, or a column of it") from None
         except pl.exceptions.PolarsError:
             raise self.damaged(f"a row of {name} has a value of the wrong type") from None
-        curriculum, live = (
-            (None, False) if name == "runs" else (self.curriculum, self.details["live"])
-        )
-        if fault := fault_in(frame, name.removeprefix("named_"), curriculum, bool(live)):
+        if name == "runs":  # It is read first, and holds the curriculum.
+            fault = fault_in(frame, name, curriculum=None, live=False)
+        else:
+            live = bool(self.details["live"])
+            fault = fault_in(frame, name.removeprefix("named_"), self.curriculum, live)
+        if fault:
             raise self.damaged(fault)
         return frame
-
-
-def _python_type(column: sa.ColumnElement[Any]) -> type:
-    """A view's computed columns have no declared type, and are all text."""
-    return str if isinstance(column.type, sa.types.NullType) else column.type.python_type
-
-
-def _fetch(
-    connection: sa.Connection, query: sa.Executable, schema: Mapping[str, Any]
-) -> pl.DataFrame:
-    # The driver's own cursor gives plain tuples, at twice the speed of SQLAlchemy's rows.
-    cursor = connection.execute(query).cursor
-    batches = iter(lambda: cursor.fetchmany(20_000), [])
-    frames = (pl.DataFrame(batch, schema, orient="row") for batch in batches)
-    return pl.concat([pl.DataFrame(schema=schema), *frames], rechunk=True)
 
 
 @contextmanager
@@ -200,51 +184,9 @@ def open_run(
         if finished and stored.status == "running":
             raise InputError(f"{stored} is still running")
         if finished and stored.status == "interrupted":
-            advice = (
-                "Finish it with `tutor-sim run SCENARIO --resume`, or choose another with --run"
+            raise InputError(
+                f"{stored} was interrupted. Finish it with `tutor-sim run SCENARIO --resume`, or "
+                "choose another with --run"
             )
-            raise InputError(f"{stored} was interrupted. {advice}")
         check_whole(stored)
         yield stored
-
-
-def run_details(path: Path, live: bool = False) -> list[dict[str, Any]]:
-    """Every simulation, or else live log. There are none if the file was never fully created."""
-    if is_blank(path := as_path(path)):
-        return []
-    with reading(path) as connection:
-        runs = connection.execute(sa.text("SELECT * FROM runs")).mappings()
-        return [dict(run) for run in runs if bool(run["live"]) == live]
-
-
-def _status(path: Path, run: int, finished_at: str | None, live: int | None) -> str:
-    if live:
-        return "live"
-    if finished_at is not None:
-        return "complete"
-    return "running" if is_running(path, run) else "interrupted"
-
-
-def list_runs(path: str | Path) -> pl.DataFrame:
-    """A row for each run in a database, oldest first."""
-    query = sa.text(
-        """SELECT run, name, started_at, finished_at,
-            (SELECT count(*) FROM arms WHERE arms.run = runs.run AND repeat IS NULL),
-            coalesce(runs.students, (SELECT count(*) FROM students JOIN arms USING (arm)
-                WHERE arms.run = runs.run)),
-            CASE WHEN live THEN (SELECT count(*) FROM responses JOIN arms USING (arm)
-                WHERE arms.run = runs.run)
-            ELSE (SELECT coalesce(sum(responses), 0) FROM chunks JOIN arms USING (arm)
-                WHERE arms.run = runs.run AND repeat IS NULL) END,
-            seed, live
-        FROM runs ORDER BY run"""
-    )
-    schema = {"run": int, "name": str, "started_at": str, "status": str}
-    schema |= dict.fromkeys(("arms", "students", "responses", "seed", "live"), int)
-    with reading(as_path(path)) as connection:
-        try:
-            runs = _fetch(connection, query, schema)
-        except pl.exceptions.PolarsError:
-            raise InputError(f"{path}: a row of runs has a value of the wrong type") from None
-    statuses = [_status(as_path(path), *row) for row in runs["run", "status", "live"].rows()]
-    return runs.drop("live").with_columns(status=pl.Series(statuses, dtype=pl.String))

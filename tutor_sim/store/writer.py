@@ -1,10 +1,10 @@
 """Writing one run, a chunk at a time."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,80 +12,62 @@ import polars.selectors as cs
 import sqlalchemy as sa
 
 from tutor_sim.base.version import __version__
+from tutor_sim.data.arm import Arm
 from tutor_sim.data.curriculum import Curriculum
-from tutor_sim.data.events import TEST_PREFIX, Chunk, Repeat
+from tutor_sim.data.events import TEST_PREFIX, Chunk
 from tutor_sim.store import locks
 from tutor_sim.store.database import writing
 
+Details = Mapping[str, str | int]
+"""A run's columns in `runs`, apart from its number, its times and the package's version."""
+Reasons = Mapping[Arm, Sequence[str]]
+"""For each arm that has events, the reasons that its sequencer can give for a choice."""
+
 _ROWS_PER_STATEMENT = 64
+"""At 15 values a row, this keeps within the 999 that even an old SQLite takes."""
 _ROWS_PER_BATCH = 64 * _ROWS_PER_STATEMENT
-
-
-class NewArm(NamedTuple):
-    population: str
-    tutor: str
-    settings: str
-    faults: str
-    reasons: Sequence[str]
-    repeat: Repeat | None = None
-    students_per_refit: int | None = None
+"""Only so many are ever held as Python objects."""
+_FINISH = "UPDATE runs SET finished_at = ? WHERE run = ? AND finished_at IS NULL"
 
 
 class RunWriter:
-    """Arms are known here by their place in the run, from 0."""
-
     def __init__(self, connection: sa.Connection, run: int) -> None:
         self._connection, self.run = connection, run
-        self._arms = [
-            arm for (arm,) in self._execute("SELECT arm FROM arms WHERE run = :run ORDER BY arm")
-        ]
 
-    def done(self) -> set[tuple[int, int]]:
-        """The arm and first student of each chunk that is stored."""
-        rows = self._execute(
-            "SELECT arm, first_student FROM chunks JOIN arms USING (arm) WHERE run = :run"
-        )
-        return {(self._arms.index(arm), first) for arm, first in rows}
-
-    def add_chunk(self, place: int, chunk: Chunk) -> None:
+    def add_chunk(self, arm: Arm, chunk: Chunk) -> None:
         """A chunk commits together with the mark that it is done."""
-        tests, arm = cs.starts_with(TEST_PREFIX), self._arms[place]
+        tests = cs.starts_with(TEST_PREFIX)
         tables = {"outcomes": chunk.outcomes.drop(tests), **chunk.events}
         if cs.expand_selector(chunk.outcomes, tests):
             scores = chunk.outcomes.unpivot(
                 tests, index="student", variable_name="test", value_name="score"
             )
             tables["tests"] = scores.with_columns(pl.col("test").str.strip_prefix(TEST_PREFIX))
+        mark = {
+            "arm": arm.number,
+            "first_student": chunk.students.start,
+            "students": len(chunk.students),
+            "responses": chunk.summary.responses,
+            "summary": chunk.summary.to_json(),
+        }
         with self._connection.begin():
             for table, frame in tables.items():
-                insert_frame(self._connection, table, frame, arm=arm)
-            _add(
-                self._connection,
-                "chunks",
-                arm=arm,
-                first_student=chunk.students.start,
-                students=len(chunk.students),
-                responses=chunk.summary.responses,
-                summary=chunk.summary.to_json(),
-            )
+                insert_frame(self._connection, table, frame, arm=arm.number)
+            _add(self._connection, "chunks", mark)
 
     def finish(self) -> None:
-        self._execute("UPDATE runs SET finished_at = :now WHERE run = :run AND finished_at IS NULL")
-
-    def _execute(self, statement: str) -> Sequence[Any]:
         with self._connection.begin():
-            result = self._connection.execute(sa.text(statement), {"run": self.run, "now": _now()})
-            return result.all() if result.returns_rows else []
+            self._connection.exec_driver_sql(_FINISH, (_now(), self.run))
 
 
 @contextmanager
 def new_run(
-    db: Path, curriculum: Curriculum, arms: Sequence[NewArm], **details: str | int
+    db: Path, details: Details, curriculum: Curriculum, arms: Sequence[Arm], reasons: Reasons
 ) -> Iterator[RunWriter]:
     """Add a run to a database. It is marked finished only if the block ends normally."""
     with writing(db) as connection:
         with connection.begin():
-            run = add_run(connection, curriculum, arms, **details)
+            run = add_run(connection, details, curriculum, arms, reasons)
         yield from _until_finished(connection, db, run)
 
 
@@ -96,15 +78,28 @@ def resumed_run(db: Path, run: int) -> Iterator[RunWriter]:
 
 
 def add_run(
-    connection: sa.Connection, curriculum: Curriculum, arms: Sequence[NewArm], **details: str | int
+    connection: sa.Connection,
+    details: Details,
+    curriculum: Curriculum,
+    arms: Sequence[Arm],
+    reasons: Reasons,
 ) -> int:
-    run = _add(connection, "runs", started_at=_now(), version=__version__, **details)
+    """Gives the run's number, and gives each arm its own."""
+    run = _add(connection, "runs", {**details, "started_at": _now(), "version": __version__})
     _add_names(connection, "skill", curriculum.skills, run=run)
     _add_names(connection, "item", curriculum.items, run=run)
     for arm in arms:
-        row = arm._asdict()
-        reasons = row.pop("reasons")
-        _add_names(connection, "reason", reasons, arm=_add(connection, "arms", run=run, **row))
+        row = {
+            "run": run,
+            "population": arm.population,
+            "tutor": arm.tutor,
+            "settings": json.dumps(arm.settings, separators=(",", ":")),
+            "faults": json.dumps(arm.faults),
+            "repeat": arm.repeat,
+            "students_per_refit": arm.students_per_refit,
+        }
+        arm.number = _add(connection, "arms", row)
+        _add_names(connection, "reason", reasons.get(arm, ()), arm=arm.number)
     return run
 
 
@@ -116,7 +111,7 @@ def _until_finished(connection: sa.Connection, db: Path, run: int) -> Iterator[R
     locks.forget(db, run)
 
 
-def _add(connection: sa.Connection, table: str, **row: str | int | None) -> int:
+def _add(connection: sa.Connection, table: str, row: Mapping[str, object]) -> int:
     return connection.execute(sa.table(table, *map(sa.column, row)).insert(), row).lastrowid
 
 

@@ -1,42 +1,36 @@
 """How far a run has got, whether told by its chunks or read from its database."""
 
 import time
+from collections.abc import Iterable
 from typing import Self
 
+from tutor_sim.data.arm import Arm, ArmKey
 from tutor_sim.data.summary import Summary
 from tutor_sim.store.reader import StoredRun
 
-ArmName = tuple[str, str]
-
 
 class Board:
-    def __init__(self, title: str, students: dict[ArmName, int]) -> None:
-        self.title, self.students = title, students
-        self.arms: dict[ArmName, Summary | None] = dict.fromkeys(students)
-        self.status = "running"
-        self._numbers: dict[ArmName, int] = {}
+    def __init__(self, title: str, arms: Iterable[Arm]) -> None:
+        self.title, self.status = title, "running"
+        self.arms = {arm.key: arm for arm in arms}
         self.start_clock()
 
     @classmethod
     def of_run(cls, run: StoredRun) -> Self:
-        arms = {(arm.population, arm.tutor): arm for arm in run.arms()}
-        students = {name: run.setting(arm, "students") for name, arm in arms.items()}
-        board = cls(f"{run.details['name']}, run {run.run}", students)
-        board._numbers = {name: arm.arm for name, arm in arms.items()}
+        board = cls(f"{run.details['name']}, run {run.run}", run.arms())
         board.catch_up(run)
         board.start_clock()
         return board
 
-    def add(self, arm: ArmName, summary: Summary) -> None:
-        earlier = self.arms[arm]
-        self.arms[arm] = earlier + summary if earlier else summary
+    def add(self, arm: ArmKey, summary: Summary) -> None:
+        self.arms[arm].add(summary)
         self._updated = time.monotonic()
 
     def catch_up(self, run: StoredRun) -> None:
-        """Read only the chunks that are new. An arm's chunks are stored in order."""
-        for arm, number in self._numbers.items():
-            if summary := run.summary(number, first_student=self.done(arm)):
-                self.add(arm, summary)
+        """Read only the chunks that are new."""
+        for arm in self.arms.values():
+            if summary := run.summary(arm, first_student=arm.finished):
+                self.add(arm.key, summary)
         self.status = run.status
 
     def start_clock(self) -> None:
@@ -44,17 +38,19 @@ class Board:
         self._started = self._updated = time.monotonic()
         self._share_before, self._responses_before = self.share, self.responses
 
-    def done(self, arm: ArmName) -> int:
-        summary = self.arms[arm]
-        return summary.students if summary else 0
+    @property
+    def summaries(self) -> list[Summary]:
+        """Of the arms that have begun."""
+        return [arm.summary for arm in self.arms.values() if arm.summary]
 
     @property
     def share(self) -> float:
-        return sum(map(self.done, self.arms)) / sum(self.students.values())
+        arms = self.arms.values()
+        return sum(arm.finished for arm in arms) / sum(arm.students for arm in arms)
 
     @property
     def responses(self) -> int:
-        return sum(summary.responses for summary in self.arms.values() if summary)
+        return sum(summary.responses for summary in self.summaries)
 
     @property
     def pace(self) -> tuple[float, float] | None:

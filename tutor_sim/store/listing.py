@@ -1,0 +1,56 @@
+"""Which runs a database has, and how each stands."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.errors import InputError
+from tutor_sim.store.database import is_blank, reading
+from tutor_sim.store.locks import is_running
+from tutor_sim.store.tables import fetch
+
+_RUNS = """SELECT run, name, started_at, finished_at,
+    (SELECT count(*) FROM arms WHERE arms.run = runs.run AND repeat IS NULL),
+    coalesce(runs.students, (SELECT count(*) FROM students JOIN arms USING (arm)
+        WHERE arms.run = runs.run)),
+    CASE WHEN live THEN (SELECT count(*) FROM responses JOIN arms USING (arm)
+        WHERE arms.run = runs.run)
+    ELSE (SELECT coalesce(sum(responses), 0) FROM chunks JOIN arms USING (arm)
+        WHERE arms.run = runs.run AND repeat IS NULL) END,
+    seed, live
+FROM runs ORDER BY run"""
+
+
+def list_runs(path: str | Path) -> pl.DataFrame:
+    """A row for each run in a database, oldest first."""
+    path = as_path(path)
+    schema = {"run": int, "name": str, "started_at": str, "finished_at": str}
+    schema |= dict.fromkeys(("arms", "students", "responses", "seed", "live"), int)
+    with reading(path) as connection:
+        try:
+            runs = fetch(connection, sa.text(_RUNS), schema)
+        except pl.exceptions.PolarsError:
+            raise InputError(f"{path}: a row of runs has a value of the wrong type") from None
+    statuses = pl.Series("status", [status_of(path, run) for run in runs.to_dicts()], pl.String)
+    return runs.replace_column(runs.get_column_index("finished_at"), statuses).drop("live")
+
+
+def run_details(path: Path, live: bool = False) -> list[dict[str, Any]]:
+    """Every simulation, or else live log. There are none if the file was never fully created."""
+    if is_blank(path := as_path(path)):
+        return []
+    with reading(path) as connection:
+        runs = connection.execute(sa.text("SELECT * FROM runs")).mappings()
+        return [dict(run) for run in runs if bool(run["live"]) == live]
+
+
+def status_of(path: Path, details: dict[str, Any]) -> str:
+    """Of the run that has this row of `runs`."""
+    if details["live"]:
+        return "live"
+    if details["finished_at"] is not None:
+        return "complete"
+    return "running" if is_running(path, details["run"]) else "interrupted"
