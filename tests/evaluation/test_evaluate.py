@@ -155,7 +155,7 @@ def test_model_takes_several_values(words, cli, log):
 
 
 def test_no_model_gives_a_leaderboard(cli, log):
-    lines = cli("evaluate", log, "--folds", 2).out.split("\n\n")[0].splitlines()[5:]
+    lines = cli("evaluate", log, "--folds", 2).out.split("\n\n")[1].splitlines()[3:]
     ranked = {line.split()[0]: float(line.split()[1]) for line in lines}
     assert {"bernoulli", "bkt", "elo"} <= ranked.keys()
     assert list(ranked.values()) == sorted(ranked.values(), reverse=True)

@@ -115,6 +115,30 @@ def test_a_browser_draws_a_calibration(db, tmp_path, visit):
     assert dots.count() == len(calibration.fidelity)
 
 
+@pytest.mark.parametrize("sweep", [{}, {"sweep": {"tutors.constructor.mastery.attempts": [3]}}])
+def test_a_result_and_its_database_give_the_same_report(sweep, tmp_path):
+    db = tmp_path / "runs.sqlite"
+    result = ts.run(SCENARIO | sweep, db, students=60, record=20)
+    of_result, of_database = ts.charts(result), ts.charts(db)
+    assert list(of_result) == list(of_database) == FIGURES
+    for name, figure in of_result.items():
+        assert figure.caption == of_database[name].caption
+        assert figure.chart.to_dict()["datasets"] == of_database[name].chart.to_dict()["datasets"]
+    assert result.to_dict() == ts.load_run(db).to_dict()
+
+
+def test_example_students_never_come_from_another_run(tmp_path):
+    scenario = SCENARIO | {"students": 20, "populations": {"all": BKT}}
+    assert "learning_curves" in ts.charts(ts.run(scenario))
+    result = ts.run(scenario, db := tmp_path / "runs.sqlite")
+    db.unlink()
+    with pytest.warns(ts.InputWarning, match="no longer holds run 1"):
+        assert "typical_student" not in ts.charts(result)
+    ts.run(scenario | {"populations": {"all": BKT | {"learn": 0.3}}}, db)
+    with pytest.warns(ts.InputWarning, match="no longer holds run 1"):
+        assert "typical_student" not in ts.charts(result)
+
+
 def test_a_notebook_gets_the_results_own_numbers(db):
     result = ts.load_run(db)
     drawn = ts.charts(result)["robustness"]._repr_svg_()
@@ -122,8 +146,8 @@ def test_a_notebook_gets_the_results_own_numbers(db):
         assert f">{100 * mean:.1f} ({rank})<" in drawn
     html = result._repr_html_()
     mean, low, high = result.metrics.filter(metric="minutes")["mean", "low", "high"].row(-1)
-    assert f"<td>{mean:.1f} [{low:.1f}, {high:.1f}]</td>" in html
-    assert html.count("<svg") == 5
+    assert f'<td>{mean:.1f}<span class="faint"> [{low:.1f}, {high:.1f}]</span></td>' in html
+    assert html.count("<svg") == len(FIGURES)
     assert "<script" not in html
 
 

@@ -1,13 +1,17 @@
 """What happened to one student in a stored run."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from tutor_sim.base.errors import InputError
+from tutor_sim.analysis.result import RunResult
+from tutor_sim.base.errors import InputError, warn
 from tutor_sim.data.arm import Arm
-from tutor_sim.store.reader import StoredRun
+from tutor_sim.data.summary import Summary
+from tutor_sim.store.listing import run_details
+from tutor_sim.store.reader import StoredRun, open_run
 
 _ARM_COLUMNS = ("run", "arm", "population", "tutor", "student")
 _WHY = {
@@ -61,6 +65,42 @@ class Story:
             for name in ("responses", "decisions", "visits", "explanations")
         }
         return {"population": self.population, "tutor": self.tutor, **tables}
+
+
+def example_stories(result: RunResult, quantile: float) -> list[Story]:
+    """One student of the first population, under the baseline and then under its chief rival.
+
+    They are at this quantile of attempts under the baseline, among those whose events were kept.
+    There are no stories if nobody's were.
+    """
+    baseline, *others = result.arms.values()
+    recorded = result.by_arm[baseline.key].head(baseline.recorded).filter(pl.col("attempts") > 0)
+    if result.db is None or recorded.is_empty():
+        return []
+    if not _is_stored(result, result.db):
+        warn(f"{result.db} no longer holds run {result.run}, so its example students are left out")
+        return []
+    student = recorded.sort("attempts", "student")["student"][int(quantile * len(recorded))]
+    tutors = dict.fromkeys([baseline.tutor, result.winner, *(arm.tutor for arm in others)])
+    arms = [result.arms[baseline.population, tutor] for tutor in list(tutors)[:2]]
+    with open_run(result.db, result.run) as run:
+        stories = [Story.load(run, arm, student) for arm in arms]
+    # Events may be deleted from a database.
+    return stories if len(stories[0].responses) else []
+
+
+def _is_stored(result: RunResult, db: Path) -> bool:
+    """Since the result was made, its database may have been deleted, or begun again."""
+    finished = {(run["run"], run["seed"]) for run in run_details(db) if run["finished_at"]}
+    if (result.run, result.seed) not in finished:
+        return False
+
+    def marks(arm: Arm, summary: Summary | None) -> tuple[object, ...]:
+        return arm.key, arm.number, arm.settings, summary and summary.responses
+
+    with open_run(db, result.run) as run:
+        stored = [marks(arm, run.summary(arm)) for arm in run.arms()]
+    return stored == [marks(arm, arm.summary) for arm in result.arms.values()]
 
 
 def _number(run: StoredRun, arm: Arm, student: str) -> int:

@@ -4,19 +4,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tutor_sim._utils.files import Output, as_path, opens_with
+from tutor_sim.analysis.power import Power
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.base.errors import InputError
 from tutor_sim.calibration.result import Calibration
+from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.evaluation.result import Evaluation
+from tutor_sim.reports.document import Document
+from tutor_sim.reports.results import DOCUMENTS, document_of
 from tutor_sim.store.reader import open_run
+from tutor_sim.tracers.model_file import Model
 
 if TYPE_CHECKING:
     from tutor_sim.reports.charts.figure import Figure
-    from tutor_sim.reports.report import Report
 
 __all__ = ["charts", "report"]
 
-Subject = str | Path | RunResult | Evaluation | Calibration
+Subject = str | Path | RunResult | Evaluation | Model | Calibration | Power | RuleReplay
 
 _REPORT = Output("an earlier report", opens_with('<article class="tutor-sim '))
 
@@ -26,16 +30,20 @@ def report(subject: Subject, output: str | Path, *, run: int | None = None) -> N
 
     A result is that of `run`, `evaluate` or `calibrate`.
     """
+    from tutor_sim.reports import html
+
     output = as_path(output)
     check_output(output)
-    page = _report(subject, run).page()
+    page = html.page(_document(subject, run))
     with _REPORT.replacing(output) as draft:
         draft.write_text(page, "utf-8")
 
 
 def charts(subject: Subject, *, run: int | None = None) -> dict[str, "Figure"]:
     """The figures of a report, by name. Each displays in a notebook."""
-    return _report(subject, run).figures
+    from tutor_sim.reports import html
+
+    return html.figures(_document(subject, run))
 
 
 def check_output(output: Path) -> None:
@@ -45,27 +53,20 @@ def check_output(output: Path) -> None:
     _REPORT.check(output)
 
 
-def _report(subject: Subject, run: int | None = None) -> "Report":
-    from tutor_sim.reports.report_calibration import calibration_report
-    from tutor_sim.reports.report_models import evaluation_report
-    from tutor_sim.reports.report_runs import run_report
-
-    if isinstance(subject, Evaluation):
-        return evaluation_report(subject)
-    if isinstance(subject, RunResult):
-        return run_report(subject)
-    if isinstance(subject, Calibration):
-        return calibration_report(subject)
+def _document(subject: Subject, run: int | None) -> Document:
     if not isinstance(subject, str | Path):
-        raise InputError(f"there is no report of a {type(subject).__name__}")
+        return document_of(subject)
     with open_run(subject, run) as stored:
-        return run_report(RunResult.load(stored), stored)
+        result = RunResult.load(stored)
+    return document_of(result)
 
 
-def _as_html(result: Subject) -> str:
-    return _report(result).for_notebook()
+def _as_html(result: object) -> str:
+    from tutor_sim.reports import html
+
+    return html.for_notebook(document_of(result))
 
 
-# Results lie below the views, and so cannot draw themselves.
-for _result in (RunResult, Evaluation, Calibration):
-    _result._repr_html_ = _as_html  # type: ignore[union-attr]
+# Results lie below the reports, and so cannot draw themselves.
+for _result in DOCUMENTS:
+    _result._repr_html_ = _as_html  # type: ignore[attr-defined]

@@ -36,8 +36,8 @@ def calibrate(
 
     from tutor_sim import api
     from tutor_sim.calibration.folder import check_folder
-    from tutor_sim.reports.calibration import show_calibration
-    from tutor_sim.reports.terminal import progress_bar, say, show, show_json
+    from tutor_sim.reports.calibration import calibration_document
+    from tutor_sim.reports.terminal import progress_bar, say, show, show_document, show_json
 
     path, names = check_folder(output), skills or ["20"]
     course = int(names[0]) if len(names) == 1 and names[0].isdecimal() else names
@@ -56,7 +56,7 @@ def calibrate(
     if json:
         show_json({"scenario": str(path)} | calibration.to_dict())
     else:
-        show_calibration(calibration)
+        show_document(calibration_document(calibration))
         show(f"\nWrote {path}. Next: tutor-sim run {shlex.quote(str(path))}")
     if report:
         api.report(calibration, report)

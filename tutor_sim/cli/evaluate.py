@@ -79,8 +79,8 @@ def evaluate(
     from tutor_sim.base.settings import parse_assignments
     from tutor_sim.logs.export import PREDICTIONS
     from tutor_sim.logs.reader import check_options, lone_database
-    from tutor_sim.reports.models import show_evaluation
-    from tutor_sim.reports.terminal import progress_bar, say, show_json
+    from tutor_sim.reports.evaluation import evaluation_document
+    from tutor_sim.reports.terminal import progress_bar, say, show_document, show_json
 
     files = [Path(each) for each in model or () if "=" not in each]
     reader.protect(predictions, PREDICTIONS, *logs, test, *files)
@@ -113,7 +113,7 @@ def evaluate(
     if json:
         show_json(evaluation.to_dict())
     else:
-        show_evaluation(evaluation, by or ())
+        show_document(evaluation_document(evaluation, by or ()))
         if not (model or is_replay):
             say("\nboosted usually predicts best, but is slow to fit. Try it with --model boosted")
     # Last, so that a file that cannot be written does not cost the scores.

@@ -21,8 +21,8 @@ def fit(
     """Fit a student model to a response log."""
     from tutor_sim import api
     from tutor_sim.base.settings import parse_assignments
-    from tutor_sim.reports.models import show_model
-    from tutor_sim.reports.terminal import progress_bar, say, show_json
+    from tutor_sim.reports.models import model_document
+    from tutor_sim.reports.terminal import progress_bar, say, show_document, show_json
     from tutor_sim.tracers.model_file import FORMAT
 
     reader.protect(output, FORMAT.output, *logs)
@@ -36,4 +36,4 @@ def fit(
     if json:
         show_json(fitted.to_dict())
     else:
-        show_model(fitted)
+        show_document(model_document(fitted))

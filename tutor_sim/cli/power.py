@@ -28,8 +28,8 @@ def power(
     """Work out how many students a real A/B test of each tutor would need."""
     from tutor_sim import api
     from tutor_sim.base.settings import parse_assignments
-    from tutor_sim.reports.power import show_power
-    from tutor_sim.reports.terminal import progress_bar, show_json
+    from tutor_sim.reports.power import power_document
+    from tutor_sim.reports.terminal import progress_bar, show_document, show_json
 
     loaded = api.load_scenario(scenario, parse_assignments(assignments or []), run=run)
     with progress_bar("Simulating"):
@@ -47,4 +47,4 @@ def power(
     if json:
         show_json(sizes.to_dict())
     else:
-        show_power(sizes)
+        show_document(power_document(sizes))

@@ -22,8 +22,8 @@ def replay_rule(
 ) -> None:
     """Show when a mastery rule would have stopped real students, as far as their log can say."""
     from tutor_sim import api
-    from tutor_sim.reports.rule_replay import show_rule_replay
-    from tutor_sim.reports.terminal import progress_bar, show_json
+    from tutor_sim.reports.rule_replay import rule_replay_document
+    from tutor_sim.reports.terminal import progress_bar, show_document, show_json
 
     log = reader.read(logs)
     with progress_bar("Replaying"):
@@ -31,4 +31,4 @@ def replay_rule(
     if json:
         show_json(replayed.to_dict())
     else:
-        show_rule_replay(replayed)
+        show_document(rule_replay_document(replayed))

@@ -29,8 +29,8 @@ def run(
     from tutor_sim import api
     from tutor_sim.base.settings import parse_assignments
     from tutor_sim.reports.dashboard.following import following
-    from tutor_sim.reports.runs import show_run
-    from tutor_sim.reports.terminal import show, show_json
+    from tutor_sim.reports.runs import run_document
+    from tutor_sim.reports.terminal import show, show_document, show_json
 
     given = {
         key: value
@@ -51,8 +51,6 @@ def run(
     if json:
         show_json(result.to_dict())
     else:
-        show_run(result)
-        show(
-            f"\nRun {result.run} is in {db}: {loaded.students:,} students in each arm, "
-            f"{result.responses:,} responses."
-        )
+        # A sweep has too many arms to list in full, and its frontier stands in for them.
+        show_document(run_document(result), details=not result.confirmation)
+        show(f"\nRun {result.run} is in {db}: {result.responses:,} responses.")

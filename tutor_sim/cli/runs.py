@@ -5,11 +5,12 @@ from tutor_sim.cli.options import DEFAULT_DB, Database, Json
 @app.command(rich_help_panel=RESULTS)
 def runs(db: Database = DEFAULT_DB, json: Json = False) -> None:
     """List the runs in a database."""
-    from tutor_sim.reports.terminal import show, show_json, table
+    from tutor_sim.reports.document import Table
+    from tutor_sim.reports.terminal import show, show_json
     from tutor_sim.store.listing import list_runs
 
     stored = list_runs(db)
     if json:
         show_json({"runs": stored.to_dicts()})
     else:
-        show(table(stored.columns, stored.rows(), labels=4))
+        show(Table(stored.columns, stored.rows(), labels=4))

@@ -10,7 +10,8 @@ from typing import Any
 
 from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.base.parts import Part
-from tutor_sim.reports.terminal import heading, show, table
+from tutor_sim.reports.document import Block, Section, Table
+from tutor_sim.reports.terminal import show
 from tutor_sim.scenario.library import shipped
 from tutor_sim.students.population import Population
 from tutor_sim.tracers.tracer import Tracer
@@ -77,15 +78,15 @@ def _meanings(part: type[Part]) -> dict[str, str]:
 
 def show_catalogue(sections: Sections, with_settings: bool) -> None:
     for title, entries in sections.items():
-        if entries:
-            show(heading(title.replace("_", " ").capitalize()))
+        blocks: list[Block] = []
         if with_settings:
             for entry in entries:
-                show(entry["about"], "")
+                blocks += [entry["about"], ""]
                 if rows := [list(setting.values()) for setting in entry.get("settings", ())]:
-                    show(table(["setting", "default", "meaning"], rows, labels=3))
+                    blocks.append(Table(["setting", "default", "meaning"], rows, labels=3))
         elif entries:
             rows = [[entry["name"], entry["about"].partition("\n")[0]] for entry in entries]
-            show(table(["name", "about"], rows, labels=2))
+            blocks.append(Table(["name", "about"], rows, labels=2))
+        show(Section(title.replace("_", " ").capitalize(), blocks))
     if not with_settings:
         show("\n`tutor-sim list NAME` shows a part's settings.")

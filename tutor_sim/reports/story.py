@@ -6,39 +6,43 @@ from datetime import UTC, datetime
 from itertools import zip_longest
 from typing import Any
 
-from rich.text import Text
+from rich.cells import cell_len
 
 from tutor_sim.analysis.story import Story
-from tutor_sim.reports.terminal import heading, plain, show, table
+from tutor_sim.reports.document import Cell, Phrase, Section, Span, Table, Tone
+from tutor_sim.reports.formatting import number
+from tutor_sim.reports.terminal import show
 
 Event = dict[str, Any]
 
 _HEADERS = ("step", "time", "item", "answer", "chance", "belief", "truth", "why")
 _YEAR_2001 = 1e9
+"""In seconds since 1970. No simulation lasts so long, and no live tutor is so old."""
 
 
 def show_story(story: Story) -> None:
-    show(heading(f"Student {story.student} of {story.population}, with {story.tutor}"))
-    rows = [
+    rows: list[list[Cell]] = [
         [step + 1 if "correct" in event else "", _time(event["time"]), *_cells(event)]
         for step, events in _by_step(story).items()
         for event in events
     ]
-    show(table(_HEADERS, rows, labels=len(_HEADERS)), _totals(story))
+    title = f"Student {story.student} of {story.population}, with {story.tutor}"
+    show(Section(title, [Table(_HEADERS, rows, labels=len(_HEADERS)), _totals(story)]))
 
 
 def show_side_by_side(stories: Sequence[Story]) -> None:
     """The same student, with the same luck, so every difference is the tutors' doing."""
-    show(heading(f"Student {stories[0].student} of {stories[0].population}"))
     columns = [_brief_lines(story) for story in stories]
-    rows = []
+    rows: list[list[Cell]] = []
     for step in sorted(set().union(*columns)):
-        answers = [own.get(step, [Text()])[-1] for own in columns]
+        answers = [own.get(step, [""])[-1] for own in columns]
         notes = zip_longest(*(own.get(step, [])[:-1] for own in columns), fillvalue="")
         rows += [["", *lines] for lines in notes]
-        rows += [[step + 1, *answers]] * any(answers)
+        if any(answers):
+            rows.append([step + 1, *answers])
     headers = ["step", *(f"{story.tutor}\nitem, answer, belief, truth" for story in stories)]
-    show(table(headers, rows, labels=len(headers)), *map(_totals, stories))
+    title = f"Student {stories[0].student} of {stories[0].population}"
+    show(Section(title, [Table(headers, rows, labels=len(headers)), *map(_totals, stories)]))
 
 
 def _by_step(story: Story) -> dict[int, list[Event]]:
@@ -50,52 +54,52 @@ def _by_step(story: Story) -> dict[int, list[Event]]:
     return dict(sorted(steps.items()))
 
 
-def _cells(event: Event) -> list[Text]:
+def _cells(event: Event) -> list[Span]:
     """The item, answer, prediction, belief, truth and reason."""
     if "waited" in event:
         outcome = "helped" if event["seconds"] or event["waited"] is None else "not seen"
         waited = f", {event['waited']:.0f} s in the queue" if event["waited"] else ""
         visit = (event["skill"], outcome, "", "", "", f"sent to the teacher{waited}")
-        return [plain(cell, "yellow") for cell in visit]
+        return [Span(cell, Tone.DOUBTFUL) for cell in visit]
     truth = {None: "–", 0: "unknown", 1: "known"}[event["known"]]
     if "odds" in event:
         why = f"multiplied the odds of knowing by {event['odds']:.2g}"
         explained = (event["skill"], "explained", "", _share(event["belief"]), truth, why)
-        return [plain(cell, "magenta") for cell in explained]
+        return [Span(cell, Tone.STRONG) for cell in explained]
     if "decision" in event:
         cells = (event["skill"], event["decision"], "", _share(event["belief"]), truth)
-        style = "bold red" if _is_false_mastery(event) else "bold"
-        return [*(plain(cell, style) for cell in cells), plain(event["reason"], style)]
+        tone = Tone.BAD if _is_false_mastery(event) else Tone.STRONG
+        return [Span(cell, tone) for cell in (*cells, event["reason"])]
     return [
-        plain(event["item"]),
-        plain("right", "green") if event["correct"] else plain("wrong", "red"),
-        plain(_share(event["p_correct"])),
-        plain(_share(event["belief"])),
-        plain(truth, "cyan" if event["known"] else ""),
-        plain(event["reason"] or "chosen by the app", "dim"),
+        Span(event["item"]),
+        Span("right", Tone.GOOD) if event["correct"] else Span("wrong", Tone.DOUBTFUL),
+        Span(_share(event["p_correct"])),
+        Span(_share(event["belief"])),
+        Span(truth, Tone.GOOD if event["known"] else Tone.PLAIN),
+        Span(event["reason"] or "chosen by the app", Tone.FAINT),
     ]
 
 
-def _brief_lines(story: Story) -> dict[int, list[Text]]:
+def _brief_lines(story: Story) -> dict[int, list[Phrase]]:
     """For each step, some notes and then the answer. A reason is noted when it changes."""
-    width = max(map(len, story.responses["item"]), default=0)
-    latest_reason = None
+    width = max(map(cell_len, story.responses["item"]), default=0)
+    latest_reason, space = None, Span(" ")
 
-    def lines(events: list[Event]) -> Iterator[Text]:
+    def lines(events: list[Event]) -> Iterator[Phrase]:
         nonlocal latest_reason
         for event in events:
             subject, outcome, _, belief, truth, why = _cells(event)
             if "correct" not in event:
-                yield Text(" ").join([subject, outcome, truth])
-                yield Text.assemble("  ", why)
+                yield subject, space, outcome, space, truth
+                yield space, space, why
                 continue
             if why != latest_reason:
                 latest_reason = why
-                yield Text.assemble(("why: ", "dim"), why)
-            subject.align("left", max(width, subject.cell_len))
-            yield Text(" ").join([subject, outcome, belief, truth])
+                yield Span("why: ", Tone.FAINT), why
+            padding = Span(" " * (width - cell_len(subject.text) + 1))
+            yield subject, padding, outcome, space, belief, space, truth
             return
-        yield Text()
+        yield ""
 
     return {step: list(lines(events)) for step, events in _by_step(story).items()}
 
@@ -104,11 +108,12 @@ def _totals(story: Story) -> str:
     answers, decisions = story.responses, story.decisions.to_dicts()
     declared = {each["skill"] for each in decisions if each["decision"] in ("mastered", "skipped")}
     falsely = {each["skill"] for each in decisions if _is_false_mastery(each)}
+    minutes = number(float(answers["seconds"].sum()) / 60, digits=0)
+    # A live student's truth is unknown.
+    falsely_declared = f", falsely: {len(falsely):,}" if answers["known"].count() else ""
     return (
-        f"{story.tutor}: {len(answers):,} answers in {answers['seconds'].sum() / 60:,.0f} minutes; "
-        f"declared mastered: {len(declared):,}"
-        + f", falsely: {len(falsely):,}"
-        * bool(answers["known"].count())
+        f"{story.tutor}: {len(answers):,} answers in {minutes} minutes; "
+        f"declared mastered: {len(declared):,}{falsely_declared}"
     )
 
 
@@ -125,4 +130,4 @@ def _time(seconds: float) -> str:
 
 
 def _share(value: float | None) -> str:
-    return "–" if value is None else f"{value:.3f}"
+    return number(value, digits=3)

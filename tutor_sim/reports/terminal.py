@@ -1,32 +1,68 @@
 """The terminal, on which users' text is never read as markup or as control codes."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import rich.table
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
-from rich.table import Table
 from rich.text import Text
 
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))}
+from tutor_sim.reports.document import (
+    Cell,
+    Chart,
+    Document,
+    Phrase,
+    Section,
+    Span,
+    Table,
+    Tone,
+    printable,
+)
+from tutor_sim.reports.formatting import spans
+
+_STYLES = {
+    Tone.PLAIN: "",
+    Tone.STRONG: "bold",
+    Tone.FAINT: "dim",
+    Tone.GOOD: "green",
+    Tone.BAD: "bold red",
+    Tone.DOUBTFUL: "yellow",
+}
 _UNLIMITED_WIDTH = 10_000
+_COLUMN_GAP = 2
 
 
-def plain(text: object, style: str = "") -> Text:
-    return Text(str(text).translate(_CONTROLS), style)
+def show_document(document: Document, *, details: bool = False) -> None:
+    """What matters most comes last, so that it is what stays on the screen."""
+    summary: list[Phrase] = [
+        Span(document.headline, Tone.STRONG),
+        *(f"- {finding}" for finding in document.findings),
+        *(Span(f"! {caution}", Tone.DOUBTFUL) for caution in document.cautions),
+    ]
+    show(
+        Span(document.subject, Tone.STRONG),
+        *(document.details if details else ()),
+        *document.sections,
+        Section(document.summary_title, summary),
+    )
 
 
-def show(*things: Any) -> None:
+def show(*parts: Section | Table | Phrase) -> None:
     console = Console()
-    for thing in things:
-        if isinstance(thing, Table) and not console.is_terminal:
+    for part in parts:
+        if isinstance(part, Section):
+            if blocks := [block for block in part.blocks if not isinstance(block, Chart)]:
+                show("", Span(part.title, Tone.STRONG), *blocks)
+        elif isinstance(part, Table):
             # A pipe or a file has no width, so nothing need be folded.
-            Console(width=_UNLIMITED_WIDTH).print(thing)
+            _show_table(part, console if console.is_terminal else Console(width=_UNLIMITED_WIDTH))
         else:
-            console.print(plain(thing) if isinstance(thing, str) else thing, soft_wrap=True)
+            console.print(_text(part), soft_wrap=True)
 
 
 def say(message: object, style: str = "") -> None:
@@ -38,28 +74,8 @@ def show_json(result: dict[str, Any]) -> None:
     print(json.dumps(result, indent=2, allow_nan=False))
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> Table:
-    """The first `labels` columns are text, and the rest are figures."""
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for index, header in enumerate(headers):
-        grid.add_column(
-            plain(header), justify="left" if index < labels else "right", overflow="fold"
-        )
-    for row in rows:
-        grid.add_row(*(cell if isinstance(cell, Text) else plain(figure(cell)) for cell in row))
-    return grid
-
-
-def heading(text: str) -> Text:
-    return plain(f"\n{text}", "bold")
-
-
-def figure(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.4f}"
-    if isinstance(value, int) and not isinstance(value, bool):
-        return f"{value:,}"
-    return "–" if value is None else str(value)
+def plain(text: object, style: str = "") -> Text:
+    return Text(printable(text), style)
 
 
 @contextmanager
@@ -72,3 +88,45 @@ def progress_bar(task: str, total: int | None = None) -> Iterator[Callable[[int]
     ) as progress:
         bar = progress.add_task(task, total=total)
         yield lambda amount: progress.advance(bar, amount)
+
+
+def _text(cell: Cell) -> Text:
+    return Text.assemble(*((printable(span.text), _STYLES[span.tone]) for span in spans(cell)))
+
+
+def _show_table(table: Table, console: Console) -> None:
+    lines = [list(map(_text, row)) for row in (table.headers, *table.rows)]
+    for index, columns in enumerate(_pages(table, lines, console.width)):
+        grid = rich.table.Table(
+            box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True
+        )
+        headers, *rows = ([line[at] for at in columns if at < len(line)] for line in lines)
+        for at, header in zip(columns, headers, strict=True):
+            justify: Any = "left" if table.is_text(at) else "right"
+            grid.add_column(header, justify=justify, overflow="fold")
+        for row in rows:
+            grid.add_row(*row)
+        console.print(*([""] if index else []), grid)
+
+
+def _pages(table: Table, lines: list[list[Text]], width: int) -> list[list[int]]:
+    """The columns of each part of a table that is too wide. Every part repeats the labels."""
+
+    def room(column: int) -> int:
+        cells = (line[column].plain for line in lines if column < len(line))
+        return max(cell_len(part) for cell in cells for part in cell.split("\n")) + _COLUMN_GAP
+
+    columns = range(len(table.headers))
+    # Text can fold into half the width, and a figure should not fold at all.
+    for_text = min(sum(map(room, filter(table.is_text, columns))), width // 2)
+    free = for_figures = width + _COLUMN_GAP - for_text
+    labels = columns[: table.labels]
+    pages = [[*labels]]
+    for column in columns[table.labels :]:
+        needed = 0 if table.is_text(column) else room(column)
+        if needed > max(free, 0) and free < for_figures:
+            pages.append([*labels])
+            free = for_figures
+        pages[-1].append(column)
+        free -= needed
+    return pages

@@ -45,7 +45,8 @@ def roc(evaluation: Evaluation) -> Figure:
     )
     return Figure(
         _over_diagonal(base.mark_line()),
-        "ROC curves, with a right answer as the positive. The diagonal is chance.",
+        "ROC curves, with a right answer as the positive. The diagonal is chance."
+        + _left_out(evaluation),
     )
 
 
@@ -58,7 +59,7 @@ def calibration(evaluation: Evaluation) -> Figure:
     return Figure(
         _over_diagonal(base.mark_line(strokeWidth=1.2) + base.mark_circle().encode(size=size)),
         "Predictions in ten equal ranges, against what happened. A calibrated model lies on the "
-        "diagonal. A dot's area is the number of responses.",
+        "diagonal. A dot's area is the number of responses." + _left_out(evaluation),
     )
 
 
@@ -66,6 +67,11 @@ def _best(evaluation: Evaluation, frame: pl.DataFrame) -> alt.Chart:
     models = list(evaluation.leaderboard["model"][: len(PALETTE)])
     shade = colour("model", models).legend(orient="right", columns=1)
     return chart_of(frame.filter(pl.col("model").is_in(models))).encode(color=shade)
+
+
+def _left_out(evaluation: Evaluation) -> str:
+    more_than_colours = len(evaluation.totals) > len(PALETTE)
+    return f" The {len(PALETTE)} with the highest AUC are drawn." if more_than_colours else ""
 
 
 def _over_diagonal(chart: Any) -> Any:

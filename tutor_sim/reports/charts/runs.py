@@ -1,6 +1,5 @@
 """The figures of a run."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import altair as alt
@@ -8,8 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from tutor_sim.analysis.result import RunResult
-from tutor_sim.analysis.story import Story
-from tutor_sim.data.summary import Summary
+from tutor_sim.analysis.story import Story, example_stories
 from tutor_sim.reports.charts.figure import (
     GREY,
     INK,
@@ -34,12 +32,17 @@ _SHAPES = {
 }
 
 
-def featured(result: RunResult) -> list[str]:
+def _featured(result: RunResult) -> list[str]:
     """As many tutors as there are colours: the baseline, the winner, then those on a frontier."""
     tutors = list(dict.fromkeys(result.frontier["tutor"]))
     unbeaten = result.frontier.filter("on_frontier")["tutor"]
     chosen = list(dict.fromkeys([tutors[0], result.winner, *unbeaten, *tutors]))[: len(PALETTE)]
     return [tutor for tutor in tutors if tutor in chosen]
+
+
+def _left_out(result: RunResult) -> str:
+    drawn, tutors = len(_featured(result)), result.frontier["tutor"].n_unique()
+    return f" {drawn} of the {tutors:,} tutors are drawn." if drawn < tutors else ""
 
 
 def differences(result: RunResult) -> Figure:
@@ -64,13 +67,13 @@ def differences(result: RunResult) -> Figure:
     effort = panel("effort", f"{criteria.effort}, in %", criteria.effort_margin, y.axis(None))
     return Figure(
         outcome | effort,
-        f"Differences from {frame['baseline'][0]}, on the same students. The intervals all hold "
-        "together 95% of the time. A difference within the grey band is too small to matter.",
+        f"Differences from {frame['baseline'][0]}, on the same students. A difference within the "
+        "grey band is too small to matter.",
     )
 
 
 def frontier(result: RunResult) -> Figure:
-    criteria, tutors = result.criteria, featured(result)
+    criteria, tutors = result.criteria, _featured(result)
     frame = result.frontier.with_columns(
         cs.starts_with("outcome") * 100, named=pl.col("tutor").is_in(tutors)
     )
@@ -113,14 +116,13 @@ def robustness(result: RunResult) -> Figure:
     ).encode(text="cell:N")
     return Figure(
         chart.properties(width=alt.Step(120), height=alt.Step(26)),
-        f"Each tutor's {result.criteria.outcome} in % (and rank) on each population. Regret is the "
-        "points lost to that population's best tutor, whatever the effort. The tutor with the "
-        "least worst regret is at the top.",
+        f"Each tutor's {result.criteria.outcome} in % (and rank) on each population. The tutor "
+        "with the least worst regret is at the top.",
     )
 
 
 def harm(result: RunResult, metric: str, difference: bool) -> Figure | None:
-    tutors, value = featured(result), "difference" if difference else "mean"
+    tutors, value = _featured(result), "difference" if difference else "mean"
     frame = result.harm.filter(pl.col("tutor").is_in(tutors), metric=metric).drop_nulls(value)
     if frame.is_empty():
         return None
@@ -139,17 +141,20 @@ def harm(result: RunResult, metric: str, difference: bool) -> Figure | None:
     return Figure(
         panels(chart, "population", frame, height),
         f"{metric} by group{f', less that under {tutors[0]}' * difference}, with 95% intervals. "
-        "Students are grouped by what they were before any tutor met them.",
+        f"Students are grouped by what they were before any tutor met them.{_left_out(result)}",
     )
 
 
-def learning_curves(summaries: Mapping[tuple[str, str], Summary], tutors: list[str]) -> Figure:
+def learning_curves(result: RunResult) -> Figure | None:
+    tutors = _featured(result)
     rows = [
-        (population, tutor, attempt + 1, 100 * share, int(summary.curve[:, attempt].sum()))
-        for (population, tutor), summary in summaries.items()
-        for attempt, share in enumerate(summary.learning_curve.tolist())
-        if tutor in tutors
+        (*arm.key, attempt + 1, 100 * share, int(arm.summary.curve[:, attempt].sum()))
+        for arm in result.arms.values()
+        if arm.summary and arm.tutor in tutors
+        for attempt, share in enumerate(arm.summary.learning_curve.tolist())
     ]
+    if not rows:
+        return None
     schema = {"population": str, "tutor": str, "attempt": int, "right": float, "answers": int}
     frame = pl.DataFrame(rows, schema, orient="row")
     base = chart_of(frame).encode(
@@ -164,12 +169,14 @@ def learning_curves(summaries: Mapping[tuple[str, str], Summary], tutors: list[s
         ),
         "The share of right answers at each attempt, in a sample of each arm. A dot's area is the "
         "number of answers. Students leave a curve when their tutor moves on, so under a mastery "
-        "rule its tail holds only those who struggle.",
+        f"rule its tail holds only those who struggle.{_left_out(result)}",
     )
 
 
-def student(stories: Sequence[Story], who: str) -> Figure:
-    """One student under a few tutors, with a lane for each skill."""
+def student(result: RunResult, quantile: float, who: str) -> Figure | None:
+    """The student at a quantile of practice, under two tutors, with a lane for each skill."""
+    if not (stories := example_stories(result, quantile)):
+        return None
     everything = pl.concat(map(_marks, stories))
     lanes = everything["skill"].unique(maintain_order=True).head(_MOST_SKILLS).to_list()
     frame = everything.filter(pl.col("skill").is_in(lanes), pl.col("attempt") <= _MOST_ATTEMPTS)
@@ -188,9 +195,11 @@ def student(stories: Sequence[Story], who: str) -> Figure:
     cut = f" At most {_MOST_SKILLS} skills and {_MOST_ATTEMPTS} attempts at each are shown."
     return Figure(
         panels(lines + marks, "tutor", frame, 42 * len(lanes)),
-        f"Student {stories[0].student} of {stories[0].population}, {who}. Height within a skill's "
-        "lane is the tutor's belief before the answer, and is level without a tracer. A red "
-        f"square is false mastery.{cut * (len(frame) < len(everything))}",
+        f"Student {stories[0].student} of {stories[0].population}, {who} under {stories[0].tutor}. "
+        "Each tutor meets the same student, with the same luck. Height within a skill's lane is "
+        "the tutor's belief before the answer, and is level without a tracer. A red square is "
+        f"false mastery.{cut if len(frame) < len(everything) else ''} The replay command has "
+        "every step.",
     )
 
 

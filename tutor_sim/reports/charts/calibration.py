@@ -1,4 +1,4 @@
-"""The report of a calibration: real students beside simulated ones."""
+"""The figures of a calibration: real students beside simulated ones."""
 
 import altair as alt
 import polars as pl
@@ -15,30 +15,9 @@ from tutor_sim.reports.charts.figure import (
     measure,
     rows_of,
 )
-from tutor_sim.reports.report import Report, Section, Table
 
 
-def calibration_report(calibration: Calibration) -> Report:
-    columns = "population", "measure", "status", "real", "simulated", "tolerance"
-    table = Table("Every figure", calibration.fidelity.select(columns), 3, folded=True)
-    sections = [
-        Section("Fidelity", calibration.notes, {"fidelity": _fidelity(calibration)}, [table]),
-        Section("Learning curves", figures={"learning_curves": _curves(calibration)}),
-    ]
-    return Report(
-        "Held-out students, beside simulated ones who stop practising as they did",
-        f"{calibration.best} is the population closest to the log.",
-        calibration.findings,
-        [
-            caveat
-            for caveat in calibration.caveats
-            if caveat not in calibration.findings + calibration.notes
-        ],
-        sections,
-    )
-
-
-def _fidelity(calibration: Calibration) -> Figure:
+def fidelity(calibration: Calibration) -> Figure:
     real, tolerance = pl.col("real"), pl.col("tolerance")
     frame = calibration.fidelity.with_columns(below=real - tolerance, above=real + tolerance)
     populations = list(frame["population"])
@@ -59,7 +38,7 @@ def _fidelity(calibration: Calibration) -> Figure:
     )
 
 
-def _curves(calibration: Calibration) -> Figure:
+def learning_curves(calibration: Calibration) -> Figure:
     frame = calibration.curves.with_columns(pl.col("real", "simulated") * 100)
     base = chart_of(frame).encode(x=measure(alt.X, "attempt", "attempt at a skill", tickMinStep=1))
     simulated = base.mark_line().encode(
