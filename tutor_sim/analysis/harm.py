@@ -14,23 +14,36 @@ THIRDS = {
     "learning_rate": ("slow learners", "middling learners", "fast learners"),
     "start_score": ("weak starters", "middling starters", "strong starters"),
 }
+"""The names of the thirds into which each trait divides a population, from its lowest values."""
+_GROUPINGS = ("subgroup", *THIRDS)
 _NOTABLE_GAP, _NOTABLE_RATIO = 0.01, 1.5
+"""With enough students any gap in false mastery is significant, so it must also be this large."""
 
 
 class Group(NamedTuple):
+    """Some of a population's students, under every tutor."""
+
     population: str
     by: str
+    """The column of the outcomes that sets them apart."""
     name: str
     trial: Trial
     """Of only these students."""
     students: int
 
 
+class _Rate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+    group: str
+
+
 def groups(trial: Trial) -> list[Group]:
     """Students are grouped by what they were before any tutor met them."""
     found = []
     for population in trial.populations:
-        for by in ("subgroup", *THIRDS):
+        for by in _GROUPINGS:
             arms = _labelled(trial.by_arm, population, by)
             if not arms:
                 continue
@@ -61,6 +74,7 @@ def _labelled(by_arm: ByArm, population: str, by: str) -> ByArm:
 
 
 def breakdown(groups: list[Group]) -> pl.DataFrame:
+    """A row per group, tutor and metric."""
     rows = [
         (
             *arm,
@@ -85,41 +99,46 @@ def warnings(trial: Trial, groups: list[Group], criteria: Criteria) -> list[str]
     """Each tutor's harms of each kind, with figures for the first population that shows them."""
     sentences = []
     for tutor in trial.tutors:
-        gaps = {by: _gaps(groups, tutor, by) for by in ("subgroup", *THIRDS)}
+        gaps = {by: _false_mastery_gaps(groups, tutor, by) for by in _GROUPINGS}
         losses = _losses(trial, groups, tutor, criteria)
         # Slow learners are often the weak starters too, who need no second mention.
         for found in (gaps["learning_rate"] or gaps["start_score"], gaps["subgroup"], losses):
             if found:
                 first, *others = found
                 also = f"; also on {listed(others)}" if others else ""
-                where = f" (on {first}{also})" * (len(trial.populations) > 1)
+                where = f" (on {first}{also})" if len(trial.populations) > 1 else ""
                 sentences.append(f"{tutor}: {found[first]}{where}.")
     return sentences
 
 
-def _gaps(groups: list[Group], tutor: str, by: str) -> dict[str, str]:
+def _false_mastery_gaps(groups: list[Group], tutor: str, by: str) -> dict[str, str]:
     """By population, the widest gap in false mastery, if its intervals are well apart."""
-    rates: dict[str, list[tuple[float, float, float, str]]] = {}
-    for population, _, name, own, _ in (group for group in groups if group.by == by):
-        mean, low, high = own.estimate("false_mastery", population, tutor)
-        if mean is not None and low is not None and high is not None:
-            rates.setdefault(population, []).append((mean, low, high, name))
+    rates: dict[str, list[_Rate]] = {}
+    for group in groups:
+        if group.by == by:
+            mean, low, high = group.trial.estimate("false_mastery", group.population, tutor)
+            if mean is not None and low is not None and high is not None:
+                rates.setdefault(group.population, []).append(_Rate(mean, low, high, group.name))
     found = {}
-    for population, each in rates.items():
-        (least, _, ceiling, spared), (most, floor, _, harmed) = min(each), max(each)
-        if floor > ceiling and most > max(least * _NOTABLE_RATIO, least + _NOTABLE_GAP):
+    for population, own in rates.items():
+        best, worst = min(own), max(own)
+        notable = worst.mean > max(best.mean * _NOTABLE_RATIO, best.mean + _NOTABLE_GAP)
+        if worst.low > best.high and notable:
             found[population] = (
-                f"false mastery is {most:.1%} for {harmed}, against {least:.1%} for {spared}"
+                f"false mastery is {worst.mean:.1%} for {worst.group}, "
+                f"against {best.mean:.1%} for {best.group}"
             )
     return found
 
 
 def _losses(trial: Trial, groups: list[Group], tutor: str, criteria: Criteria) -> dict[str, str]:
     """By population, the group that surely loses most, and a margin more than the average."""
+    if tutor == trial.baseline:
+        return {}
     among, outcome = len(groups) * (len(trial.tutors) - 1), criteria.outcome
     found: dict[str, str] = {}
     worst: dict[str, float] = {}
-    for population, _, name, own, _ in groups if tutor != trial.baseline else ():
+    for population, _, name, own, _ in groups:
         change, _, high = own.difference(outcome, population, tutor, among=among)
         overall = trial.difference(outcome, population, tutor).mean
         if change is None or high is None or overall is None or high >= 0:

@@ -14,28 +14,70 @@ from tutor_sim.base.settings import Settings
 from tutor_sim.stats.intervals import Interval
 
 _MOST_UNITS = 10**9
+"""A test that needs more students than this is as good as impossible."""
+_NORMAL_FROM = 10_000
+"""From this size on, the normal approximation is only a few students short."""
+_MOST_NONCENTRALITY = 100
+"""SciPy's noncentral t can give NaN far beyond this, where power is 1 anyway."""
+_LEAST_SD = 1e-9
+"""Under a fixed rule, every student may have the same figure."""
 
 
 class Design(Settings):
-    """A two-sided test of two arms, of equal size and with different students."""
+    """A two-sided t-test of two arms, of equal size and with different students.
+
+    Parameters
+    ----------
+    power
+        The chance of finding the difference, from 0.5 to below 1.
+    alpha
+        The two-sided significance level, up to 0.2.
+    items
+        How many items the post-test has.
+    class_size
+        How many students a class has, if whole classes are assigned.
+    icc
+        The intraclass correlation: the share of the variance that lies between classes.
+
+    Examples
+    --------
+    >>> ts.power("quickstart", students=100, alpha=0.01).design.alpha
+    0.01
+    """
 
     power: Annotated[float, Field(ge=0.5, lt=1)] = 0.8
     alpha: Annotated[float, Field(gt=0, le=0.2)] = 0.05
     items: Annotated[int, Field(ge=1, le=10_000)]
-    """On the post-test."""
     class_size: Annotated[int, Field(ge=1, le=1000)]
     icc: Annotated[float, Field(ge=0, le=1)] = 0.15
-    """The share of the variance that lies between classes."""
 
 
 @dataclass(frozen=True, repr=False)
 class Power:
+    """The size of a real A/B test of each tutor against the baseline, as `power` gives it.
+
+    Parameters
+    ----------
+    design
+        The test that was sized.
+    sizes
+        A row per population, tutor and metric. `students` is the size of each arm, or `classes`
+        if whole classes are assigned. `students_low` and `students_high` are the sizes at the
+        two ends of the difference's 95% interval. A size is null where none would do, as
+        `students_high` is if that interval includes 0.
+
+    Examples
+    --------
+    >>> sizes = ts.power("quickstart", students=100).sizes
+    >>> sizes["metric"].unique(maintain_order=True).to_list()
+    ['test_score', 'minutes']
+    """
+
     design: Design
     sizes: pl.DataFrame
-    """A row per population, tutor and metric, with the size of each arm. A size is null where
-    none would do: `students_high` is, if the difference's interval includes 0."""
 
     def to_dict(self) -> dict[str, Any]:
+        """What `tutor-sim power --json` prints."""
         return self.design.model_dump() | {"sizes": self.sizes.to_dicts()}
 
     def __repr__(self) -> str:
@@ -47,47 +89,65 @@ def size_tests(result: RunResult, design: Design) -> Power:
     rows = []
     for metric in ("test_score", result.criteria.effort):
         by_tutor = pl.concat(result.comparisons.filter(metric=metric).partition_by("tutor"))
-        for population, tutor, baseline, _, *gap in by_tutor.rows():
-            arms = [result.by_arm[population, each] for each in (tutor, baseline)]
-            rows.append(
-                (population, tutor, baseline, metric, *_sizes(Interval(*gap), arms, metric, design))
-            )
+        for row in by_tutor.to_dicts():
+            arms = [result.by_arm[row["population"], row[role]] for role in ("tutor", "baseline")]
+            difference = Interval(row["difference"], row["low"], row["high"])
+            rows.append(row | _sizes(difference, arms, metric, design))
     schema: dict[str, Any] = dict.fromkeys(("population", "tutor", "baseline", "metric"), str)
     schema |= dict.fromkeys(("difference", "low", "high", "sd", "icc"), float)
     schema |= dict.fromkeys(("students", "students_low", "students_high", "classes"), int)
-    return Power(design, pl.DataFrame(rows, schema, orient="row"))
+    return Power(design, pl.DataFrame(rows, schema))
 
 
 def units_needed(effect: float, design: Design) -> int | None:
-    """For each arm of a t-test, when the means are `effect` standard deviations apart."""
+    """The students or classes in each arm, when the means are `effect` standard deviations apart.
+
+    The normal approximation, 2 (z / effect)², is a little too few. So the count rises from there
+    until the t-test's exact power is enough.
+    """
     z = special.ndtri(1 - design.alpha / 2) + special.ndtri(design.power)
     if effect**2 * _MOST_UNITS < 2 * z**2:
         return None
     count = max(2, math.floor(2 * (z / effect) ** 2))
-    while count < 10_000 and _power(effect, count, design.alpha) < design.power:
+    while count < _NORMAL_FROM and _power(effect, count, design.alpha) < design.power:
         count += 1
     return count
 
 
 def _power(effect: float, count: int, alpha: float) -> float:
-    freedom, shift = 2 * count - 2, min(abs(effect) * math.sqrt(count / 2), 100)
-    return float(1 - special.nctdtr(freedom, shift, special.stdtrit(freedom, 1 - alpha / 2)))
+    """The chance that the t statistic passes its critical value, in the right direction."""
+    freedom = 2 * count - 2
+    noncentrality = min(abs(effect) * math.sqrt(count / 2), _MOST_NONCENTRALITY)
+    critical = special.stdtrit(freedom, 1 - alpha / 2)
+    return float(1 - special.nctdtr(freedom, noncentrality, critical))
 
 
-def _sizes(gap: Interval, arms: list[pl.DataFrame], metric: str, design: Design) -> list[Any]:
-    if gap.mean is None or gap.low is None or gap.high is None:
-        return [*gap, *[None] * 6]
+def _sizes(
+    difference: Interval, arms: list[pl.DataFrame], metric: str, design: Design
+) -> dict[str, float | None]:
+    mean, low, high = difference
+    if mean is None or low is None or high is None:
+        return {}
     sd = math.sqrt(np.mean([arm[metric].to_numpy().var(ddof=1) for arm in arms]))
     # Simulated classes differ only through their teacher's queue, and real ones in much else.
-    shared = float(np.mean([_icc(arm, metric) for arm in arms]))
-    icc = shared + (1 - shared) * design.icc
-    of_class = math.sqrt((1 + (design.class_size - 1) * icc) / design.class_size)
-    nearest, furthest = max(gap.low, -gap.high, 0), max(-gap.low, gap.high)
-    changes = gap.mean, furthest, nearest, gap.mean / of_class
-    return [*gap, sd, icc, *(units_needed(each / max(sd, 1e-9), design) for each in changes)]
+    simulated_icc = float(np.mean([_icc(arm, metric) for arm in arms]))
+    icc = simulated_icc + (1 - simulated_icc) * design.icc
+    design_effect = 1 + (design.class_size - 1) * icc
+    student_sd = max(sd, _LEAST_SD)
+    class_sd = student_sd * math.sqrt(design_effect / design.class_size)
+    smallest, largest = max(low, -high, 0), max(-low, high)
+    return {
+        "sd": sd,
+        "icc": icc,
+        "students": units_needed(mean / student_sd, design),
+        "students_low": units_needed(largest / student_sd, design),
+        "students_high": units_needed(smallest / student_sd, design),
+        "classes": units_needed(mean / class_sd, design),
+    }
 
 
 def _icc(arm: pl.DataFrame, metric: str) -> float:
+    """The share of the variance that is not within classes."""
     if arm["classroom"].n_unique() in (1, len(arm)):
         return 0.0
     value = pl.col(metric)

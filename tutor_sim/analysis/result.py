@@ -22,23 +22,44 @@ _BOUNDS = {"low": pl.Float64, "high": pl.Float64}
 
 @dataclass(frozen=True, repr=False)
 class RunResult:
-    """Every figure follows from the arms, whether they were just simulated or were stored."""
+    """What a run found, as `run` and `load_run` give it. It displays in a notebook as its report.
+
+    The first tutor is the baseline. Tables are polars frames, and scores are shares from 0 to 1.
+    Every figure follows from the arms, whether they were just simulated or were stored.
+
+    Parameters
+    ----------
+    every_arm
+        Each population under each tutor, with the repeats that qualify their figures.
+    criteria
+        The verdict's two metrics, and their margins.
+    caveats
+        What a calibration assumed, and where its populations were unlike the log.
+    name, seed
+        Those of the scenario.
+    db, run
+        The database that holds the run's events, if it has one, and the run's number there.
+
+    Examples
+    --------
+    >>> result = ts.run("quickstart", students=100)
+    >>> result.conclusions["tutor"].to_list()
+    ['three-in-a-row', 'ten-each']
+    >>> result.metrics.filter(tutor="ten-each", metric="attempts")["mean"].to_list()
+    [80.0, 80.0]
+    """
 
     every_arm: Sequence[Arm]
-    """With the repeats."""
     criteria: Criteria = field(default_factory=Criteria)
-    """The verdict's two metrics, and their margins."""
     caveats: tuple[str, ...] = ()
-    """What a calibration assumed, and where its populations were unlike the log."""
     name: str = "scenario"
     seed: int | None = None
     db: Path | None = None
-    """The database that holds the run's events, if it has one."""
     run: int | None = None
-    """The run's number there."""
 
     @classmethod
     def load(cls, run: StoredRun) -> Self:
+        """The result of a stored run."""
         for arm in run.every_arm:
             run.read_finished(arm)
         return cls(
@@ -83,6 +104,7 @@ class RunResult:
 
     @property
     def responses(self) -> int:
+        """How many answers the students of all arms gave, whether or not they were stored."""
         return sum(int(each["attempts"].cast(pl.Int64).sum()) for each in self.by_arm.values())
 
     @property
@@ -132,6 +154,7 @@ class RunResult:
 
     @property
     def headline(self) -> str:
+        """One sentence on which tutors are better than the baseline."""
         return verdict.headline(self.conclusions, self._trial)
 
     @cached_property
@@ -194,6 +217,7 @@ class RunResult:
         return harm.groups(self._trial)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `tutor-sim run --json` prints."""
         metrics = self.metrics.partition_by(*_ARM, as_dict=True, include_key=False)
         arms = [
             {

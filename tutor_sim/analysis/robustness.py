@@ -8,8 +8,13 @@ import polars as pl
 from tutor_sim.analysis.trial import Trial
 from tutor_sim.scenario.criteria import Criteria
 
+_Point = tuple[str, float, float]
+"""An arm's population, outcome and effort."""
+
 
 def frontier(metrics: pl.DataFrame, criteria: Criteria) -> pl.DataFrame:
+    """Each arm's outcome and effort, and whether it is on its population's Pareto frontier."""
+
     def column(role: str, metric: str) -> pl.DataFrame:
         names = {"mean": role, "low": f"{role}_low", "high": f"{role}_high"}
         return metrics.filter(metric=metric).drop("metric").rename(names)
@@ -18,17 +23,19 @@ def frontier(metrics: pl.DataFrame, criteria: Criteria) -> pl.DataFrame:
         column("effort", criteria.effort), on=["population", "tutor"], maintain_order="left"
     )
     points = both["population", "outcome", "effort"].rows()
-    unbeaten = [
-        not any(
-            other[0] == own[0] and other[1] >= own[1] and other[2] <= own[2] and other != own
-            for other in points
-        )
-        for own in points
-    ]
-    return both.with_columns(on_frontier=pl.Series(unbeaten))
+    on_frontier = [not any(_dominates(other, own) for other in points) for own in points]
+    return both.with_columns(on_frontier=pl.Series(on_frontier))
+
+
+def _dominates(rival: _Point, own: _Point) -> bool:
+    """On the same population, it is as good on both counts, and better on one."""
+    (rival_population, rival_outcome, rival_effort), (population, outcome, effort) = rival, own
+    as_good = rival_outcome >= outcome and rival_effort <= effort
+    return rival_population == population and as_good and rival != own
 
 
 def matrix(metrics: pl.DataFrame, criteria: Criteria) -> pl.DataFrame:
+    """Regret is the outcome lost to a population's best tutor."""
     outcome = pl.col("mean")
     return (
         metrics.filter(metric=criteria.outcome)
@@ -41,7 +48,8 @@ def matrix(metrics: pl.DataFrame, criteria: Criteria) -> pl.DataFrame:
 
 
 def flips(trial: Trial, matrix: pl.DataFrame, criteria: Criteria) -> pl.DataFrame:
-    means = {(row[0], row[1]): row[2] for row in matrix["population", "tutor", "mean"].rows()}
+    """The pairs of tutors in which each is ahead somewhere, with Bonferroni's correction."""
+    means = {(row["population"], row["tutor"]): row["mean"] for row in matrix.to_dicts()}
     pairs, populations, rows = list(combinations(trial.tutors, 2)), trial.populations, []
     for tutor, other in pairs:
         if len({means[each, tutor] > means[each, other] for each in populations}) == 1:

@@ -26,20 +26,40 @@ _WHY = {
 
 @dataclass(frozen=True)
 class Story:
-    """One student under one tutor. A live student's truth is null."""
+    """One student under one tutor, as `replay` gives it. A live student's truth is null.
+
+    Parameters
+    ----------
+    population, tutor
+        The names of the arm.
+    student
+        A simulated student's number, or a live student's id.
+    responses
+        A row per answer. The prediction, the belief and the truth are from before it.
+    decisions
+        A row per change of a skill's status, made once the student had given `step` answers.
+    visits, explanations
+        A row per visit to the teacher, and per skill that an explanation bore on, likewise.
+
+    Examples
+    --------
+    >>> result = ts.run("quickstart", "runs.sqlite", students=10)
+    >>> (story,) = ts.replay("runs.sqlite", 3, population="bkt", tutor="ten-each")
+    >>> len(story.responses)
+    80
+    """
 
     population: str
     tutor: str
     student: int | str
     responses: pl.DataFrame
     decisions: pl.DataFrame
-    """Each was made once the student had given `step` answers."""
     visits: pl.DataFrame
-    """To the teacher, likewise."""
     explanations: pl.DataFrame
 
     @classmethod
     def load(cls, run: StoredRun, arm: Arm, student: int | str) -> "Story":
+        """Read a student's events from a stored run."""
         number = _number(run, arm, str(student))
         responses, decisions, visits, explanations = (
             run.table(view, arm=arm.number, student=number).drop(_ARM_COLUMNS).sort(order)
@@ -52,7 +72,7 @@ class Story:
         )
         rule = f"rule {arm.settings['mastery']['kind']}"
         reasons = [
-            _WHY[decision].format(rule=rule, attempts=f"{count:,} attempt{'s' * (count != 1)}")
+            _WHY[decision].format(rule=rule, attempts=_attempts(count))
             for decision, count in decisions["decision", "attempts"].rows()
         ]
         decisions = decisions.with_columns(reason=pl.Series(reasons, dtype=pl.String))
@@ -60,6 +80,7 @@ class Story:
         return cls(arm.population, arm.tutor, name, responses, decisions, visits, explanations)
 
     def to_dict(self) -> dict[str, Any]:
+        """One of the arms that `tutor-sim replay --json` prints."""
         tables = {
             name: getattr(self, name).to_dicts()
             for name in ("responses", "decisions", "visits", "explanations")
@@ -101,6 +122,10 @@ def _is_stored(result: RunResult, db: Path) -> bool:
     with open_run(db, result.run) as run:
         stored = [marks(arm, run.summary(arm)) for arm in run.arms()]
     return stored == [marks(arm, arm.summary) for arm in result.arms.values()]
+
+
+def _attempts(count: int) -> str:
+    return "1 attempt" if count == 1 else f"{count:,} attempts"
 
 
 def _number(run: StoredRun, arm: Arm, student: str) -> int:

@@ -13,6 +13,9 @@ from tutor_sim.stats.intervals import Interval
 BETTER, WORSE, TRADE_OFF = "better", "worse", "trade-off"
 EQUIVALENT, NOT_CLEAR, DISAGREE = "equivalent", "not clear", "populations disagree"
 
+_MOST_LISTED = 5
+"""A sentence counts the names beyond these."""
+
 
 def judge(outcome: Interval, effort: Interval, criteria: Criteria) -> tuple[str, str]:
     """The verdict, and the same in words that say which way an unclear one leans.
@@ -21,6 +24,7 @@ def judge(outcome: Interval, effort: Interval, criteria: Criteria) -> tuple[str,
     """
     if outcome.low is None or outcome.high is None or effort.low is None or effort.high is None:
         return NOT_CLEAR, NOT_CLEAR
+    # Less effort is a gain, so its interval is turned round.
     gains = [
         (outcome.low, outcome.high, criteria.outcome_margin / 100),
         (-effort.high, -effort.low, criteria.effort_margin / 100),
@@ -44,6 +48,7 @@ def judge(outcome: Interval, effort: Interval, criteria: Criteria) -> tuple[str,
 
 def verdicts(trial: Trial, criteria: Criteria) -> pl.DataFrame:
     pairs = [(population, tutor) for tutor in trial.tutors[1:] for population in trial.populations]
+    # Each pair has two intervals, and all of them must hold together.
     rows, among = [], 2 * len(pairs)
     for pair in pairs:
         outcome = trial.difference(criteria.outcome, *pair, among=among)
@@ -65,7 +70,7 @@ def conclusions(verdicts: pl.DataFrame, criteria: Criteria) -> pl.DataFrame:
 
 def headline(conclusions: pl.DataFrame, trial: Trial) -> str:
     baseline = trial.baseline
-    where = " on every population" * (len(trial.populations) > 1)
+    where = " on every population" if len(trial.populations) > 1 else ""
     if conclusions.is_empty():
         return f"{baseline} is the only tutor, so there is nothing to compare."
     if better := conclusions.filter(verdict=BETTER)["tutor"].to_list():
@@ -89,6 +94,7 @@ def _conclusion(tutor: str, rows: pl.DataFrame, criteria: Criteria) -> tuple[str
 
 
 def _span(shares: pl.Series, digits: str, unit: str) -> str:
+    """From the least to the most, in hundredths, or one figure if they round alike."""
     if not (values := sorted(shares.drop_nulls())):
         return "undefined"
     ends = dict.fromkeys(f"{100 * value:+z,{digits}}" for value in (values[0], values[-1]))
@@ -96,6 +102,7 @@ def _span(shares: pl.Series, digits: str, unit: str) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    if 1 < len(names) <= 5:
+    """Such as "a, b and c"."""
+    if 1 < len(names) <= _MOST_LISTED:
         return f"{', '.join(names[:-1])} and {names[-1]}"
-    return some_of(names)
+    return some_of(names, _MOST_LISTED)

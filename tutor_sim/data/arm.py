@@ -21,37 +21,56 @@ class Repeat(StrEnum):
 
 @dataclass(eq=False, repr=False)
 class Arm:
-    """One population under one tutor, and what has become of its students so far."""
+    """One population under one tutor, and what has become of its students so far.
+
+    Parameters
+    ----------
+    population, tutor
+        Their names in the scenario.
+    students
+        How many it is to have. A database does not say for a repeat, or for a live tutor.
+    recorded
+        Events are kept only for the students numbered below this.
+    faults
+        The skills on which its mastery rule cannot work, by cause.
+    repeat
+        Why it is a second run of another arm, if it is one.
+    students_per_refit
+        In a resampled repeat, how many consecutive students each refit of the population has.
+    number, settings
+        Its key in a database, and the tutor as stored there, with fitted parameters. They are
+        set only for an arm in a database, and a repeat has no settings.
+    summary, outcomes
+        These grow as chunks of students finish, which they do in order. Together, the frames of
+        `outcomes` have a row for each finished student.
+
+    Examples
+    --------
+    >>> arm = ts.run("quickstart", students=10).arms["bkt", "ten-each"]
+    >>> arm.name, arm.finished
+    ('bkt/ten-each', 10)
+    """
 
     population: str
     tutor: str
     students: int = 0
-    """How many it is to have. A database does not say for a repeat, or for a live tutor."""
     recorded: int = 0
-    """Events are kept only for the students numbered below this."""
     faults: dict[str, list[str]] = field(default_factory=dict)
-    """The skills on which its mastery rule cannot work, by cause."""
     repeat: Repeat | None = None
     students_per_refit: int | None = None
-    """In a resampled repeat, how many consecutive students each refit of the population has."""
-
-    # These two are set only for an arm in a database.
     number: int = 0
-    """Its key there."""
     settings: dict[str, Any] = field(default_factory=dict)
-    """The tutor as it ran, with fitted parameters. A repeat has none."""
-
-    # These two grow as chunks of students finish, which they do in order.
     summary: Summary | None = None
     outcomes: list[pl.DataFrame] = field(default_factory=list)
-    """Together, a row for each finished student."""
 
     @property
     def key(self) -> ArmKey:
+        """The names of the population and the tutor."""
         return self.population, self.tutor
 
     @property
     def name(self) -> str:
+        """Such as "bkt/ten-each"."""
         return f"{self.population}/{self.tutor}"
 
     @property

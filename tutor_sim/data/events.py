@@ -25,7 +25,16 @@ class Action(IntEnum):
 
 
 class Status(IntEnum):
-    """A skill's standing with the tutor. False and True stand for the first two."""
+    """A skill's standing with the tutor. False and True stand for the first two.
+
+    A mastery rule gives `OPEN`, `MASTERED` or `SET_ASIDE`. The tutor itself marks a skill `CAPPED`
+    at its `max_attempts`, and `OUT_OF_ITEMS` when the student has no fresh item left.
+
+    Examples
+    --------
+    >>> ts.Status(True).name
+    'MASTERED'
+    """
 
     OPEN = 0
     MASTERED = 1
@@ -36,10 +45,28 @@ class Status(IntEnum):
 
 @dataclass(frozen=True)
 class Chunk:
-    """All that happened to some consecutive students of one arm."""
+    """All that happened to some consecutive students of one arm, as a run's watcher is given it.
+
+    Parameters
+    ----------
+    students
+        Their numbers within the arm.
+    outcomes
+        A row for each of them.
+    events
+        By table name, for those who are recorded. Each is ordered by student and then by time.
+    summary
+        The totals that the dashboard shows.
+
+    Examples
+    --------
+    >>> chunks = []
+    >>> result = ts.run("quickstart", students=10, watcher=lambda arm, chunk: chunks.append(chunk))
+    >>> chunks[0].students
+    range(0, 10)
+    """
 
     students: range
     outcomes: pl.DataFrame
     events: dict[str, pl.DataFrame]
-    """By table name, each ordered by student and then by time."""
     summary: Summary

@@ -92,14 +92,17 @@ def _with_learners(metrics: pl.DataFrame, harm: pl.DataFrame) -> pl.DataFrame:
 
 def _by_metric(estimates: pl.DataFrame, value: str) -> Table:
     """A row per metric and a column per tutor, or the other way round if that is narrower."""
-    lines: list[list[Any]] = [["", *estimates["tutor"].unique(maintain_order=True)]]
+    tutors = estimates["tutor"].unique(maintain_order=True).to_list()
+    lines: list[list[Any]] = [["", *tutors]]
     for (metric, group), own in estimates.group_by("metric", "group", maintain_order=True):
         if metric in _SHOWN_IF_ANY and not own[value].abs().sum():
             continue
         scale, unit = (PERCENT, " %") if metric_named(metric).is_share else (1, "")
-        intervals = (Interval(*row).scaled(scale) for row in own[value, "low", "high"].rows())
-        cells = [estimate(each, signed=value == "difference") for each in intervals]
-        lines.append([f"  {group}" if group else metric + unit, *cells])
+        cells = {
+            tutor: estimate(Interval(*figures).scaled(scale), signed=value == "difference")
+            for tutor, *figures in own["tutor", value, "low", "high"].rows()
+        }
+        lines.append([f"  {group}" if group else metric + unit, *map(cells.get, tutors)])
     if len(lines[0]) > len(lines):
         lines = [list(line) for line in zip(*lines, strict=True)]
     return Table(lines[0], lines[1:])

@@ -19,6 +19,11 @@ APPLICATION_ID = int.from_bytes(b"TSIM")
 SCHEMA_VERSION = "0001"
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WAIT_SECONDS = 120
+"""For another run's commit, which is long if its chunk is large and the disk slow."""
+_CLOSING_TRIES, _CLOSING_PAUSE_SECONDS = 20, 0.01
+"""Together, long enough for `watch` to finish a look."""
+_PRIMARY_CODE = 0xFF
+"""The bits of SQLite's extended result code that give the kind of error."""
 _RESUME = ". Finished chunks are safe: make room on the disk, then run again with --resume"
 _ADVICE = {
     sqlite3.SQLITE_BUSY: ". Another program is holding it: wait for that, or use another --db",
@@ -117,10 +122,10 @@ def writing(path: Path, durable: bool = False) -> Iterator[sa.Connection]:
         _try_pragmas(connection, "journal_mode = WAL")
         yield connection
         # Unless someone else has it open, leave one plain file that can be copied or mailed.
-        for _ in range(20):  # Long enough for `watch` to finish a look.
+        for _ in range(_CLOSING_TRIES):
             if _try_pragmas(connection, "busy_timeout = 0", "journal_mode = DELETE"):
                 break
-            time.sleep(0.01)
+            time.sleep(_CLOSING_PAUSE_SECONDS)
 
 
 def _try_pragmas(connection: sa.Connection, *pragmas: str) -> bool:
@@ -164,7 +169,7 @@ def _connect(
             yield connection
     except (sa.exc.DatabaseError, sqlite3.DatabaseError) as error:
         cause = getattr(error, "orig", error)
-        advice = _ADVICE.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF, "")
+        advice = _ADVICE.get(getattr(cause, "sqlite_errorcode", 0) & _PRIMARY_CODE, "")
         raise InputError(f"{name or path}: {cause}{advice}") from error
 
 

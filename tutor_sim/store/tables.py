@@ -17,7 +17,9 @@ _ROWS_PER_FETCH = 20_000
 """Rows are Python tuples until they join a frame, and take many times the memory."""
 
 _AMOUNT, _SHARE, _NUMBER = (0, 1e15), (0, 1), (-1e300, 1e300)
+"""Far beyond any true value, yet safe to add up."""
 _ROUNDED_SHARE = (0, 1 + 1e-9)
+"""A sum of probabilities can pass 1 by a rounding error."""
 _BOUNDS: dict[str, Bounds] = {
     "time": _NUMBER,
     "status": (0, max(Status)),

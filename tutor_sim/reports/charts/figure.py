@@ -16,6 +16,7 @@ GREY, INK, RED = "#b4b9c0", "#1d2430", "#c0392b"
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b4c9a", "#8c6d31")
 """The first six are Okabe and Ito's, which colour-blind readers can tell apart."""
 WIDTH = 720
+"""In pixels. With its labels, a figure this wide fills the page."""
 
 _NOT_XML = r"[\x00-\x1f\x7f-\x9f\x{fffe}\x{ffff}]"
 _IN_EVERY_OBJECT = (
@@ -36,14 +37,28 @@ _STYLE = {
 
 @dataclass(frozen=True, repr=False)
 class Figure:
-    """It displays in a notebook. `chart` is the Altair chart, for further work."""
+    """One figure of a report, as `charts` gives it. It displays in a notebook.
+
+    Parameters
+    ----------
+    chart
+        The Altair chart, for further work.
+    caption
+        How to read it.
+
+    Examples
+    --------
+    >>> figure = ts.charts(ts.evaluate(log, "bkt", folds=2))["roc"]
+    >>> figure.svg.startswith("<svg")
+    True
+    """
 
     chart: Any
     caption: str
 
     @cached_property
     def svg(self) -> str:
-        """Empty if it cannot be drawn on this machine."""
+        """The drawing. Empty if it cannot be drawn on this machine."""
         with alt.data_transformers.enable("default", max_rows=None):
             spec = self.chart.to_dict()
         return drawn(spec | {"config": _STYLE})

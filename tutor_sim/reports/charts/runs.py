@@ -25,6 +25,7 @@ from tutor_sim.reports.charts.figure import (
 )
 
 _MOST_SKILLS, _MOST_ATTEMPTS = 10, 40
+"""With more, the marks of an example student would run together."""
 _SHAPES = {
     "right": "circle",
     "wrong": "M-1,-1L1,1M-1,1L1,-1",
@@ -93,7 +94,8 @@ def frontier(result: RunResult) -> Figure:
     return Figure(
         panels(chart, "population", frame).resolve_scale(x="independent", y="independent"),
         "Outcome against effort, with 95% intervals: up and to the left is better. No other tutor "
-        "beats a ringed one on both." + " Grey dots are other tutors." * (not frame["named"].all()),
+        "beats a ringed one on both."
+        + ("" if frame["named"].all() else " Grey dots are other tutors."),
     )
 
 
@@ -134,13 +136,14 @@ def harm(result: RunResult, metric: str, difference: bool) -> Figure | None:
         color=colour("tutor", tutors).legend(values=shown),
     )
     title = f"{metric}, difference in points" if difference else f"{metric}, %"
+    relative = f", less that under {tutors[0]}" if difference else ""
     bounds = ("difference_low", "difference_high") if difference else ("low", "high")
     zero = chart_of(frame).mark_rule(color=GREY).encode(x=alt.datum(0))
     chart = intervals(base, measure(alt.X, value, title, zero=True), *bounds) + zero
     height = frame["group"].n_unique() * (14 + 8 * len(shown))
     return Figure(
         panels(chart, "population", frame, height),
-        f"{metric} by group{f', less that under {tutors[0]}' * difference}, with 95% intervals. "
+        f"{metric} by group{relative}, with 95% intervals. "
         f"Students are grouped by what they were before any tutor met them.{_left_out(result)}",
     )
 

@@ -47,6 +47,7 @@ class Dashboard:
         return lines
 
     def _lay_out(self, width: int) -> None:
+        """The name may take nearly half of the room. The bar, curve and skills share the rest."""
         room = max(width - _FIGURES_WIDTH, 20)
         longest = max(cell_len(one_line(arm.name)) for arm in self._board.arms.values())
         name = min(max(len("arm"), longest), room * 4 // 9)
@@ -92,7 +93,8 @@ class Dashboard:
 
     def _sparkline(self, shares: Floats) -> str:
         levels = _ASCII_LEVELS if self._ascii else _LEVELS
-        return "".join(levels[level] for level in (shares * (len(levels) - 0.001)).astype(int))
+        heights = np.minimum(shares * len(levels), len(levels) - 1).astype(int)
+        return "".join(levels[height] for height in heights)
 
     def _footnote(self, hidden: int) -> str:
         more = f"{hidden:,} more arms. " if hidden else ""
