@@ -221,3 +221,28 @@ def test_a_quick_outlook_is_what_trying_both_answers_gives(tracer):
     assert np.array(quick[:4]) == pytest.approx(np.array(general[:4]), abs=1e-5)
     # With ability, the general slip is only approximate.
     assert quick.slip == pytest.approx(general.slip, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"gain_floor": 0.3},
+        {"gain_floor_halved_after": 0.01},
+        {"early_start": 0},
+        {"catch_up": 0},
+        {"without_prerequisites": 1},
+    ],
+    ids=lambda setting: next(iter(setting)),
+)
+def test_each_setting_changes_what_is_practised(setting):
+    def skills(planner):
+        source = scenario(
+            W | {"learn": [0.3, 0.01, 0.15]},
+            planner=planner,
+            students=20,
+            curriculum={"skills": ["a", "b", "c"], "prerequisites": {"c": ["b"]}},
+            schedule={"sessions": 3, "minutes": 5},
+        )
+        return simulated(source).events["responses"]["skill"].to_list()
+
+    assert skills(setting) != skills({})

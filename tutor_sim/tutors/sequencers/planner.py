@@ -1,17 +1,22 @@
-"""A sequencer that spends each attempt where it adds most to the test."""
+"""A sequencer that spends each attempt where it adds most to the test.
 
-from typing import ClassVar
+gittins.py derives the index that it ranks skills by. This file keeps each student's plan fresh.
+"""
+
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from tutor_sim._utils.arrays import Bools, Floats, Ints, cells
 from tutor_sim.base.parts import State
-from tutor_sim.base.settings import Probability
+from tutor_sim.base.settings import Positive, Probability
 from tutor_sim.data.curriculum import NO_SKILL
 from tutor_sim.data.events import Action
 from tutor_sim.data.roster import Roster
 from tutor_sim.data.units import BREAK, USUAL_ANSWER
-from tutor_sim.tutors.sequencers.gittins import most_urgent, priorities
+from tutor_sim.tracers.tracer import Outlook
+from tutor_sim.tutors.sequencers.gittins import Plan, Skills, Tuning, most_urgent, priorities
 from tutor_sim.tutors.sequencers.sequencer import Sequencer
 from tutor_sim.tutors.view import Choices, View
 
@@ -22,9 +27,9 @@ _CELLS_AT_ONCE = 2**18
 class Planner(Sequencer):
     """Practise what adds most to the expected test score, for as long as that is worth its time.
 
-    It allows for prerequisites, for the sessions that are left and, as far as the tracer does, for
-    ability and forgetting. It may go on with a mastered skill or leave an open one, and declares
-    nothing itself.
+    Skills are ranked by their Gittins index. It allows for prerequisites, for the sessions that are
+    left and, as far as the tracer does, for ability and forgetting. It may go on with a mastered
+    skill or leave an open one, and declares nothing itself.
     """
 
     kind: ClassVar[str] = "planner"
@@ -33,6 +38,20 @@ class Planner(Sequencer):
     price: Probability = 0.002
     """What an attempt must add to its skill's expected score. Higher saves effort; 0 uses all
     the time that there is."""
+    gain_floor: Probability = 0.02
+    """The least that a first attempt at an unknown skill is assumed to add to its score, so that
+    a skill gets a fair try even if the tracer expects no learning. 0 trusts the tracer."""
+    gain_floor_halved_after: Positive = 5.0
+    """In attempts. After n attempts at a skill, the floor is divided by 1 + n / this."""
+    early_start: Probability = 0.25
+    """The most that is added to the index of a skill not yet practised, if there are later
+    sessions. Meeting a skill early lets its practice be spaced. 0 turns this off."""
+    catch_up: Annotated[float, Field(ge=0, le=1000)] = 2.0
+    """How far a skill is put off for being quick to learn in later sessions. Its priority is
+    divided by 1 + this × learn × the attempts that they have room for. 0 turns this off."""
+    without_prerequisites: Annotated[float, Field(gt=0, le=1)] = 0.25
+    """The share of its priority that a skill keeps if a prerequisite is surely unknown. 1 ignores
+    prerequisites."""
 
     @property
     def needs_tracer(self) -> bool:
@@ -45,10 +64,11 @@ class Planner(Sequencer):
         if curriculum.seconds is not None:
             totals = curriculum.skill_sums(np.array(curriculum.seconds))
             np.divide(totals, curriculum.pool_sizes, out=seconds, where=totals > 0)
-        self._length, self._turn_seconds = seconds / seconds.mean(), seconds.sum()
+        self._relative_time = seconds / seconds.mean()
+        self._turn_seconds = seconds.sum()  # A turn is one attempt at every skill.
 
     def initial_state(self, roster: Roster) -> State:
-        """The plan. An answer revises only its own skills, so the tracer is asked about few."""
+        """The plan, and when it was made. It is kept, because asking the tracer is costly."""
         return {
             "priority": self.per_skill(roster, 0),
             "doubt": self.per_skill(roster, 1),
@@ -57,62 +77,62 @@ class Planner(Sequencer):
         }
 
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
-        skill = self._pick(view, who, self.state["priority"], self.state["doubt"], who)
-        # Nobody is sent away on an old plan: time and other answers may have changed it.
+        skill = self._pick(view, who, Plan(self.state["priority"], self.state["doubt"]), who)
+        # Nobody is sent away on an old plan: time and other answers may have changed it. Choosing
+        # may change nothing, so the new plan is not kept until `observe` makes it again.
         if (rows := np.flatnonzero(self._is_old(view, who, now) | (skill == NO_SKILL))).size:
-            plan = self._plan(view, who[rows], now[rows])
-            skill[rows] = self._pick(view, who[rows], *plan, np.arange(len(rows)))
+            plan = self._whole_plan(view, who[rows], now[rows])
+            skill[rows] = self._pick(view, who[rows], plan, np.arange(len(rows)))
         choices = view.practise(who, skill, otherwise=Action.WAIT)
+        # With no date for the test, there is no later session to wait for.
         choices.action[(skill == NO_SKILL) & np.isnan(view.test_time[who])] = Action.DONE
         return choices
 
     def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
+        """An answer revises only its own skills, unless the plan is old or was not followed."""
         priority, doubt = self.state["priority"], self.state["doubt"]
         off_plan = self.chose(choices) & (cells(priority, who, choices.skill) == 0)
         if (old := np.flatnonzero(self._is_old(view, who, now) | off_plan)).size:
-            priority[who[old]], doubt[who[old]] = self._plan(view, who[old], now[old])
+            priority[who[old]], doubt[who[old]] = self._whole_plan(view, who[old], now[old])
             self.state["planned_at"][who[old]] = now[old]
             self.state["planned_step"][who[old]] = view.steps[who[old]]
         for rows, skill in self.curriculum.skills_of(choices.item):
-            cell = who[rows, None], skill[:, None]
-            priority[cell], doubt[cell] = self._appraise(view, who[rows], cell[1], now[rows])
+            students, skills = who[rows], skill[:, None]
+            cell = students[:, None], skills
+            priority[cell], doubt[cell] = self._plan(view, students, skills, now[rows])
 
     def _is_old(self, view: View, who: Ints, now: Floats) -> Bools:
         explained = view.explained_at[who] >= self.state["planned_step"][who]
         is_old: Bools = explained | (now - self.state["planned_at"][who] > BREAK)
         return is_old
 
-    def _pick(self, view: View, who: Ints, priority: Floats, doubt: Floats, rows: Ints) -> Ints:
-        allowed, earlier = view.can_practise(who), self.curriculum.prerequisite_table
-        return most_urgent(priority, doubt, view.status, rows, who, allowed, earlier)
+    def _pick(self, view: View, who: Ints, plan: Plan, rows: Ints) -> Ints:
+        """`rows` are the students' rows of `plan`."""
+        allowed, prerequisites = view.can_practise(who), self.curriculum.prerequisite_table
+        return most_urgent(
+            plan, rows, view.status, who, allowed, prerequisites, self.without_prerequisites
+        )
 
-    def _plan(self, view: View, who: Ints, now: Floats) -> tuple[Floats, Floats]:
+    def _whole_plan(self, view: View, who: Ints, now: Floats) -> Plan:
         priority, doubt = np.empty((2, len(who), len(self._skills)))
         block = 1 + _CELLS_AT_ONCE // len(self._skills)
         for first in range(0, len(who), block):
             rows = slice(first, first + block)
             skills = np.tile(self._skills, (len(who[rows]), 1))
-            priority[rows], doubt[rows] = self._appraise(view, who[rows], skills, now[rows])
-        return priority, doubt
+            priority[rows], doubt[rows] = self._plan(view, who[rows], skills, now[rows])
+        return Plan(priority, doubt)
 
-    def _appraise(self, view: View, who: Ints, skills: Ints, now: Floats) -> tuple[Floats, Floats]:
-        """The priority of some skills, and the doubt in them, with a row for each student."""
+    def _plan(self, view: View, who: Ints, skills: Ints, now: Floats) -> Plan:
+        """For only some skills, of which there is a row for each student."""
         test_time = np.fmax(view.test_time[who], now)
-        turns = np.nan_to_num(view.seconds_left(who, test_time), posinf=0) / self._turn_seconds
+        # By the test this session is over, so what is left then is the time in later sessions.
+        later_seconds = np.nan_to_num(view.seconds_left(who, test_time), posinf=0)
+        turns = later_seconds / self._turn_seconds
         # What is learnt now has to last until the skill's next turn, or if it has none, the test.
-        outlook = view.tracer.outlook(who, skills, now, now + (test_time - now) / (1 + turns))
-        gain, doubt, learn, guess, slip = map(np.ascontiguousarray, outlook)
-        priority = priorities(
-            gain,
-            doubt,
-            learn,
-            guess,
-            slip,
-            view.attempts[who[:, None], skills],
-            skills,
-            turns,
-            self._length,
-            view.tracer.first_outlook.guess[0].copy(),
-            self.price,
-        )
-        return priority, doubt
+        then = now + (test_time - now) / (1 + turns)
+        outlook = Outlook(*map(np.ascontiguousarray, view.tracer.outlook(who, skills, now, then)))
+        course = Skills(self._relative_time, view.tracer.first_outlook.guess[0].copy())
+        attempts = view.attempts[who[:, None], skills]
+        tuning = Tuning(*(getattr(self, name) for name in Tuning._fields))
+        priority = priorities(tuning, course, outlook, skills, attempts, turns)
+        return Plan(priority, outlook.doubt)
