@@ -51,6 +51,7 @@ def check(part: Part) -> None:
         log = _sample_log()
         part = part.fit(log) if part.needs_fit else part
         _check_no_peeking(part, log)
+    saved = json.loads(part.model_dump_json(exclude_none=True))
     world = _world_with(part)
     together = _simulate(world)
     _require(
@@ -58,7 +59,6 @@ def check(part: Part) -> None:
         "a batch must give the same as one student at a time",
         _same_events(together, _simulate(world, wave_width=1)),
     )
-    saved = json.loads(part.model_dump_json(exclude_none=True))
     loaded = type(part).read_any(saved, part.kind, Reading(folder=None))
     _require(
         part,

@@ -20,17 +20,18 @@ _PER_STUDENT: dict[str, Any] = {
 """Arguments with an entry for each of `who`, and the type that each is given."""
 
 
-def guard(target: Any, owner: Any, allow_no_skill: bool) -> None:
+def guard(target: Any, owner: Any, optional: tuple[str, ...]) -> None:
     """From now on, check the arguments of `target`'s built-in methods that take `who`.
 
-    `owner` has the curriculum and the state that they index.
+    `owner` has the curriculum and the state that they index. The `optional` indices may be −1,
+    for none.
     """
 
     def checked(method: Callable[..., Any], signature: inspect.Signature) -> Callable[..., Any]:
         @wraps(method)
         def call(*arguments: Any, **keywords: Any) -> Any:
             given = signature.bind(target, *arguments, **keywords).arguments
-            _check(given, owner, allow_no_skill)
+            _check(given, owner, optional)
             return method(**given)
 
         return call
@@ -51,14 +52,14 @@ def _methods(cls: Any) -> dict[str, tuple[Callable[..., Any], inspect.Signature]
     }
 
 
-def _check(given: dict[str, Any], owner: Any, allow_no_skill: bool) -> None:
+def _check(given: dict[str, Any], owner: Any, optional: tuple[str, ...]) -> None:
     """Also turns lists and single values into the arrays that kernels take."""
     sizes = {"who": len(owner.state["key"])}
     sizes |= {"skill": len(owner.curriculum.skills), "item": len(owner.curriculum.items)}
     for name in _INDICES:
         if name in given:
             given[name] = indices = _whole_numbers(name, given[name])
-            if allow_no_skill and name == "skill":
+            if name in optional:
                 indices = indices[indices != NO_SKILL]
             check_indices(name, indices, sizes[name.removesuffix("s")])
     who = given["who"]

@@ -1,15 +1,18 @@
 """The base of every population, tracer, mastery rule and sequencer."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import (
+    ConfigDict,
     SerializerFunctionWrapHandler,
     ValidationError,
     ValidationInfo,
     model_serializer,
+    model_validator,
 )
 
 from tutor_sim._utils import draws
@@ -19,6 +22,7 @@ from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.base.guards import guard
 from tutor_sim.base.plugins import import_plug_in
 from tutor_sim.base.settings import Reading, Settings, as_input_error, invalid
+from tutor_sim.base.stored_values import decode
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.roster import Roster
 
@@ -59,7 +63,7 @@ class Stateful(Settings):
         return started
 
     def guard(self, allow_no_skill: bool) -> None:
-        guard(self, self, allow_no_skill)
+        guard(self, self, ("skill",) if allow_no_skill else ())
         for _, member in self._members():
             member.guard(allow_no_skill)
 
@@ -110,8 +114,24 @@ class Stateful(Settings):
 
         settings = {name: fresh(getattr(self, name)) for name in type(self).model_fields}
         prepared = self.model_construct(self.model_fields_set, **settings)
+        if not self.is_built_in() and "buffers" not in vars(self):
+            self._refuse_to_lose(vars(self).keys() - vars(prepared).keys())
         prepared._reset(curriculum)
         return prepared
+
+    def _refuse_to_lose(self, attributes: set[str]) -> None:
+        """Only settings reach a started copy, so whatever else `fit` had set would vanish."""
+        cls = type(self)
+        lost = [
+            name for name in attributes if not isinstance(getattr(cls, name, None), cached_property)
+        ]
+        if lost:
+            name = min(lost)
+            raise InputError(
+                f"{cls.__name__}.{name} is not a setting, so it would be lost when the part is "
+                f"started or saved. Declare it in the class, as `{name.strip('_')}: Any = None`, "
+                f"and have fit return self.model_copy(update={{{name.strip('_')!r}: ...}})"
+            )
 
     def _reset(self, curriculum: Curriculum) -> None:
         self.curriculum = curriculum
@@ -146,6 +166,9 @@ class Part(Stateful):
 
     A class that sets no `kind` is known as "module:Class".
     """
+
+    # So that a plug-in's setting can be annotated as an array or an estimator.
+    model_config = ConfigDict(arbitrary_types_allowed=True)
 
     role: ClassVar[str] = "part"
     kind: ClassVar[str]
@@ -223,6 +246,11 @@ class Part(Stateful):
         except InputError as error:
             raise invalid([(("kind",), str(error))]) from None
         return part.model_validate(table, context=reading)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _restore_arrays(cls, data: Any) -> Any:
+        return data if cls.is_built_in() else decode(data)
 
     @model_serializer(mode="wrap")
     def _with_kind(self, handler: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from tutor_sim._utils.files import as_path
 from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.base.stored_values import encode, naming_unstorable
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
@@ -61,6 +62,16 @@ class Settings(BaseModel):
             return cls.model_validate(data, context=reading or Reading(Path()))
         except ValidationError as error:
             raise as_input_error(error, source) from None
+
+    def model_dump(self, *, mode: str = "python", **options: Any) -> dict[str, Any]:
+        """Any settings may hold a plug-in, and so NumPy arrays or what cannot be stored at all."""
+        with naming_unstorable(self):
+            fallback = encode if mode == "json" else None
+            return super().model_dump(mode=mode, fallback=fallback, **options)
+
+    def model_dump_json(self, **options: Any) -> str:
+        with naming_unstorable(self):
+            return super().model_dump_json(fallback=encode, **options)
 
     @model_validator(mode="wrap")
     @classmethod

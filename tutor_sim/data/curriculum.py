@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from tutor_sim._utils.arrays import Array, Floats, Ints
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, read_only
 from tutor_sim.base.settings import Positive, Settings
 
 NO_SKILL = -1
@@ -138,6 +138,14 @@ class Curriculum(Settings):
         return padded(self.item_skills)
 
     @cached_property
+    def q_matrix(self) -> Bools:
+        """Items × skills: whether the item needs the skill."""
+        needs = np.zeros((len(self.items), len(self.skills)), np.bool_)
+        item, slot = np.nonzero(self.skill_table != NO_SKILL)
+        needs[item, self.skill_table[item, slot]] = True
+        return read_only(needs)
+
+    @cached_property
     def prerequisite_table(self) -> Ints:
         """A row of prerequisites for each skill, padded with NO_SKILL."""
         return padded(self.prerequisites or [()] * len(self.skills))
@@ -170,6 +178,7 @@ class Curriculum(Settings):
         return item[np.argsort(self.skill_table[item, slot], kind="stable")]
 
     def pool(self, skill: int) -> Ints:
+        """The items that need a skill."""
         return self.pool_items[self.pool_starts[skill] :][: self.pool_sizes[skill]]
 
     def pool_item(self, skill: Ints, place: Ints) -> Ints:

@@ -74,7 +74,10 @@ def _label(spec: ModelSpec) -> str:
     if isinstance(spec, Model):
         return f"fitted {spec.tracer.kind}"
     if isinstance(spec, Tracer):
-        spec = spec.model_dump(mode="json", exclude_defaults=True)
+        # Compared as text, because a plug-in's setting may be an array.
+        defaults = {name: repr(each.default) for name, each in type(spec).model_fields.items()}
+        changed = {name for name in defaults if repr(getattr(spec, name)) != defaults[name]}
+        spec = spec.model_dump(include=changed)
     if not isinstance(spec, Mapping):
         return str(spec)
     words = [f"{key}={json.dumps(spec[key], default=str)}" for key in spec if key != "kind"]

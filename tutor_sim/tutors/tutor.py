@@ -143,7 +143,7 @@ class BatchTutor(Stateful):
         self.tracer = started
         self.view = View(self.curriculum, started, self.state, self.limits, self.explaining)
         if self.has_plug_in():
-            guard(self.view, self, allow_no_skill=True)
+            guard(self.view, self, optional=("skill", "item"))
 
     def guard(self, allow_no_skill: bool) -> None:
         """Plug-ins can reach only its parts and its view."""
@@ -224,7 +224,8 @@ class BatchTutor(Stateful):
         if not self._are_valid(choices, who):
             raise InputError(
                 f"the sequencer {self.sequencer.kind} must give each student a skill of the "
-                "curriculum and one of its items, as view.practise(who, skill) does"
+                "curriculum and one of its items, as view.practise(who, skill) and "
+                "view.practise_item(who, item) do"
             )
         state, action, skill = self.state, choices.action, choices.skill
         records.enforce_limits(self._progress, state["steps"], state["stopped"], who, action, skill)

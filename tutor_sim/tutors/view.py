@@ -168,3 +168,26 @@ class View:
         place, left = draws.shuffled(self._state["key"], "pool", who, skill, served, size)
         item = curriculum.pool_item(skill, place)
         return Choices.of(Action.PRACTISE, skill, item, probability / left, reason, otherwise)
+
+    def practise_item(
+        self,
+        who: Ints,
+        item: Ints,
+        probability: Floats | float = 1.0,
+        reason: Array | int = 0,
+        otherwise: Action = Action.DONE,
+    ) -> Choices:
+        """Choose these very items. An item of −1 means `otherwise`.
+
+        Every skill that an item needs gets an attempt. It is recorded as chosen for the first of
+        them that is open or, failing that, the first that can still be practised.
+        """
+        item = np.array(item, np.int64)
+        skills = self.curriculum.skill_table[item]
+        is_open, allowed = (
+            np.take_along_axis(table, skills, axis=1) & (skills != NO_SKILL)
+            for table in (self.is_open(who), self.can_practise(who))
+        )
+        slot = np.where(is_open.any(axis=1), is_open.argmax(axis=1), allowed.argmax(axis=1))
+        skill = np.where(item < 0, NO_SKILL, skills[np.arange(len(item)), slot])
+        return Choices.of(Action.PRACTISE, skill, item.clip(min=0), probability, reason, otherwise)
