@@ -43,9 +43,33 @@ _STUDENTS = 12
 
 
 def check(part: Part) -> None:
-    """Raise AssertionError, saying which rule is broken, unless the part keeps them all.
+    """Test a part against the rules that simulation, replay and the live tutor rely on.
 
-    A tracer that needs it is first fitted on a small simulated log.
+    A batch must give the same as one student at a time, asking must change nothing, all that is
+    known of a student must be in `state`, no answer may change an earlier prediction, and the
+    settings must survive being saved.
+
+    Parameters
+    ----------
+    part : Population, Tracer, MasteryRule or Sequencer
+        It is tried on a small simulated course. A tracer that needs it is first fitted to a log
+        of that course.
+
+    Raises
+    ------
+    AssertionError
+        Says which rule is broken.
+    InputError
+        If a setting cannot be saved.
+
+    Examples
+    --------
+    >>> class Impatient(ts.MasteryRule):
+    ...     def status(self, view, who, skill, now):
+    ...         return view.attempts[who, skill] > len(who)
+    >>> ts.check(Impatient())
+    Traceback (most recent call last):
+    AssertionError: mastery rule ...Impatient: a batch must give the same as one student at a time
     """
     if isinstance(part, Tracer):
         log = _sample_log()

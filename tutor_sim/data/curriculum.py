@@ -46,14 +46,28 @@ def _firsts(entries: Sequence[Hashable]) -> Ints:
 
 
 class Curriculum(Settings):
-    """Everywhere else, a skill or an item is its index in `skills` or `items`.
+    """The skills of a course, and the items that exercise them.
 
-    A log may tag one item differently in different rows. Each tagging is then an entry of
-    `items`, under the same name.
+    Everywhere else, a skill or an item is its index in `skills` or `items`. A log may tag one item
+    differently in different rows. Each tagging is then an entry of `items`, under the same name.
+
+    Examples
+    --------
+    >>> course = ts.Curriculum(
+    ...     skills=["add", "carry"], items=["2 + 3", "17 + 8"], item_skills=[[0], [0, 1]]
+    ... )
+    >>> [course.skills[skill] for skill in course.item_skills[1]]
+    ['add', 'carry']
+    >>> course.q_matrix.tolist()
+    [[True, False], [True, True]]
+    >>> course.pool(1).tolist()
+    [1]
     """
 
     skills: tuple[str, ...] = Field(min_length=1)
+    """The skills' names, in the order of the course."""
     items: tuple[str, ...] = Field(min_length=1)
+    """The items' names."""
     item_skills: tuple[tuple[int, ...], ...]
     """For each item, the one or more skills that it needs."""
     difficulty: tuple[float, ...] | None = None
@@ -95,6 +109,7 @@ class Curriculum(Settings):
 
     @classmethod
     def uniform(cls, skills: Sequence[str], items_per_skill: int) -> Self:
+        """A course in which each skill has this many items of its own."""
         numbers = range(1, items_per_skill + 1)
         return cls(
             skills=tuple(skills),
@@ -160,10 +175,12 @@ class Curriculum(Settings):
 
     @cached_property
     def first_skill(self) -> Ints:
+        """For each item, the first of its skills."""
         return self.skill_table[:, 0].copy()
 
     @cached_property
     def pool_sizes(self) -> Ints:
+        """For each skill, how many items need it."""
         tags = self.skill_table[self.skill_table != NO_SKILL]
         return np.bincount(tags, minlength=len(self.skills))
 

@@ -61,7 +61,8 @@ def _describe(part: type[Part]) -> dict[str, Any]:
         for name, field in part.model_fields.items()
         if name != "fitted"
     ]
-    return {"name": part.kind, "about": inspect.getdoc(part) or "", "settings": settings}
+    about = (inspect.getdoc(part) or "").partition("\n\nExamples\n")[0]
+    return {"name": part.kind, "about": about, "settings": settings}
 
 
 @cache

@@ -20,7 +20,26 @@ _SLOWNESS_STEPS = 2**14
 
 
 class Population(WithTraits):
-    """Students who answer from their present state, and may then learn. `now` is in seconds."""
+    """The base of populations: simulated students, who answer from their state and may then learn.
+
+    A subclass writes `p_correct`, `known` and `practise`. This is the truth, which no tutor sees.
+    `state["opportunities"]` counts each student's attempts at each skill.
+
+    Examples
+    --------
+    >>> class Steady(ts.Population):
+    ...     needed: int = 4
+    ...
+    ...     def known(self, who, skill, now):
+    ...         return self.state["opportunities"][who, skill] >= self.needed
+    ...
+    ...     def p_correct(self, who, item, now):
+    ...         return np.where(self.known(who, self.curriculum.first_skill[item], now), 0.9, 0.2)
+    ...
+    ...     def practise(self, who, item, correct, now):
+    ...         pass  # Their opportunities are counted for them.
+    >>> ts.check(Steady())
+    """
 
     role: ClassVar[str] = "population"
     homes: ClassVar[tuple[str, ...]] = ("students",)
@@ -47,15 +66,47 @@ class Population(WithTraits):
 
     @abstractmethod
     def p_correct(self, who: Ints, item: Ints, now: Floats) -> Floats:
-        """The true chance of a right answer. Draws and changes nothing."""
+        """The true chance of a right answer. Draws and changes nothing.
+
+        Parameters
+        ----------
+        who : array of int
+            The students, as rows of `state`.
+        item : array of int
+            An item for each, as an index into `curriculum.items`.
+        now : array of float
+            Each student's time, in seconds.
+        """
 
     @abstractmethod
     def known(self, who: Ints, skill: Ints, now: Floats) -> Bools:
-        """Whether the skill is truly known. Draws and changes nothing."""
+        """Whether the skill is truly known. Draws and changes nothing.
+
+        Parameters
+        ----------
+        who : array of int
+            The students, as rows of `state`.
+        skill : array of int
+            A skill for each, as an index into `curriculum.skills`.
+        now : array of float
+            Each student's time, in seconds.
+        """
 
     @abstractmethod
     def practise(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
-        """Learn, or not, from an attempt that `state["opportunities"]` does not yet count."""
+        """Learn, or not, from an attempt that `state["opportunities"]` does not yet count.
+
+        Parameters
+        ----------
+        who : array of int
+            The students, as rows of `state`.
+        item : array of int
+            An item for each, as an index into `curriculum.items`.
+        correct : array of bool
+            Whether each answer was right.
+        now : array of float
+            Each student's time, in seconds.
+        """
 
     def learning_rates(self) -> Floats:
         """How fast each student learns, in any unit, or NaN. Used only to rank them."""

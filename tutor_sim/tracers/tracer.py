@@ -17,6 +17,7 @@ from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
 
 _SURE = 1e-9
+"""The least chance that is divided by. A certain tracer would give 0."""
 
 
 class Outlook(NamedTuple):
@@ -32,10 +33,32 @@ class Outlook(NamedTuple):
 
 
 class Tracer(Part):
-    """Predicts each answer, then learns from it.
+    """The base of tracers, which predict each answer and then learn from it.
+
+    A subclass writes `predict`, `belief` and `observe`, and keeps what it knows of each student in
+    the arrays of `initial_state`. To be fitted, it also writes `needs_fit` and `fit`.
 
     Fitted parameters are settings like any other, keyed by skill or item name, so a fitted tracer
-    is plain data and can be started on any curriculum. `now` is in seconds.
+    is plain data and can be started on any curriculum.
+
+    Examples
+    --------
+    >>> class ShareRight(ts.Tracer):
+    ...     def initial_state(self, roster):
+    ...         return {"right": self.per_skill(roster, 1), "seen": self.per_skill(roster, 2)}
+    ...
+    ...     def belief(self, who, skill, now):
+    ...         return self.state["right"][who, skill] / self.state["seen"][who, skill]
+    ...
+    ...     def predict(self, who, item, now):
+    ...         return self.belief(who, self.curriculum.first_skill[item], now)
+    ...
+    ...     def observe(self, who, item, correct, now):
+    ...         needs = self.curriculum.q_matrix[item]
+    ...         self.state["seen"][who] += needs
+    ...         self.state["right"][who] += needs & correct[:, None]
+    >>> ts.check(ShareRight())
+    >>> scores = ts.evaluate(log, ShareRight())
     """
 
     role: ClassVar[str] = "tracer"
@@ -47,6 +70,7 @@ class Tracer(Part):
 
     @property
     def needs_fit(self) -> bool:
+        """Whether `fit` must come before any prediction."""
         return False
 
     @property
@@ -64,15 +88,47 @@ class Tracer(Part):
 
     @abstractmethod
     def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
-        """The chance of a right answer. Changes nothing."""
+        """The chance of a right answer. Changes nothing.
+
+        Parameters
+        ----------
+        who : array of int
+            The students, as rows of `state`.
+        item : array of int
+            An item for each, as an index into `curriculum.items`.
+        now : array of float
+            Each student's time, in seconds.
+        """
 
     @abstractmethod
     def belief(self, who: Ints, skill: Ints, now: Floats) -> Floats:
-        """From 0 to 1, how well the skill is thought to be known. Changes nothing."""
+        """From 0 to 1, how well the skill is thought to be known. Changes nothing.
+
+        Parameters
+        ----------
+        who : array of int
+            The students, as rows of `state`.
+        skill : array of int
+            A skill for each, as an index into `curriculum.skills`.
+        now : array of float
+            Each student's time, in seconds.
+        """
 
     @abstractmethod
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
-        """Take in an answer. Writes only the state of `who`."""
+        """Take in an answer. Writes only the state of `who`.
+
+        Parameters
+        ----------
+        who : array of int
+            The students, as rows of `state`.
+        item : array of int
+            An item for each, as an index into `curriculum.items`.
+        correct : array of bool
+            Whether each answer was right.
+        now : array of float
+            Each student's time, in seconds.
+        """
 
     def weigh(self, who: Ints, skill: Ints, odds: Floats, now: Floats) -> None:
         """Take in uncertain evidence, which teaches nothing.
@@ -166,7 +222,7 @@ class Tracer(Part):
         return self.start(self.curriculum, Roster(["newcomer"]), checked=False)
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
-        """The fitted parameters worth showing, by skill name."""
+        """The fitted parameters to show, by skill name."""
         return {}
 
     def as_population(self, curriculum: Curriculum) -> dict[str, Any]:

@@ -15,12 +15,27 @@ from tutor_sim.tutors.view import View
 
 
 class MasteryRule(Part):
-    """Asked about a skill after each answer on it, and whenever the tutor turns to it."""
+    """The base of mastery rules, which say when a tutor stops giving practice on a skill.
+
+    A subclass writes `status`, which is asked after each answer on a skill, and whenever the tutor
+    turns to it. To remember answers, it also writes `initial_state` and `observe`. Its annotated
+    attributes are its settings.
+
+    Examples
+    --------
+    >>> class Enough(ts.MasteryRule):
+    ...     attempts: int = 5
+    ...
+    ...     def status(self, view, who, skill, now):
+    ...         return view.attempts[who, skill] >= self.attempts
+    >>> ts.check(Enough(attempts=3))
+    """
 
     role: ClassVar[str] = "mastery rule"
 
     @property
     def needs_tracer(self) -> bool:
+        """If so, a tutor that has no tracer is refused before it runs."""
         return False
 
     @property
@@ -30,7 +45,19 @@ class MasteryRule(Part):
 
     @abstractmethod
     def status(self, view: View, who: Ints, skill: Ints, now: Floats) -> Array:
-        """A Status for each student, or simply whether the skill is mastered. Changes nothing."""
+        """A Status for each student, or simply whether the skill is mastered. Changes nothing.
+
+        Parameters
+        ----------
+        view : View
+            The tutor's records.
+        who : array of int
+            The students, as rows of `state`.
+        skill : array of int
+            A skill for each, as an index into `curriculum.skills`.
+        now : array of float
+            Each student's time, in seconds.
+        """
 
     def observe(self, who: Ints, skill: Ints, correct: Bools, now: Floats) -> None:
         """Take in an answer, once for each skill that its item needs."""
@@ -43,6 +70,17 @@ class Threshold(MasteryRule):
     """Mastered once the tracer's belief is high enough (Corbett & Anderson).
 
     A wrong answer never brings mastery, whatever the belief.
+
+    Examples
+    --------
+    The attempts that a student takes who is always right:
+
+    >>> tracer = ts.Bkt(prior=0.2, learn=0.15, guess=0.2, slip=0.1)
+    >>> rule = ts.Threshold(at=0.99)
+    >>> student = {"kind": "bkt", "prior": 1, "slip": 0}
+    >>> course = {"curriculum": {"skills": 1}, "populations": {"p": student}, "students": 1}
+    >>> ts.run(course | {"tutors": {"t": {"tracer": tracer, "mastery": rule}}}).responses
+    4
     """
 
     kind: ClassVar[str] = "threshold"
@@ -82,7 +120,18 @@ class _CountsStreaks(MasteryRule):
 
 
 class Streak(_CountsStreaks):
-    """Mastered after several right answers in a row."""
+    """Mastered after several right answers in a row.
+
+    Examples
+    --------
+    The attempts that a student takes who is always right:
+
+    >>> rule = ts.Streak(length=4)
+    >>> student = {"kind": "bkt", "prior": 1, "slip": 0}
+    >>> course = {"curriculum": {"skills": 1}, "populations": {"p": student}, "students": 1}
+    >>> ts.run(course | {"tutors": {"t": {"mastery": rule}}}).responses
+    4
+    """
 
     kind: ClassVar[str] = "streak"
 
@@ -101,6 +150,16 @@ class WheelSpinning(_CountsStreaks):
     """Set a skill aside when many attempts bring no streak (Beck & Gong).
 
     It declares nothing mastered, so combine it with another rule, under `any`.
+
+    Examples
+    --------
+    The attempts that a student takes who is always wrong:
+
+    >>> rule = ts.AnyOf(rules=[ts.Streak(), ts.WheelSpinning(after=8)])
+    >>> student = {"kind": "bkt", "prior": 0, "learn": 0, "guess": 0}
+    >>> course = {"curriculum": {"skills": 1}, "populations": {"p": student}, "students": 1}
+    >>> ts.run(course | {"tutors": {"t": {"mastery": rule}}}).responses
+    8
     """
 
     kind: ClassVar[str] = "wheel-spinning"
@@ -121,7 +180,18 @@ class WheelSpinning(_CountsStreaks):
 
 
 class Fixed(MasteryRule):
-    """Mastered after a set amount of practice, whatever the answers."""
+    """Mastered after a set amount of practice, whatever the answers.
+
+    Examples
+    --------
+    The attempts that a student takes who is always wrong:
+
+    >>> rule = ts.Fixed(attempts=6)
+    >>> student = {"kind": "bkt", "prior": 0, "learn": 0, "guess": 0}
+    >>> course = {"curriculum": {"skills": 1}, "populations": {"p": student}, "students": 1}
+    >>> ts.run(course | {"tutors": {"t": {"mastery": rule}}}).responses
+    6
+    """
 
     kind: ClassVar[str] = "fixed"
 
@@ -133,7 +203,18 @@ class Fixed(MasteryRule):
 
 
 class MovingAverage(MasteryRule):
-    """Mastered when an exponential moving average of the answers, from 0, is high enough."""
+    """Mastered when an exponential moving average of the answers, from 0, is high enough.
+
+    Examples
+    --------
+    The attempts that a student takes who is always right:
+
+    >>> rule = ts.MovingAverage(decay=0.5, at=0.9)
+    >>> student = {"kind": "bkt", "prior": 1, "slip": 0}
+    >>> course = {"curriculum": {"skills": 1}, "populations": {"p": student}, "students": 1}
+    >>> ts.run(course | {"tutors": {"t": {"mastery": rule}}}).responses
+    4
+    """
 
     kind: ClassVar[str] = "moving-average"
 
@@ -157,6 +238,17 @@ class PredictiveSimilarity(MasteryRule):
     """Stop when one more answer would hardly move the prediction (Rollinson & Brunskill).
 
     The skill is then mastered if the belief is at least a half, and otherwise set aside.
+
+    Examples
+    --------
+    The attempts that a student takes who is always right:
+
+    >>> tracer = ts.Bkt(prior=0.2, learn=0.15, guess=0.2, slip=0.1)
+    >>> rule = ts.PredictiveSimilarity()
+    >>> student = {"kind": "bkt", "prior": 1, "slip": 0}
+    >>> course = {"curriculum": {"skills": 1}, "populations": {"p": student}, "students": 1}
+    >>> ts.run(course | {"tutors": {"t": {"tracer": tracer, "mastery": rule}}}).responses
+    5
     """
 
     kind: ClassVar[str] = "predictive-similarity"
@@ -185,6 +277,7 @@ class PredictiveSimilarity(MasteryRule):
 
 class _Combination(MasteryRule):
     rules: list[AnyMasteryRule] = Field(min_length=1)
+    """The rules to combine."""
 
     @property
     def needs_tracer(self) -> bool:
@@ -203,7 +296,18 @@ class _Combination(MasteryRule):
 
 
 class AnyOf(_Combination):
-    """Stop when any of several rules would. Mastery wins over setting aside."""
+    """Stop when any of several rules would. Mastery wins over setting aside.
+
+    Examples
+    --------
+    The attempts that a student takes who is always right:
+
+    >>> rule = ts.AnyOf(rules=[ts.Streak(length=3), ts.Fixed(attempts=5)])
+    >>> student = {"kind": "bkt", "prior": 1, "slip": 0}
+    >>> course = {"curriculum": {"skills": 1}, "populations": {"p": student}, "students": 1}
+    >>> ts.run(course | {"tutors": {"t": {"mastery": rule}}}).responses
+    3
+    """
 
     kind: ClassVar[str] = "any"
 
@@ -214,7 +318,18 @@ class AnyOf(_Combination):
 
 
 class AllOf(_Combination):
-    """Stop when all of several rules would. It is mastery only if they all say so."""
+    """Stop when all of several rules would. It is mastery only if they all say so.
+
+    Examples
+    --------
+    The attempts that a student takes who is always right:
+
+    >>> rule = ts.AllOf(rules=[ts.Streak(length=3), ts.Fixed(attempts=5)])
+    >>> student = {"kind": "bkt", "prior": 1, "slip": 0}
+    >>> course = {"curriculum": {"skills": 1}, "populations": {"p": student}, "students": 1}
+    >>> ts.run(course | {"tutors": {"t": {"mastery": rule}}}).responses
+    5
+    """
 
     kind: ClassVar[str] = "all"
 

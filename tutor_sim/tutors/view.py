@@ -20,11 +20,31 @@ from tutor_sim.tutors.records import places_in_pools, unless_wrong, within_limit
 
 @dataclass(frozen=True, slots=True)
 class Choices:
-    """What each of some students should do next."""
+    """What each of some students should do next. Each field has an entry for each student.
+
+    A sequencer gets one from `View.practise` or `View.practise_item`, and is shown it again in
+    `observe`, with the answers.
+
+    Examples
+    --------
+    >>> class Counting(ts.Sequencer):
+    ...     def initial_state(self, roster):
+    ...         return {"uses": np.zeros((len(roster), len(self.curriculum.items)))}
+    ...
+    ...     def choose(self, view, who, now):
+    ...         return view.practise(who, view.first_open[who])
+    ...
+    ...     def observe(self, view, who, choices, correct, now):
+    ...         self.state["uses"][who, choices.item] += 1
+    >>> ts.check(Counting())
+    """
 
     action: Array
+    """An Action, such as PRACTISE or DONE."""
     skill: Ints
+    """The skill that the item was chosen for, or NO_SKILL if there is nothing to do."""
     item: Ints
+    """An index into the curriculum's items. It means nothing where `skill` is NO_SKILL."""
     reason: Array
     """An index into the sequencer's `reasons`."""
     probability: Floats
@@ -75,7 +95,20 @@ _FIELDS = [field.name for field in fields(Choices)]
 
 
 class View:
-    """The tutor's records, read-only, with one row per student."""
+    """What a mastery rule or a sequencer may see: the tutor's records, read-only.
+
+    The tutor makes it and passes it in. Each array has a row for each student, which `who`
+    indexes. It holds nothing of what students truly know.
+
+    Examples
+    --------
+    >>> class Confident(ts.MasteryRule):
+    ...     def status(self, view, who, skill, now):
+    ...         believed = view.tracer.belief(who, skill, now) >= 0.9
+    ...         practised = view.attempts[who, skill] >= 2
+    ...         return view.unless_wrong(believed & practised, who, skill)
+    >>> ts.check(Confident())
+    """
 
     def __init__(
         self,
@@ -120,6 +153,7 @@ class View:
         return self.has_status(who, Status.OPEN)
 
     def has_status(self, who: Ints, status: Status) -> Bools:
+        """A row for each student: which skills have this status."""
         matches: Bools = self.status.take(who, axis=0) == status.value
         return matches
 
@@ -160,7 +194,21 @@ class View:
         reason: Array | int = 0,
         otherwise: Action = Action.DONE,
     ) -> Choices:
-        """Choose the next item of each skill's shuffled pool. NO_SKILL means `otherwise`."""
+        """Choose the next item of each skill's shuffled pool. NO_SKILL means `otherwise`.
+
+        Parameters
+        ----------
+        who : array of int
+            The students.
+        skill : array of int
+            A skill for each, as an index into `curriculum.skills`.
+        probability : float or array of float
+            The chance that each choice had, if it was drawn at random. It is stored.
+        reason : int or array of int
+            An index into the sequencer's `reasons`.
+        otherwise : Action
+            DONE, or WAIT to be asked again at the next session.
+        """
         curriculum, skill = self.curriculum, np.array(skill, np.int64)
         valid, served, size = places_in_pools(self.served, curriculum.pool_sizes, who, skill)
         if not valid:
@@ -181,6 +229,19 @@ class View:
 
         Every skill that an item needs gets an attempt. It is recorded as chosen for the first of
         them that is open or, failing that, the first that can still be practised.
+
+        Parameters
+        ----------
+        who : array of int
+            The students.
+        item : array of int
+            An item for each, as an index into `curriculum.items`.
+        probability : float or array of float
+            The chance that each choice had, if it was drawn at random. It is stored.
+        reason : int or array of int
+            An index into the sequencer's `reasons`.
+        otherwise : Action
+            DONE, or WAIT to be asked again at the next session.
         """
         item = np.array(item, np.int64)
         skills = self.curriculum.skill_table[item]

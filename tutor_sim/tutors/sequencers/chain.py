@@ -22,7 +22,13 @@ AnySequencer = Annotated[SerializeAsAny[Sequencer], BeforeValidator(_one_or_seve
 
 
 class Chain(Sequencer):
-    """The first of several sequencers that has something to do. A plain list means this."""
+    """The first of several sequencers that has something to do. A plain list means this.
+
+    Examples
+    --------
+    >>> tutor = {"mastery": "streak", "sequencer": ts.Chain(of=[ts.Leitner(), ts.Interleaved()])}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
+    """
 
     kind: ClassVar[str] = "chain"
 

@@ -20,6 +20,11 @@ class AskWhy(Sequencer):
 
     It is about the skill just practised, and is asked at most once between two answers.
     Use it in a chain.
+
+    Examples
+    --------
+    >>> tutor = {"tracer": "bkt", "sequencer": [ts.AskWhy(most=1), ts.Blocked()]}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
     """
 
     kind: ClassVar[str] = "ask-why"

@@ -18,6 +18,11 @@ class Oatutor(Sequencer):
 
     Ties are broken at random, and problems are recycled when none is left. A problem's steps come
     in order. Where the curriculum has no problems, each item is one.
+
+    Examples
+    --------
+    >>> tutor = {"tracer": "bkt", "sequencer": ts.Oatutor()}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
     """
 
     kind: ClassVar[str] = "oatutor"

@@ -22,6 +22,11 @@ class Placement(Sequencer):
     """Ask the most informative items, then skip the skills that seem known. Use it in a chain.
 
     The test teaches nothing, and does not count as practice.
+
+    Examples
+    --------
+    >>> tutor = {"tracer": "bkt", "sequencer": [ts.Placement(items=10), ts.Blocked()]}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
     """
 
     kind: ClassVar[str] = "placement"

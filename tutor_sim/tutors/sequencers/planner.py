@@ -30,6 +30,11 @@ class Planner(Sequencer):
     Skills are ranked by their Gittins index. It allows for prerequisites, for the sessions that are
     left and, as far as the tracer does, for ability and forgetting. It may go on with a mastered
     skill or leave an open one, and declares nothing itself.
+
+    Examples
+    --------
+    >>> tutor = {"tracer": "bkt", "sequencer": ts.Planner(price=0.005)}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
     """
 
     kind: ClassVar[str] = "planner"

@@ -44,7 +44,14 @@ class _Reviewer(Sequencer):
 
 
 class Review(_Reviewer):
-    """Review mastered skills whose belief has fallen. Use it with a tracer that forgets."""
+    """Review mastered skills whose belief has fallen. Use it with a tracer that forgets.
+
+    Examples
+    --------
+    >>> sequencer = [ts.Review(below=0.9), ts.Blocked()]
+    >>> tutor = {"tracer": {"kind": "bkt", "forgets": True}, "sequencer": sequencer}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
+    """
 
     kind: ClassVar[str] = "review"
     why: ClassVar[str] = "recall has fallen"
@@ -64,6 +71,11 @@ class Leitner(_Reviewer):
     """Review at growing intervals: a right answer moves a skill up a box, a wrong one to the first.
 
     A skill enters the first box when practice masters it.
+
+    Examples
+    --------
+    >>> tutor = {"mastery": "streak", "sequencer": [ts.Leitner(days=[1, 3, 7]), ts.Blocked()]}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
     """
 
     kind: ClassVar[str] = "leitner"

@@ -14,20 +14,40 @@ from tutor_sim.tutors.view import Choices, View
 
 
 class Sequencer(Part):
+    """The base of sequencers, which choose what each student does next.
+
+    A subclass writes `choose`. To remember answers, it also writes `initial_state` and `observe`.
+    Its annotated attributes are its settings, and `why` is the reason stored with its choices.
+
+    Examples
+    --------
+    >>> class LeastPractised(ts.Sequencer):
+    ...     why = "fewest attempts"
+    ...
+    ...     def choose(self, view, who, now):
+    ...         is_open = view.is_open(who)
+    ...         skill = np.where(is_open, view.attempts[who], np.inf).argmin(axis=1)
+    ...         return view.practise(who, np.where(is_open.any(axis=1), skill, ts.NO_SKILL))
+    >>> ts.check(LeastPractised())
+    """
+
     role: ClassVar[str] = "sequencer"
     homes: ClassVar[tuple[str, ...]] = ("tutors.sequencers",)
     why: ClassVar[str] = "chosen by a plug-in"
 
     @property
     def needs_tracer(self) -> bool:
+        """If so, a tutor that has no tracer is refused before it runs."""
         return False
 
     @property
     def needs_teacher(self) -> bool:
+        """Whether it may send a student for help."""
         return False
 
     @property
     def needs_explanations(self) -> bool:
+        """Whether it may ask a student to explain."""
         return False
 
     @property
@@ -37,7 +57,19 @@ class Sequencer(Part):
 
     @abstractmethod
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
-        """Changes nothing: if the chosen skill proves to be mastered, the tutor asks again."""
+        """What each student does next, from `view.practise` or `view.practise_item`.
+
+        Changes nothing: if the chosen skill proves to be mastered, the tutor asks again.
+
+        Parameters
+        ----------
+        view : View
+            The tutor's records.
+        who : array of int
+            The students, as rows of `state`.
+        now : array of float
+            Each student's time, in seconds.
+        """
 
     def observe(
         self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats
@@ -54,7 +86,13 @@ class Sequencer(Part):
 
 
 class Blocked(Sequencer):
-    """One skill at a time, in the curriculum's order."""
+    """One skill at a time, in the curriculum's order.
+
+    Examples
+    --------
+    >>> tutor = {"mastery": "streak", "sequencer": ts.Blocked()}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
+    """
 
     kind: ClassVar[str] = "blocked"
     why: ClassVar[str] = "first open skill"
@@ -64,7 +102,13 @@ class Blocked(Sequencer):
 
 
 class Interleaved(Sequencer):
-    """One item from each open skill in turn."""
+    """One item from each open skill in turn.
+
+    Examples
+    --------
+    >>> tutor = {"mastery": "streak", "sequencer": ts.Interleaved()}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
+    """
 
     kind: ClassVar[str] = "interleaved"
     why: ClassVar[str] = "next skill in turn"
@@ -81,7 +125,13 @@ class Interleaved(Sequencer):
 
 
 class Weakest(Sequencer):
-    """The open skill with the lowest belief."""
+    """The open skill with the lowest belief.
+
+    Examples
+    --------
+    >>> tutor = {"tracer": "bkt", "sequencer": ts.Weakest()}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
+    """
 
     kind: ClassVar[str] = "weakest"
     why: ClassVar[str] = "lowest belief"
@@ -95,7 +145,13 @@ class Weakest(Sequencer):
 
 
 class Random(Sequencer):
-    """Any open skill, each as likely as the others."""
+    """Any open skill, each as likely as the others.
+
+    Examples
+    --------
+    >>> tutor = {"mastery": "streak", "sequencer": ts.Random()}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
+    """
 
     kind: ClassVar[str] = "random"
     why: ClassVar[str] = "drawn at random"
@@ -108,7 +164,13 @@ class Random(Sequencer):
 
 
 class Prerequisites(Sequencer):
-    """The first open skill that has no open prerequisite."""
+    """The first open skill that has no open prerequisite.
+
+    Examples
+    --------
+    >>> tutor = {"mastery": "streak", "sequencer": ts.Prerequisites()}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
+    """
 
     kind: ClassVar[str] = "prerequisites"
     why: ClassVar[str] = "prerequisites done"

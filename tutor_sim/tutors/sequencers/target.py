@@ -20,12 +20,18 @@ class TargetSuccess(Sequencer):
     """The item whose predicted chance of success is nearest a target.
 
     It looks at some fresh items from each of the first few skills with no open prerequisite.
+
+    Examples
+    --------
+    >>> tutor = {"tracer": "bkt", "sequencer": ts.TargetSuccess(target=0.7)}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
     """
 
     kind: ClassVar[str] = "target-success"
     why: ClassVar[str] = "nearest the target success"
 
     target: Probability = 0.75
+    """The chance of a right answer to aim for."""
     skills: Annotated[int, Field(ge=1, le=1000)] = 4
     """How many skills to look at."""
     items: Annotated[int, Field(ge=1, le=1000)] = 8

@@ -15,7 +15,13 @@ from tutor_sim.tutors.view import Choices, View
 
 
 class AskTeacher(Sequencer):
-    """Queue for the class's teacher after a run of wrong answers on a skill. Use it in a chain."""
+    """Queue for the class's teacher after a run of wrong answers on a skill. Use it in a chain.
+
+    Examples
+    --------
+    >>> tutor = {"mastery": "streak", "sequencer": [ts.AskTeacher(after=3), ts.Blocked()]}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
+    """
 
     kind: ClassVar[str] = "ask-teacher"
     why: ClassVar[str] = "stuck"

@@ -19,6 +19,11 @@ class Zpdes(Sequencer):
 
     The zone of proximal development is the first few open skills with no open prerequisite.
     Progress is the success rate over the latest `window` answers, less that over the window before.
+
+    Examples
+    --------
+    >>> tutor = {"mastery": "streak", "sequencer": ts.Zpdes(zone=3)}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors": {"mine": tutor}}), students=20)
     """
 
     kind: ClassVar[str] = "zpdes"
