@@ -1,6 +1,6 @@
 """The speed of classrooms and of large curricula, beside the plain SimPy yardstick."""
 
-from harness import Report, cpu_seconds, plain_simpy, yardsticks
+from harness import WORKLOAD, Report, cpu_seconds, plain_simpy
 
 import tutor_sim as ts
 
@@ -42,7 +42,7 @@ def main() -> None:
     report.add("400 classes of 25, over the yardstick", rate(classrooms()) / plain, "×", least=8)
     report.add("    with teachers", rate(classrooms("ask-teacher")) / plain, "×", least=3)
     few, many = (
-        rate(ts.load_scenario(yardsticks() / "workload-w.toml", changes))
+        rate(ts.load_scenario(WORKLOAD, changes))
         for changes in ({}, {"curriculum.skills": 1000, "students": 4000})
     )
     report.add("Cost per response, 1,000 skills over 10", few / many, "×", most=3)

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import Report, cpu_seconds, yardsticks
+from harness import WORKLOAD, Report, cpu_seconds
 from rich.console import Console
 
 import tutor_sim as ts
@@ -21,7 +21,6 @@ from tutor_sim.reports.dashboard.following import REDRAW_SECONDS
 from tutor_sim.store.reader import open_run
 from tutor_sim.store.writer import RunWriter
 
-WORKLOAD = yardsticks() / "workload-w.toml"
 COMMAND = str(Path(sys.executable).with_name("tutor-sim"))
 TRACER = {"kind": "bkt", "prior": 0.2, "learn": 0.15, "guess": 0.2, "slip": 0.1}
 CROWDED = {

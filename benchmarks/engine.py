@@ -7,11 +7,10 @@ import time
 from itertools import count
 from pathlib import Path
 
-from harness import Report, cpu_seconds, peak_mebibytes, plain_simpy, yardsticks
+from harness import WORKLOAD, Report, cpu_seconds, peak_mebibytes, plain_simpy
 
 import tutor_sim as ts
 
-WORKLOAD = yardsticks() / "workload-w.toml"
 COMMAND = str(Path(sys.executable).with_name("tutor-sim"))
 SCHEDULE = {"schedule": {"sessions": 20, "minutes": 20, "every_days": 2}}
 

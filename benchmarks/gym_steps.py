@@ -3,14 +3,13 @@
 import time
 
 import numpy as np
-from harness import Report, cpu_seconds, plain_simpy, yardsticks
+from harness import WORKLOAD, Report, cpu_seconds, plain_simpy
 
 import tutor_sim as ts
 from tutor_sim.gym import TutorEnv, TutorVectorEnv
 
 EDUSIM, PLAIN_SIMPY_THEN = 112_000, 212_000
 """Random steps per CPU-second, with no tracer, and the SimPy yardstick's rate on the same day."""
-WORKLOAD = yardsticks() / "workload-w.toml"
 SCHEDULE = {"schedule": {"sessions": 20, "minutes": 20, "every_days": 2}}
 
 

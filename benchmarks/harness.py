@@ -8,19 +8,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-
-def folder(variable: str, holding: str) -> Path:
-    if variable not in os.environ:
-        sys.exit(f"Set {variable} to the folder that holds {holding}.")
-    return Path(os.environ[variable])
+WORKLOAD = Path(__file__).with_name("workload-w.toml")
 
 
 def data() -> Path:
-    return folder("TUTOR_SIM_DATA", "the public data sets")
-
-
-def yardsticks() -> Path:
-    return folder("TUTOR_SIM_YARDSTICKS", "plain_simpy.py and workload-w.toml")
+    if "TUTOR_SIM_DATA" not in os.environ:
+        sys.exit("Set TUTOR_SIM_DATA to the folder that holds the public data sets.")
+    return Path(os.environ["TUTOR_SIM_DATA"])
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
@@ -35,7 +29,7 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 def plain_simpy(*options: str) -> float:
     """The yardstick's responses per CPU-second."""
-    command = [sys.executable, str(yardsticks() / "plain_simpy.py"), *options]
+    command = [sys.executable, str(Path(__file__).with_name("plain_simpy.py")), *options]
     return float(json.loads(subprocess.check_output(command))["per_cpu_second"])
 
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import Report, yardsticks
+from harness import WORKLOAD, Report
 
 import tutor_sim as ts
 
@@ -45,7 +45,7 @@ def microseconds(tutor: ts.Tutor, students: int, clock) -> tuple[float, float]:
 
 def main(scratch: Path) -> None:
     db, report = scratch / "runs.sqlite", Report()
-    ts.run(yardsticks() / "workload-w.toml", db, students=10)
+    ts.run(WORKLOAD, db, students=10)
     command = [os.environ["TUTOR_SIM_PEER_PYTHON"], "-c", PEER]
     tries = [
         (*microseconds(ts.Tutor.from_run(db, "bkt-95"), 200, time.process_time), peer)

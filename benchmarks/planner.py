@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import planner_contests as contests
 import polars as pl
-from harness import Report, cpu_seconds, data, plain_simpy, yardsticks
+from harness import WORKLOAD, Report, cpu_seconds, data, plain_simpy
 from scipy import stats
 
 import tutor_sim as ts
@@ -202,7 +202,7 @@ def shipped(name: str) -> None:
 def speed() -> None:
     def rate(tutor: dict, **changes: object) -> float:
         changes |= {f"tutors.bkt-95.{key}": value for key, value in tutor.items()}
-        scenario, results = ts.load_scenario(yardsticks() / "workload-w.toml", changes), []
+        scenario, results = ts.load_scenario(WORKLOAD, changes), []
         ts.run(scenario, students=2)  # Start-up is not timed.
         seconds = cpu_seconds(lambda: results.append(ts.run(scenario).responses), repeats=2)
         return results[0] / seconds

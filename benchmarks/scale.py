@@ -10,12 +10,11 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from harness import Report, yardsticks
+from harness import WORKLOAD, Report
 
 import tutor_sim as ts
 
-WORKLOAD = str(yardsticks() / "workload-w.toml")
-COMMAND = [str(Path(sys.executable).with_name("tutor-sim")), "run", WORKLOAD, "--json"]
+COMMAND = [str(Path(sys.executable).with_name("tutor-sim")), "run", str(WORKLOAD), "--json"]
 TABLES = ("outcomes", "responses", "decisions", "sessions")
 KILLS = 20
 
