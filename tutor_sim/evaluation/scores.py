@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
-from tutor_sim.tracers.replay import surprise
+from tutor_sim.tracers.replay import log_losses
 
 SCORES = ("auc", "rmse", "mse", "error_rate", "log_loss")
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 101).round(2)
@@ -74,7 +74,7 @@ class Scored:
     @cached_property
     def _sorted(self) -> tuple[Bools, Floats, Floats]:
         outcome, p = self.outcome[self._order], self.p[self._order]
-        return outcome, p, surprise(outcome, p)
+        return outcome, p, log_losses(outcome, p)
 
     @cached_property
     def _whole(self) -> tuple[Floats, Floats]:

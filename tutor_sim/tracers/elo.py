@@ -1,4 +1,15 @@
-"""Elo ratings for students, against ratings for items that are fixed by the fit."""
+"""Elo ratings for students, against ratings for items that are fixed by the fit.
+
+A student has an overall rating and one for each skill, all starting at 0. For each answer,
+
+    logit = overall rating + mean rating over the item's skills − the item's difficulty
+    residual = answer − expit(logit)
+
+    overall rating     += (overall_early × decay + overall_lasting) × residual
+    each skill's rating += (skill_early × decay + skill_lasting) × residual + practice × decay
+
+where decay = 1 / (1 + n / 5), and n is how many answers that rating already rests on.
+"""
 
 from typing import Annotated, Any, ClassVar
 
@@ -12,10 +23,34 @@ from tutor_sim.base.settings import Settings
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
 from tutor_sim.stats.optimiser import likeliest_variance, maximise
-from tutor_sim.tracers.fitting import FittedItems, Logit, by_name, skill_shares
+from tutor_sim.tracers.fitting import SUREST_LOGIT, FittedItems, Logit, by_name, skill_shares
 from tutor_sim.tracers.predictor import Predictor
 
 _MOST_STEP = 2.0
+"""In logits. The fit's raw steps are unbounded: step = this × expit(raw step)."""
+_DECAY_HALVED_AFTER = 5
+"""In answers. Stored steps were fitted with it, so it is part of the model file's format."""
+
+# The priors are all normal. A raw step has variance 1, and so has a skill about the pooled value.
+_USUAL_RAW_STEP = -2
+"""A step of about a quarter of a logit."""
+_POOLED_VARIANCE = 4
+"""Wide, because a course may be very easy or very hard."""
+_FIRST_ITEM_VARIANCE = 0.7
+"""Only for the first round of the fit. The second uses an estimate."""
+
+_FIRST_RAW_STEPS = (-2, -4, -2, -3, -3)
+"""Where the search starts, in the order of `Steps`: lasting steps are smaller than early ones."""
+_TOLERANCES = (2e-3, 5e-6)
+"""For each round, in nats per answer. The first need only be good enough to give the variance."""
+
+# Roughly what one answer adds to the diagonal of the negative Hessian, to scale the search.
+_INFORMATION_ON_ITEM = 0.16
+"""p (1 − p), at 80% right."""
+_INFORMATION_ON_SKILL = 0.05
+"""Less, because students' ratings soon absorb an error in a skill's difficulty."""
+_ANSWERS_PER_STEP_INFORMATION = 500
+
 Step = Annotated[float, Field(ge=0, le=10)]
 
 
@@ -43,7 +78,7 @@ class EloFit(Settings):
 
 
 class Elo(Predictor):
-    """An overall rating and one per skill, moved by each surprise in shrinking steps (Pelánek).
+    """An overall rating and one per skill, moved by each residual in shrinking steps (Pelánek).
 
     Belief is how far P(correct) on a typical item has come from a guess to an expert's accuracy.
     """
@@ -53,20 +88,26 @@ class Elo(Predictor):
     fitted: EloFit | None = None
 
     def estimate(self, log: ResponseLog) -> EloFit:
-        """Steps and difficulties together, by the likelihood of the online predictions."""
-        curriculum, rated = log.curriculum, FittedItems.of(log)
-        counts = curriculum.skill_counts
-        answers = log.item_counts.astype(np.float64)
-        cuts, variance = np.cumsum([5, 1, len(curriculum.skills)]), 0.7
+        """Steps and difficulties together, at the mode of the posterior. The objective is
+
+            Σ log P(answer | the student's earlier answers)
+            − ½ [Σ (raw step − usual)² + pooled² / 4 + Σ (skill − pooled)² + Σ item² / variance].
+
+        The items' variance is estimated between two rounds of the search (empirical Bayes).
+        """
+        curriculum, fitted_items = log.curriculum, FittedItems.of(log)
+        step_count, variance = len(Steps.model_fields), _FIRST_ITEM_VARIANCE
+        cuts = np.cumsum([step_count, 1, len(curriculum.skills)])
 
         def unpack(vector: Floats) -> list[Floats]:
-            steps, *difficulties = np.split(vector, cuts)
-            return [_MOST_STEP * special.expit(steps), *difficulties]
+            """The steps, and the pooled, skill and item difficulties."""
+            raw_steps, *difficulties = np.split(vector, cuts)
+            return [_MOST_STEP * special.expit(raw_steps), *difficulties]
 
-        def posterior(vector: Floats) -> tuple[float, Floats]:
+        def log_posterior(vector: Floats) -> tuple[float, Floats]:
             steps, pooled, skills, items = unpack(vector)
-            difficulty = curriculum.item_means(skills) + rated.spread(items)
-            value, by_steps, by_item = _log_likelihood(
+            difficulty = curriculum.item_means(skills) + fitted_items.spread(items)
+            log_likelihood, by_steps, by_item = _log_likelihood(
                 curriculum.skill_table,
                 difficulty,
                 steps,
@@ -75,32 +116,48 @@ class Elo(Predictor):
                 log.item,
                 log.correct,
             )
-            apart, unusual = skills - pooled, vector[:5] + 2
-            squares = unusual**2, pooled**2 / 4, apart**2, items**2 / variance
-            return value - sum(square.sum() for square in squares) / 2, np.concatenate(
-                [
-                    by_steps * steps * (1 - steps / _MOST_STEP) - unusual,
-                    apart.sum() - pooled / 4,
-                    curriculum.skill_sums(by_item / counts) - apart,
-                    rated.gather(by_item) - items / variance,
-                ]
+            step_offsets, skill_offsets = vector[:step_count] - _USUAL_RAW_STEP, skills - pooled
+            squares = (
+                step_offsets**2,
+                pooled**2 / _POOLED_VARIANCE,
+                skill_offsets**2,
+                items**2 / variance,
             )
+            gradient = [
+                by_steps * steps * (1 - steps / _MOST_STEP) - step_offsets,
+                skill_offsets.sum() - pooled / _POOLED_VARIANCE,
+                curriculum.skill_sums(by_item / curriculum.skill_counts) - skill_offsets,
+                fitted_items.gather(by_item) - items / variance,
+            ]
+            log_prior = -sum(square.sum() for square in squares) / 2
+            return log_likelihood + log_prior, np.concatenate(gradient)
 
-        by_skill, by_item = 0.05 * curriculum.skill_sums(answers), 0.16 * rated.gather(answers)
-        shared = [1 + len(log) / 500] * 5 + [1 + len(by_skill)]
-        vector = np.concatenate(
-            [[-2, -4, -2, -3, -3, 0], -special.logit(skill_shares(log)), 0 * by_item]
+        answers = log.item_counts.astype(np.float64)
+        step_information = np.full(step_count, len(log) / _ANSWERS_PER_STEP_INFORMATION)
+        skill_information = _INFORMATION_ON_SKILL * curriculum.skill_sums(answers)
+        item_information = _INFORMATION_ON_ITEM * fitted_items.gather(answers)
+        first_skills, first_items = (
+            -special.logit(skill_shares(log)),
+            np.zeros(len(fitted_items.names)),
         )
-        for gain in (2e-3, 5e-6):
-            curvature = np.concatenate([shared, 1 + by_skill, 1 / variance + by_item])
-            vector = maximise(posterior, vector, curvature, gain * len(log))
+        vector = np.concatenate([_FIRST_RAW_STEPS, [0], first_skills, first_items])
+        for tolerance in _TOLERANCES:
+            curvature: list[Any] = [
+                1 + step_information,
+                [1 + len(curriculum.skills)],
+                1 + skill_information,
+                1 / variance + item_information,
+            ]
+            vector = maximise(
+                log_posterior, vector, np.concatenate(curvature), tolerance * len(log)
+            )
             steps, pooled, skills, items = unpack(vector)
-            variance = likeliest_variance(items, by_item, variance)
+            variance = likeliest_variance(items, item_information, variance)
         return EloFit(
             steps=Steps(**dict(zip(Steps.model_fields, steps.tolist(), strict=True))),
             pooled=pooled[0],
             skills=dict(zip(curriculum.skills, skills.tolist(), strict=True)),
-            items=rated.named(items),
+            items=fitted_items.named(items),
         )
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
@@ -129,27 +186,30 @@ class Elo(Predictor):
 
 
 _OVERALL = -1
+"""Its place among a student's ratings, after those of the skills."""
+_RATING, _ANSWERS = range(2)
+_OVERALL_EARLY, _OVERALL_LASTING, _SKILL_EARLY, _SKILL_LASTING, _PRACTICE = range(5)
 
 
 @kernel
 def _chance(logit: float) -> float:
-    return float(1 / (1 + np.exp(-min(max(logit, -25.0), 25.0))))
+    return float(1 / (1 + np.exp(-min(max(logit, -SUREST_LOGIT), SUREST_LOGIT))))
 
 
 @kernel
-def _freshness(answers: float) -> float:
-    return 5 / (5 + answers)
+def _decay(answers: float) -> float:
+    return _DECAY_HALVED_AFTER / (_DECAY_HALVED_AFTER + answers)
 
 
 @kernel
-def _expect(
+def _p_correct(
     ratings: Floats, skill_table: Ints, difficulty: Floats, student: int, item: int
 ) -> float:
     total, count = 0.0, 0
     while count < skill_table.shape[1] and skill_table[item, count] >= 0:
-        total += ratings[student, skill_table[item, count], 0]
+        total += ratings[student, skill_table[item, count], _RATING]
         count += 1
-    return _chance(ratings[student, _OVERALL, 0] + total / count - difficulty[item])
+    return _chance(ratings[student, _OVERALL, _RATING] + total / count - difficulty[item])
 
 
 @kernel
@@ -158,7 +218,7 @@ def _predict(
 ) -> Floats:
     p_correct = np.empty(len(who))
     for row in range(len(who)):
-        p_correct[row] = _expect(ratings, skill_table, difficulty, who[row], item[row])
+        p_correct[row] = _p_correct(ratings, skill_table, difficulty, who[row], item[row])
     return p_correct
 
 
@@ -172,23 +232,24 @@ def _observe(
     item: Array,
     correct: Bools,
 ) -> Floats:
-    """Take in answers in order, and return each one's surprise."""
-    surprises = np.empty(len(item))
+    """Take in answers in order, and return each one's residual."""
+    residuals = np.empty(len(item))
     for row in range(len(item)):
         student, asked = who[row], item[row]
-        surprise = correct[row] - _expect(ratings, skill_table, difficulty, student, asked)
-        fresh = _freshness(ratings[student, _OVERALL, 1])
-        ratings[student, _OVERALL, 0] += (steps[0] * fresh + steps[1]) * surprise
-        ratings[student, _OVERALL, 1] += 1
+        residual = correct[row] - _p_correct(ratings, skill_table, difficulty, student, asked)
+        decay = _decay(ratings[student, _OVERALL, _ANSWERS])
+        step = steps[_OVERALL_EARLY] * decay + steps[_OVERALL_LASTING]
+        ratings[student, _OVERALL, _RATING] += step * residual
+        ratings[student, _OVERALL, _ANSWERS] += 1
         for slot in range(skill_table.shape[1]):
             skill = skill_table[asked, slot]
             if skill >= 0:
-                fresh = _freshness(ratings[student, skill, 1])
-                step, practice = steps[2] * fresh + steps[3], steps[4] * fresh
-                ratings[student, skill, 0] += step * surprise + practice
-                ratings[student, skill, 1] += 1
-        surprises[row] = surprise
-    return surprises
+                decay = _decay(ratings[student, skill, _ANSWERS])
+                step = steps[_SKILL_EARLY] * decay + steps[_SKILL_LASTING]
+                ratings[student, skill, _RATING] += step * residual + steps[_PRACTICE] * decay
+                ratings[student, skill, _ANSWERS] += 1
+        residuals[row] = residual
+    return residuals
 
 
 @kernel
@@ -201,33 +262,50 @@ def _log_likelihood(
     item: Array,
     correct: Bools,
 ) -> tuple[float, Floats, Floats]:
-    """The value, and from a backward pass its gradient in `steps` and in `difficulty`."""
-    ratings, pull = np.empty((1, skills + 1, 2)), np.empty(skills + 1)
+    """The value, and its gradients in `steps` and in `difficulty`, by backpropagation.
+
+    `by_x` is the derivative in x. A student's answers are taken last to first, with `by_rating`
+    the derivative of the later answers' log-likelihood in each rating as this answer left it:
+
+        by_residual = Σ by_rating × that rating's step, over the ratings that the answer moved
+        by_logit = residual − by_residual × p (1 − p)
+        by_rating += by_logit × that rating's weight in the logit
+
+    The answer that was given had the chance 1 − |residual|, which also gives p (1 − p).
+    """
+    ratings, by_rating = np.empty((1, skills + 1, 2)), np.empty(skills + 1)
     by_steps, by_item, total = np.zeros(len(steps)), np.zeros(len(difficulty)), 0.0
-    alone = np.zeros(len(item), np.int64)
+    who = np.zeros(len(item), np.int64)  # Every student uses the one row of `ratings` in turn.
     for student in range(len(starts) - 1):
         first, last = starts[student], starts[student + 1]
-        ratings[:], pull[:] = 0.0, 0.0
-        surprises = _observe(
-            ratings, skill_table, difficulty, steps, alone, item[first:last], correct[first:last]
+        ratings[:], by_rating[:] = 0.0, 0.0
+        residuals = _observe(
+            ratings, skill_table, difficulty, steps, who, item[first:last], correct[first:last]
         )
-        for step in range(last - first - 1, -1, -1):
-            asked, surprise, fresh = item[first + step], surprises[step], _freshness(float(step))
-            total += np.log(1 - abs(surprise))
-            by_surprise, count = pull[_OVERALL] * (steps[0] * fresh + steps[1]), 0
-            by_steps[0] += pull[_OVERALL] * surprise * fresh
-            by_steps[1] += pull[_OVERALL] * surprise
+        for earlier in range(last - first - 1, -1, -1):
+            asked, residual = item[first + earlier], residuals[earlier]
+            total += np.log(1 - abs(residual))
+
+            decay = _decay(float(earlier))
+            step = steps[_OVERALL_EARLY] * decay + steps[_OVERALL_LASTING]
+            by_residual = by_rating[_OVERALL] * step
+            by_steps[_OVERALL_EARLY] += by_rating[_OVERALL] * residual * decay
+            by_steps[_OVERALL_LASTING] += by_rating[_OVERALL] * residual
+            count = 0
             while count < skill_table.shape[1] and skill_table[asked, count] >= 0:
                 skill = skill_table[asked, count]
-                ratings[0, skill, 1] -= 1
-                fresh, count = _freshness(ratings[0, skill, 1]), count + 1
-                by_surprise += pull[skill] * (steps[2] * fresh + steps[3])
-                by_steps[2] += pull[skill] * surprise * fresh
-                by_steps[3] += pull[skill] * surprise
-                by_steps[4] += pull[skill] * fresh
-            by_logit = surprise - by_surprise * abs(surprise) * (1 - abs(surprise))
+                ratings[0, skill, _ANSWERS] -= 1
+                decay = _decay(ratings[0, skill, _ANSWERS])
+                step = steps[_SKILL_EARLY] * decay + steps[_SKILL_LASTING]
+                by_residual += by_rating[skill] * step
+                by_steps[_SKILL_EARLY] += by_rating[skill] * residual * decay
+                by_steps[_SKILL_LASTING] += by_rating[skill] * residual
+                by_steps[_PRACTICE] += by_rating[skill] * decay
+                count += 1
+
+            by_logit = residual - by_residual * abs(residual) * (1 - abs(residual))
             by_item[asked] -= by_logit
-            pull[_OVERALL] += by_logit
+            by_rating[_OVERALL] += by_logit
             for slot in range(count):
-                pull[skill_table[asked, slot]] += by_logit / count
+                by_rating[skill_table[asked, slot]] += by_logit / count
     return total, by_steps, by_item

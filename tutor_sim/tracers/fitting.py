@@ -10,7 +10,12 @@ from tutor_sim._utils.arrays import Floats, Ints
 from tutor_sim.data.log import ResponseLog
 
 MOST_LOGITS = 30.0
+"""The largest weight that is stored. Only an item that everyone gets right or wrong nears it."""
 Logit = Annotated[float, Field(ge=-MOST_LOGITS, le=MOST_LOGITS)]
+SUREST_LOGIT = 25.0
+"""Predictions stop here, 10⁻¹¹ short of 0 and 1, so that every log loss is finite."""
+BORROWED_ANSWERS = 4
+"""A share right is shrunk as if it had this many more answers, which came out as usual."""
 
 
 class FittedItems(NamedTuple):
@@ -28,8 +33,8 @@ class FittedItems(NamedTuple):
     def of(cls, log: ResponseLog, even_alone: bool = False) -> Self:
         curriculum = log.curriculum
         seen = log.item_counts > 0
-        rated = seen & (curriculum.item_sums(curriculum.skill_sums(seen) > 1) + even_alone > 0)
-        names = list(dict.fromkeys(curriculum.items[item] for item in np.flatnonzero(rated)))
+        has_own = seen & (curriculum.item_sums(curriculum.skill_sums(seen) > 1) + even_alone > 0)
+        names = list(dict.fromkeys(curriculum.items[item] for item in np.flatnonzero(has_own)))
         places = {name: place for place, name in enumerate(names)}
         return cls(names, by_name(places, curriculum.items, len(names)).astype(np.int64))
 
@@ -38,7 +43,7 @@ class FittedItems(NamedTuple):
         return cls([], np.zeros(len(log.curriculum.items), np.int64))
 
     def spread(self, values: Floats) -> Floats:
-        """From a value for each name to one for each item, with 0 for the unrated."""
+        """From a value for each name to one for each item, with 0 for those that have none."""
         return np.append(values, 0.0)[self.code]
 
     def gather(self, values: Floats) -> Floats:
@@ -60,5 +65,5 @@ def skill_shares(log: ResponseLog) -> Floats:
         curriculum.skill_sums(np.bincount(log.item, weights, len(curriculum.items)))
         for weights in (None, log.correct)
     )
-    shares: Floats = (rights + 4 * overall) / (answers + 4)
+    shares: Floats = (rights + BORROWED_ANSWERS * overall) / (answers + BORROWED_ANSWERS)
     return shares

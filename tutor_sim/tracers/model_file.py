@@ -16,7 +16,7 @@ from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
 from tutor_sim.tracers.fingerprints import Fingerprints, Hashes, decoded
-from tutor_sim.tracers.replay import predictions, surprise
+from tutor_sim.tracers.replay import log_losses, predictions
 from tutor_sim.tracers.tracer import AnyTracer, Tracer
 
 FORMAT = Format("tutor-sim model", 2)
@@ -55,7 +55,7 @@ class Model(Settings):
             curriculum=log.curriculum,
             responses=len(log),
             students=len(log.roster),
-            log_likelihood=-float(surprise(log.correct, predictions(fitted, log)).sum()),
+            log_likelihood=-float(log_losses(log.correct, predictions(fitted, log)).sum()),
             flags=flags,
             fingerprints=Fingerprints.of(log),
         )

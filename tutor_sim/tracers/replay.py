@@ -13,6 +13,8 @@ from tutor_sim.tracers.tracer import Tracer
 SomeTracer = TypeVar("SomeTracer", bound=Tracer)
 
 _STEPS_AT_ONCE = 32
+_WIDEST_WAVE = 8192
+"""In students. Wider waves save no more calls to speak of, and take more memory."""
 
 
 class Wave(NamedTuple, Generic[SomeTracer]):
@@ -37,7 +39,7 @@ def replay(tracer: SomeTracer, log: ResponseLog) -> Iterator[Wave[SomeTracer]]:
 def batches(log: ResponseLog) -> list[Ints]:
     """The students, longest first, as many at a time as one started part should hold."""
     by_length = np.argsort(-np.diff(log.starts), kind="stable")
-    width = max(1, min(8192, MOST_CELLS // len(log.curriculum.skills)))
+    width = max(1, min(_WIDEST_WAVE, MOST_CELLS // len(log.curriculum.skills)))
     return np.split(by_length, range(width, len(by_length), width))
 
 
@@ -66,7 +68,7 @@ def predictions(tracer: Tracer, log: ResponseLog) -> Floats:
     return p_correct
 
 
-def surprise(outcome: Bools, p: Floats) -> Floats:
+def log_losses(outcome: Bools, p: Floats) -> Floats:
     """The log loss of each prediction, in nats. A certainty that fails counts as 1 in 10¹⁵."""
     loss: Floats = np.subtract(1.0, p, out=p.astype(np.float64), where=~outcome)
     np.log(loss.clip(1e-15, out=loss), out=loss)

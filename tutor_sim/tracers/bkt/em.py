@@ -4,6 +4,12 @@ An answer is a 2 × 2 matrix: from each state, the chance of giving that answer 
 each state. A sequence's likelihood is the product of its matrices. Multiplying them in pairs, and
 pairs of pairs, lets all students share the products that they have in common, so that most rows
 of a log cost nothing. The expected counts are that product's derivative, taken in reverse.
+
+The objective is the log-likelihood plus, for each free probability v, a beta prior:
+
+    weight × [centre × log v + (1 − centre) × log (1 − v)].
+
+So a step of EM sets  v = (expected events + weight × centre) / (expected trials + weight).
 """
 
 from itertools import pairwise
@@ -19,10 +25,12 @@ MARGIN = 1e-4
 _ANSWER, _OPENING = -1, -2
 _BLOCK_ROWS = 2**17  # Products are shared within a block, whose matrices then stay in the cache.
 _UNSCALED_ANSWERS = 16  # A product of no more than these cannot underflow.
-_TINY = 1e-150
-_TOLERANCE = 1e-3  # In nats.
-_SAME_PEAK = 0.01
-_MOST_CYCLES = 200
+_TINY = 1e-150  # Keeps entries above 0, and the product of any two from underflowing.
+_TOLERANCE = 1e-3  # In nats. A cycle that gains less is the last.
+_SAME_PEAK = 0.01  # A restart that comes this near the best values so far is given up.
+_MOST_CYCLES = 200  # Of three steps each. It only ends a crawl along a flat ridge.
+_STRIDE_GROWTH = 4.0  # The longest stride grows by this after a good leap, and shrinks after a bad.
+_EDGE_APPROACH = 10  # EM is slow to leave 0 or 1, so a leap comes at most this many times closer.
 
 
 class Products(NamedTuple):
@@ -37,7 +45,7 @@ class Products(NamedTuple):
 
     @classmethod
     def of(cls, symbols: Array, starts: Ints, priors: Ints) -> Self:
-        """A symbol is twice its row of `Problem.slots`, plus one if the answer is right."""
+        """A symbol is twice its row of `Constraints.slots`, plus one if the answer is right."""
         symbols, parts = symbols.astype(np.int32), []
         cuts = np.searchsorted(starts, range(0, starts[-1], _BLOCK_ROWS)).tolist()
         for first, last in pairwise(sorted({*cuts, len(priors)})):
@@ -53,7 +61,7 @@ class Products(NamedTuple):
         return cls(np.concatenate([part.nodes for part in parts]), sizes.cumsum())
 
 
-class Problem(NamedTuple):
+class Constraints(NamedTuple):
     """What is known of a vector of probabilities before the answers are seen."""
 
     slots: Ints
@@ -66,12 +74,12 @@ class Problem(NamedTuple):
     """Each value is fitted as if it had this many more trials, which came out at `centre`."""
 
 
-def best_fit(products: Products, problem: Problem, origins: Floats) -> Floats:
+def best_fit(products: Products, constraints: Constraints, origins: Floats) -> Floats:
     """The most probable values that are reached from any row of `origins`."""
     matrices = np.empty((np.diff(products.blocks).max(), 9))
     best, best_score = np.full(origins.shape[1], np.inf), -np.inf
     for values in origins.copy():
-        score = _climb(products, problem, matrices, values, best)
+        score = _climb(products, constraints, matrices, values, best)
         if score > best_score + _TOLERANCE:
             best, best_score = values, score
     return best
@@ -115,14 +123,14 @@ def _expect(
 ) -> float:
     """One block's log-likelihood. Adds its expected counts to `events` and `trials`.
 
-    A row of `matrices` holds a node's matrix, the log-likelihood's slope in each of its entries,
+    A row of `matrices` holds a node's matrix, the log-likelihood's gradient in each of its entries,
     and its scale. Entries run unknown → unknown, unknown → known, known → unknown, known → known.
     """
     m, log_likelihood = matrices, 0.0
     for n in range(len(nodes)):
         # Unsigned, so that Numba need not allow for indices that count from the end.
         a, b, uses = np.uint32(nodes[n, 0]), np.uint32(nodes[n, 1]), nodes[n, 2]
-        scale, slope = 1.0, 0.0
+        scale, gradient = 1.0, 0.0
         if nodes[n, 0] >= 0:
             uu = m[a, 0] * m[b, 0] + m[a, 1] * m[b, 2] + _TINY
             uk = m[a, 0] * m[b, 1] + m[a, 1] * m[b, 3] + _TINY
@@ -131,7 +139,7 @@ def _expect(
             if uses:
                 scale = 1 / (uu + uk + ku + kk)
                 log_likelihood -= uses * np.log(scale)
-                slope = uses * (nodes[a, 0] == _OPENING)
+                gradient = uses * (nodes[a, 0] == _OPENING)
         elif nodes[n, 0] == _ANSWER:
             sort, right = b >> 1, b & 1
             learn, forget = values[slots[sort, 0]], values[slots[sort, 3]]
@@ -142,7 +150,7 @@ def _expect(
         else:
             uu, uk, ku, kk = 1 - values[b], values[b], 0.0, 0.0
         m[n, 0], m[n, 1], m[n, 2], m[n, 3] = uu * scale, uk * scale, ku * scale, kk * scale
-        m[n, 4], m[n, 5], m[n, 6], m[n, 7], m[n, 8] = slope, slope, slope, slope, scale
+        m[n, 4], m[n, 5], m[n, 6], m[n, 7], m[n, 8] = gradient, gradient, gradient, gradient, scale
 
     for n in range(len(nodes) - 1, -1, -1):
         a, b, scale = np.uint32(nodes[n, 0]), np.uint32(nodes[n, 1]), m[n, 8]
@@ -173,12 +181,12 @@ def _expect(
 
 
 @kernel
-def _confine(values: Floats, problem: Problem) -> None:
+def _confine(values: Floats, constraints: Constraints) -> None:
     """Keep to the bounds, and keep guess + slip and learn + forget under 1.
 
     Past either sum, a wrong answer would give more belief than a right one.
     """
-    slots, low, high = problem.slots, problem.low, problem.high
+    slots, low, high = constraints.slots, constraints.low, constraints.high
     for i in range(len(values)):
         values[i] = min(max(values[i], low[i]), high[i])
     for sort in range(len(slots)):
@@ -193,11 +201,11 @@ def _confine(values: Floats, problem: Problem) -> None:
 
 @kernel
 def _step(
-    products: Products, problem: Problem, matrices: Floats, values: Floats, improved: Floats
+    products: Products, constraints: Constraints, matrices: Floats, values: Floats, improved: Floats
 ) -> float:
     """One step of EM, into `improved`. Gives the score of `values`: their log-posterior."""
     nodes, blocks = products
-    slots, low, high, centre, weight = problem
+    slots, low, high, centre, weight = constraints
     score, events, trials = 0.0, np.empty(len(values)), np.empty(len(values))
     for i in range(len(values)):
         events[i], trials[i] = weight * centre[i], weight
@@ -208,50 +216,61 @@ def _step(
         score += _expect(own, slots, values, matrices, events, trials)
     for i in range(len(values)):
         improved[i] = events[i] / trials[i] if trials[i] > 0 else values[i]
-    _confine(improved, problem)
+    _confine(improved, constraints)
     return score
 
 
 @kernel
-def _extrapolate(values: Floats, once: Floats, twice: Floats, leap: Floats, reach: float) -> float:
-    """Set `leap` further along the curve through three points, and give the stride taken."""
-    speed, bend = 0.0, _TINY
+def _extrapolate(
+    values: Floats, once: Floats, twice: Floats, leap: Floats, longest: float
+) -> float:
+    """Set `leap` further along the curve through three points, and give the stride taken.
+
+    With the differences  first = once − values  and  second = twice − 2 × once + values,
+
+        leap = values + 2 × stride × first + stride² × second,   stride = |first| / |second|.
+
+    A stride of 1 gives `twice`. The norms weigh each probability v by 1 / (v (1 − v)).
+    """
+    first_norm, second_norm = 0.0, _TINY
     for i in range(len(values)):
         variance = once[i] * (1 - once[i]) + _TINY
-        speed += (once[i] - values[i]) ** 2 / variance
-        bend += (twice[i] - 2 * once[i] + values[i]) ** 2 / variance
-    stride: float = min(max(np.sqrt(speed / bend), 1.0), reach)
+        first_norm += (once[i] - values[i]) ** 2 / variance
+        second_norm += (twice[i] - 2 * once[i] + values[i]) ** 2 / variance
+    stride: float = min(max(np.sqrt(first_norm / second_norm), 1.0), longest)
     for i in range(len(values)):
-        straight, turn = once[i] - values[i], twice[i] - 2 * once[i] + values[i]
-        ahead = values[i] + 2 * stride * straight + stride**2 * turn
-        # EM is slow to leave 0 or 1, so a leap only goes most of the way there.
-        leap[i] = min(max(ahead, twice[i] / 10), 1 - (1 - twice[i]) / 10)
+        first, second = once[i] - values[i], twice[i] - 2 * once[i] + values[i]
+        ahead = values[i] + 2 * stride * first + stride**2 * second
+        leap[i] = min(max(ahead, twice[i] / _EDGE_APPROACH), 1 - (1 - twice[i]) / _EDGE_APPROACH)
     return stride
 
 
 @kernel
 def _climb(
-    products: Products, problem: Problem, matrices: Floats, values: Floats, best: Floats
+    products: Products, constraints: Constraints, matrices: Floats, values: Floats, best: Floats
 ) -> float:
     """Move `values` to a peak and give its score, or -inf if it is `best` over again.
 
-    Two steps of EM show which way the path bends, and the third leaps along it (SQUAREM, by
+    Two steps of EM show which way the path curves, and the third leaps along it (SQUAREM, by
     Varadhan & Roland). A leap that loses ground is taken back.
     """
     once, twice, leap = np.empty(len(values)), np.empty(len(values)), np.empty(len(values))
-    _confine(values, problem)
-    score, reach = -np.inf, 4.0
+    _confine(values, constraints)
+    score, longest = -np.inf, _STRIDE_GROWTH
     for _ in range(_MOST_CYCLES):
         before, distance = score, 0.0
-        _step(products, problem, matrices, values, once)
-        score = _step(products, problem, matrices, once, twice)
-        stride = _extrapolate(values, once, twice, leap, reach)
-        _confine(leap, problem)
-        reached = _step(products, problem, matrices, leap, values)
+        _step(products, constraints, matrices, values, once)
+        score = _step(products, constraints, matrices, once, twice)
+        stride = _extrapolate(values, once, twice, leap, longest)
+        _confine(leap, constraints)
+        reached = _step(products, constraints, matrices, leap, values)
         for i in range(len(values)):
             values[i] = values[i] if reached >= score else twice[i]
             distance = max(distance, abs(values[i] - best[i]))
-        reach = max(reach, stride * 4) if reached >= score else max(stride / 4, 1.0)
+        if reached >= score:
+            longest = max(longest, stride * _STRIDE_GROWTH)
+        else:
+            longest = max(stride / _STRIDE_GROWTH, 1.0)
         score = max(score, reached)
         if distance < _SAME_PEAK:
             return -np.inf

@@ -14,13 +14,17 @@ from tutor_sim._utils.arrays import Array, Floats, Ints
 from tutor_sim.base.settings import Probability, Settings
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
-from tutor_sim.tracers.bkt.em import Problem, Products, best_fit
+from tutor_sim.tracers.bkt.em import Constraints, Products, best_fit
 
 Parameter = Literal["prior", "learn", "guess", "slip", "forget"]
 PARAMETERS: tuple[Parameter, ...] = get_args(Parameter)
 
 _TYPICAL = (0.3, 0.1, 0.2, 0.1, 0.02)
+"""The first starting point, in the order of PARAMETERS."""
+_START_RANGE, _START_SCALES = (0.02, 0.95), (1, 0.5, 0.5, 0.5, 0.25)
+"""The others are uniform, clear of 0 and 1, and scaled to where each parameter is plausible."""
 _ALL_ITEMS_ALIKE = np.array([[1, 2, 3, 4]])
+"""The `slots` of a skill with one learn, guess, slip and forget. Its prior is in slot 0."""
 _POOLED_RESTARTS = 3  # So much data leaves few peaks.
 
 
@@ -61,16 +65,16 @@ class BktFitter:
         seen = np.flatnonzero(np.diff(self.sequences.skill_starts)).tolist()
         products = [self._products(skill) for skill in seen]
         low, high = self.low.min(axis=0), self.high.max(axis=0)
-        origins = np.random.default_rng(0).uniform(0.02, 0.95, (self.restarts, len(PARAMETERS)))
-        origins *= (1, 0.5, 0.5, 0.5, 0.25)
+        origins = np.random.default_rng(0).uniform(*_START_RANGE, (self.restarts, len(PARAMETERS)))
+        origins *= _START_SCALES
         origins[0] = _TYPICAL
-        everything = Problem(_ALL_ITEMS_ALIKE, low, high, low, 0.0)
+        everything = Constraints(_ALL_ITEMS_ALIKE, low, high, low, 0.0)
         pooled = best_fit(Products.joined(products), everything, origins[:_POOLED_RESTARTS])
         skills = {}
         for skill, own in zip(seen, products, strict=True):
             bounds = self.low[skill], self.high[skill]
             values = best_fit(
-                own, Problem(_ALL_ITEMS_ALIKE, *bounds, pooled, self.shrinkage), origins
+                own, Constraints(_ALL_ITEMS_ALIKE, *bounds, pooled, self.shrinkage), origins
             )
             skills[self.log.curriculum.skills[skill]] = (
                 self._vary(skill, values, pooled) if self.varying else BktParameters.of(values)
@@ -119,7 +123,9 @@ class BktFitter:
         )
         symbols = 2 * item * varies[1:].any() + log.correct[rows]
         products = Products.of(symbols, starts, group * varies[0])
-        fit = best_fit(products, Problem(slots, low, high, centre, self.shrinkage), origin[None])
+        fit = best_fit(
+            products, Constraints(slots, low, high, centre, self.shrinkage), origin[None]
+        )
         parameters = BktParameters.of(np.where(varies, values, fit[offsets]))
         for name, own in zip(PARAMETERS, np.split(fit, offsets[1:]), strict=True):
             if name in self.varying:

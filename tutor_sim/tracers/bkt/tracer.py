@@ -23,7 +23,7 @@ Shrinkage = Annotated[float, Field(ge=0, le=1_000_000)]
 SHRINKAGE = 5.0
 
 _UNDER_HALF = ("guess", "slip", "forget")  # Or "known" and "unknown" could trade places.
-_AT_BOUND = 0.001
+_AT_BOUND = 0.001  # EM nears a bound slowly, and stops short of it.
 
 
 class Bkt(Tracer):
@@ -222,6 +222,7 @@ class Bkt(Tracer):
 
 
 _MOST_BELIEF, _LEAST_DOUBT = 1 - 1e-12, 1e-200
+"""Short of certainty, from which no answer could move the belief."""
 
 
 @kernel
@@ -254,6 +255,14 @@ def _observe(
     item: Ints,
     correct: Bools,
 ) -> None:
+    """Bayes' rule, and then the chance to learn or forget, for each of the item's skills.
+
+        known ∝ belief × (1 − slip if right, or else slip)
+        unknown ∝ doubt × (guess if right, or else 1 − guess)
+        belief = known × (1 − forget) + unknown × learn
+
+    `abs` picks each chance with no branch, which random answers would make costly.
+    """
     for row in range(len(who)):
         student, shown, right = np.uint64(who[row]), np.uint64(item[row]), np.float64(correct[row])
         for slot in range(skill_table.shape[1]):

@@ -14,9 +14,13 @@ from tutor_sim.base.settings import Settings
 from tutor_sim.tracers.packed import Packed
 
 _DEPTH = 7
+"""Trees are stored full, so this is part of the model file's format."""
 _FORKS = 2**_DEPTH - 1
 _MOST_TREES, _PATIENCE = 500, 30
+"""Growing stops after this many trees that do not lower the held-out log loss."""
 _LEAST_ROWS = 100
+"""In a leaf, and so also on each side of the held-out split."""
+_ROWS_AT_ONCE = 64
 _SETTINGS = {
     "objective": "binary",
     "learning_rate": 0.06,
@@ -110,7 +114,7 @@ def grow(values: Array, logit: Floats, correct: Bools, held_out: Bools) -> Trees
 @kernel
 def tree_sums(features: Array, cuts: Array, leaves: Array, values: Array) -> Floats:
     """A block of rows goes down each tree side by side, as one row would wait on every load."""
-    sums, at = np.zeros(len(values)), np.empty(64, np.uint32)
+    sums, at = np.zeros(len(values)), np.empty(_ROWS_AT_ONCE, np.uint32)
     for first in range(0, len(values), len(at)):
         block = values[first : first + len(at)]
         for tree in range(len(leaves)):

@@ -1,4 +1,14 @@
-"""Training the LSTM with JAX, which nothing else needs."""
+"""Training the LSTM with JAX, which nothing else needs.
+
+An item is a weighted sum of tokens: a constant one, its own and its skills'. For each answer,
+
+    logit = the item's `readout` weights · (the LSTM's output so far, 1)
+    input = the item's `answers` embedding, for a wrong answer or a right one
+    output, cell = lstm((input, output, 1) @ `gates`, cell)
+
+AdamW minimises the mean log loss, by truncated backpropagation through time. What is kept is a
+moving average of the weights, from the epoch that did best on held-out students.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -16,11 +26,28 @@ from tutor_sim.stats.intervals import Variance, t_interval
 Weights = dict[str, Any]
 EMBEDDING = 32
 _SPREADS = {"answers": 0.3, "gates": 0.1, "readout": 0.02}
+"""The standard deviations of the first weights. A small readout starts every logit near 0."""
 _LANES, _STEPS = 32, 32
-_DROPOUT, _LEARNING_RATE, _DECAY, _AVERAGING, _PATIENCE = 0.3, 0.01, 0.05, 0.98, 3
-# Items and skills are sometimes hidden, so that the network learns to cope with unseen ones.
-_HIDING = 0.03
+"""A batch is this many streams of answers, and this many answers of each. Gradients go no
+further back than that, but the LSTM's state carries on."""
+_TOKEN_BLOCK = 128
+"""Tables are padded to a multiple of this. Folds differ a little, and JAX compiles each shape."""
+
+_LEARNING_RATE, _WEIGHT_DECAY, _ADAM_EPSILON, _LARGEST_GRADIENT_NORM = 0.01, 0.05, 1e-5, 1.0
+_DROPOUT = 0.3
+"""Of the LSTM's output, on its way to the readout."""
+_TOKEN_DROPOUT = 0.03
+"""Items and skills are sometimes hidden, so that the network learns to cope with unseen ones."""
 _REGROUPED = 0.25
+"""The share of students whose answers `_varied` puts in another order, in each epoch."""
+_AVERAGING, _AVERAGING_WARM_UP = 0.98, 5
+"""The share that the moving average keeps at each step. After n steps it keeps at most
+n / (n + warm-up), so that the random first weights soon leave it."""
+
+_PATIENCE = 3
+"""Epochs without a gain, after which training stops."""
+_CONFIDENCE = 0.9
+"""With which a gain on the held-out students must be more than luck."""
 _LEAST_BATCHES_WAITED = 60
 """A small log's epoch is one batch, and three without a gain would be no sign of the end."""
 _FEWEST_HELD_OUT = 20
@@ -37,12 +64,17 @@ def shapes(tokens: int, units: int) -> dict[str, tuple[int, ...]]:
 
 
 def lstm(xp: Any, gates: Any, cell: Any) -> tuple[Any, Any]:
-    """The new output and cell, in either NumPy or JAX."""
+    """The new output and cell, in either NumPy or JAX.
+
+    `gates` has four blocks of columns: the candidate, and the forget, input and output gates.
+    """
     units = cell.shape[1]
-    opened = 0.5 + 0.5 * xp.tanh(0.5 * gates[:, units:])
-    keep, write, show = (opened[:, gate * units : (gate + 1) * units] for gate in range(3))
-    cell = keep * cell + write * xp.tanh(gates[:, :units])
-    return show * xp.tanh(cell), cell
+    sigmoids = 0.5 + 0.5 * xp.tanh(0.5 * gates[:, units:])
+    forget_gate, input_gate, output_gate = (
+        sigmoids[:, gate * units : (gate + 1) * units] for gate in range(3)
+    )
+    cell = forget_gate * cell + input_gate * xp.tanh(gates[:, :units])
+    return output_gate * xp.tanh(cell), cell
 
 
 def train(
@@ -59,19 +91,19 @@ def train(
     every = int(np.clip(len(students) // _FEWEST_HELD_OUT, 3, 10))
     held_out, taught = students[::every], np.delete(students, np.s_[::every])
     taught = taught if len(taught) else held_out
-    room = -(-count // 128) * 128  # Folds differ a little, and each new shape is compiled anew.
+    room = -(-count // _TOKEN_BLOCK) * _TOKEN_BLOCK
     weights = {
         name: random.normal(0, _SPREADS[name], shape).astype(np.float32)
         for name, shape in shapes(room, units).items()
     }
-    weights["gates"][-1, units : 2 * units] = 1  # Start by remembering.
+    weights["gates"][-1, units : 2 * units] = 1  # The forget gate's bias: start by remembering.
     start, learn, losses = _compiled()
     blank = (np.zeros((_LANES, units), np.float32),) * 2
 
-    def batches(order: Ints, hiding: float = 0) -> Iterator[tuple[Array, ...]]:
+    def batches(order: Ints, token_dropout: float = 0) -> Iterator[tuple[Array, ...]]:
         for rows, live, first in _streams(log, order):
             item = log.item[rows]
-            shown = random.random((*rows.shape, tokens.shape[1])) >= hiding
+            shown = random.random((*rows.shape, tokens.shape[1])) >= token_dropout
             shown[..., 0] = True
             yield (
                 tokens[item],
@@ -96,7 +128,7 @@ def train(
     greatest, epochs_waited, batches_waited = 0.0, 0, 0
     for _ in range(epochs):
         memory = blank
-        for batch in batches(_varied(log, random.permutation(taught), random), _HIDING):
+        for batch in batches(_varied(log, random.permutation(taught), random), _TOKEN_DROPOUT):
             kept = random.random((_STEPS, _LANES, units), np.float32) > _DROPOUT
             learner, memory = learn(learner, memory, batch, kept / np.float32(1 - _DROPOUT))
             batches_waited += 1
@@ -111,10 +143,11 @@ def train(
 
 
 def _sure_gain(gains: Floats) -> float:
-    """A 90% lower bound on the mean. Of many epochs, one will suit a few students by luck."""
+    """A lower bound on the mean. Of many epochs, one will suit a few students by luck."""
     if len(gains) < 2:
         return 0.0
-    return t_interval(float(gains.mean()), Variance.of_mean(gains), confidence=0.8).low or 0.0
+    error = gains.std(ddof=1) / np.sqrt(len(gains))
+    return float(gains.mean() - special.stdtrit(len(gains) - 1, _CONFIDENCE) * error)
 
 
 def _rows(log: ResponseLog, students: Ints) -> Ints:
@@ -159,7 +192,8 @@ def _compiled() -> tuple[Callable[..., Any], ...]:
     import optax
 
     optimiser = optax.chain(
-        optax.clip_by_global_norm(1.0), optax.adamw(_LEARNING_RATE, eps=1e-5, weight_decay=_DECAY)
+        optax.clip_by_global_norm(_LARGEST_GRADIENT_NORM),
+        optax.adamw(_LEARNING_RATE, eps=_ADAM_EPSILON, weight_decay=_WEIGHT_DECAY),
     )
 
     def losses(weights: Weights, memory: Any, batch: Any, dropout: Any) -> Any:
@@ -190,9 +224,9 @@ def _compiled() -> tuple[Callable[..., Any], ...]:
         gradient, memory = jax.grad(loss, has_aux=True)(weights, memory, batch, dropout)
         updates, state = optimiser.update(gradient, state, weights)
         weights = optax.apply_updates(weights, updates)
-        pace = jnp.maximum(1 - _AVERAGING, 5 / (steps + 5))
+        step_size = jnp.maximum(1 - _AVERAGING, _AVERAGING_WARM_UP / (steps + _AVERAGING_WARM_UP))
         return (
-            optax.incremental_update(weights, averaged, pace),
+            optax.incremental_update(weights, averaged, step_size),
             weights,
             state,
             steps + 1,

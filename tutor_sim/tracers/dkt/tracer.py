@@ -13,11 +13,14 @@ from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
 from tutor_sim.tracers.dkt.fit import lstm, shapes, train
-from tutor_sim.tracers.fitting import FittedItems, by_name
+from tutor_sim.tracers.fitting import SUREST_LOGIT, FittedItems, by_name
 from tutor_sim.tracers.packed import Packed
 from tutor_sim.tracers.predictor import Predictor
 
-_LEAST_ANSWERS, _MOST_ITEMS = 30, 4000
+_LEAST_ANSWERS = 30
+"""For an item to get a token. With fewer, its weights would be mostly noise."""
+_MOST_ITEMS = 4000
+"""Each step of training updates every token's weights, so this bounds its cost."""
 
 
 class DktFit(Settings):
@@ -54,11 +57,11 @@ class Dkt(Predictor):
         return self
 
     def estimate(self, log: ResponseLog) -> DktFit:
-        curriculum, rated = log.curriculum, FittedItems.of(log)
+        curriculum, fitted_items = log.curriculum, FittedItems.of(log)
         answers = log.item_counts.astype(np.float64)
-        by_item = rated.gather(answers)
+        by_item = fitted_items.gather(answers)
         commonest = np.argsort(-by_item, kind="stable")[:_MOST_ITEMS]
-        items = [rated.names[item] for item in commonest if by_item[item] >= _LEAST_ANSWERS]
+        items = [fitted_items.names[item] for item in commonest if by_item[item] >= _LEAST_ANSWERS]
         skills = [
             curriculum.skills[each] for each in np.flatnonzero(curriculum.skill_sums(answers))
         ]
@@ -81,7 +84,9 @@ class Dkt(Predictor):
     def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
         asked = _blend(self.weights["readout"], self.tokens[item], self.shares[item])
         logit = np.sum(self.state["output"][who] * asked[:, :-1], axis=1) + asked[:, -1]
-        p_correct: Floats = special.expit(logit.astype(np.float64).clip(-25, 25))
+        p_correct: Floats = special.expit(
+            logit.astype(np.float64).clip(-SUREST_LOGIT, SUREST_LOGIT)
+        )
         return p_correct
 
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:

@@ -1,6 +1,11 @@
 """The arithmetic of item response theory, on an even grid of abilities.
 
 `curves` has a row per item: its slope, its logit at ability 0, and its guess.
+
+    P(right | ability) = guess + (1 − guess) × expit(logit + slope × ability)
+
+A student's `weights` are the posterior over the grid. They start at SHARES, a standard normal, and
+each answer multiplies them by its chance at each ability.
 """
 
 import numpy as np
@@ -9,22 +14,26 @@ from scipy import special
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
 
 POINTS = 32
+"""They lie a third of a standard deviation apart. Stored students have a weight for each."""
 GRID = np.linspace(-5, 5, POINTS)
 SHARES = special.softmax(-(GRID**2) / 2)
 
 # A weight that reached 0 could never rise again, whatever the student went on to do.
 _LEAST_CHANCE, _LEAST_WEIGHT = 1e-9, 1e-100
+_UNSCALED_ANSWERS = 20
+"""A product of this many chances is at least 10⁻¹⁸⁰, and so cannot underflow."""
 
 
 @kernel
-def _trace(curves: Floats, item: int, right: Floats) -> None:
+def _fill_curve(curves: Floats, item: int, right: Floats) -> None:
     """Fill `right` with the item's chance of a right answer at each ability."""
     slope, logit, guess = curves[item, 0], curves[item, 1], curves[item, 2]
-    against, step = np.exp(-logit - slope * GRID[0]), np.exp(-slope * (GRID[1] - GRID[0]))
+    # On an even grid the odds are a geometric series, which spares an exp at each point.
+    odds_against, step = np.exp(-logit - slope * GRID[0]), np.exp(-slope * (GRID[1] - GRID[0]))
     for point in range(POINTS):
-        chance = guess + (1 - guess) / (1 + against)
+        chance = guess + (1 - guess) / (1 + odds_against)
         right[point] = _LEAST_CHANCE + (1 - 2 * _LEAST_CHANCE) * chance
-        against *= step
+        odds_against *= step
 
 
 @kernel
@@ -41,7 +50,7 @@ def _normalise(weights: Floats) -> float:
 def p_correct(weights: Floats, curves: Floats, who: Ints, item: Ints) -> Floats:
     chances, right = np.empty(len(who)), np.empty(POINTS)
     for row in range(len(who)):
-        _trace(curves, item[row], right)
+        _fill_curve(curves, item[row], right)
         total = 0.0
         for point in range(POINTS):
             total += weights[who[row], point] * right[point]
@@ -53,7 +62,7 @@ def p_correct(weights: Floats, curves: Floats, who: Ints, item: Ints) -> Floats:
 def observe(weights: Floats, curves: Floats, who: Ints, item: Ints, correct: Bools) -> None:
     right = np.empty(POINTS)
     for row in range(len(who)):
-        _trace(curves, item[row], right)
+        _fill_curve(curves, item[row], right)
         for point in range(POINTS):
             weights[who[row], point] *= right[point] if correct[row] else 1 - right[point]
         _normalise(weights[who[row]])
@@ -65,7 +74,7 @@ def pool_scores(curves: Floats, starts: Ints, sizes: Ints, items: Ints) -> Float
     scores, right = np.zeros((len(sizes), POINTS)), np.empty(POINTS)
     for pool in range(len(sizes)):
         for item in items[starts[pool] : starts[pool] + sizes[pool]]:
-            _trace(curves, item, right)
+            _fill_curve(curves, item, right)
             for point in range(POINTS):
                 scores[pool, point] += right[point] / sizes[pool]
     return scores
@@ -77,11 +86,17 @@ def log_likelihood(
 ) -> tuple[float, Floats]:
     """With ability integrated out, and its gradient in `curves`.
 
-    An answer is twice its item, plus 1 if it was right.
+    An answer is twice its item, plus 1 if it was right. As in EM, `counts` has the expected number
+    of students at each ability who gave each answer. With p the chance of a right one there,
+
+        gradient = Σ over abilities of  (rights / p − wrongs / (1 − p)) × dp
+        dp = (1 − p) / (1 − guess) × [(p − guess) × ability,  p − guess,  1]
+
+    for the slope, the logit and the guess. `residual` is the first bracket × (1 − p).
     """
     chance, counts = np.empty((2 * len(curves), POINTS)), np.zeros((2 * len(curves), POINTS))
     for item in range(len(curves)):
-        _trace(curves, item, chance[2 * item + 1])
+        _fill_curve(curves, item, chance[2 * item + 1])
         for point in range(POINTS):
             chance[2 * item, point] = 1 - chance[2 * item + 1, point]
     # A loop of constant length would be unrolled instead of vectorised, and take twice as long.
@@ -89,8 +104,8 @@ def log_likelihood(
     for student in range(len(starts) - 1):
         for point in range(width):
             weights[point] = shares[point]
-        for first in range(starts[student], starts[student + 1], 20):  # Too few to underflow.
-            for row in range(first, min(first + 20, starts[student + 1])):
+        for first in range(starts[student], starts[student + 1], _UNSCALED_ANSWERS):
+            for row in range(first, min(first + _UNSCALED_ANSWERS, starts[student + 1])):
                 given = np.uint32(answer[row])
                 for point in range(width):
                     weights[point] *= chance[given, point]
@@ -104,17 +119,22 @@ def log_likelihood(
         guess, by_slope, by_logit, by_guess = curves[item, 2], 0.0, 0.0, 0.0
         for point in range(POINTS):
             wrong, right = chance[2 * item, point], chance[2 * item + 1, point]
-            surprise = counts[2 * item + 1, point] * wrong / right - counts[2 * item, point]
-            by_slope += surprise * (right - guess) * GRID[point]
-            by_logit += surprise * (right - guess)
-            by_guess += surprise
+            residual = counts[2 * item + 1, point] * wrong / right - counts[2 * item, point]
+            by_slope += residual * (right - guess) * GRID[point]
+            by_logit += residual * (right - guess)
+            by_guess += residual
         gradient[item, 0], gradient[item, 1] = by_slope / (1 - guess), by_logit / (1 - guess)
         gradient[item, 2] = by_guess / (1 - guess)
     return total, gradient
 
 
 def information(ability: Floats, slope: Floats, logit: Floats, guess: Floats) -> Floats:
-    """Fisher's, with a row for each ability. NumPy's exp is the faster, and Numba does the rest."""
+    """Fisher's, with a row for each ability. With odds = exp(−logit − slope × ability), it is
+
+        slope² × (1 − guess) × odds / ((1 + odds)² × (1 + guess × odds)).
+
+    NumPy's exp is the faster, and Numba does the rest.
+    """
     table = _logits_against(ability, slope, logit)
     _from_odds_against(np.exp(table, out=table), slope**2 * (1 - guess), guess)
     return table

@@ -16,6 +16,9 @@ from tutor_sim.tracers.irt.fit import fit_curves
 from tutor_sim.tracers.irt.grid import GRID, SHARES
 from tutor_sim.tracers.tracer import Tracer
 
+_LARGEST_LOGIT = 50
+"""A curve that was written by hand could otherwise overflow the odds on the grid."""
+
 
 class Curve(NamedTuple):
     discrimination: Annotated[float, Field(gt=0, le=20)]
@@ -55,10 +58,10 @@ class Irt(Tracer):
         return self.fitted is None
 
     def fit(self, log: ResponseLog) -> Self:
-        curriculum, rated = log.curriculum, FittedItems.of(log, even_alone=True)
-        curves = fit_curves(log, rated, self.parameters)
+        curriculum, fitted_items = log.curriculum, FittedItems.of(log, even_alone=True)
+        curves = fit_curves(log, fitted_items, self.parameters)
         answers = log.item_counts
-        weighted = [answers * rated.spread(column) for column in curves.T]
+        weighted = [answers * fitted_items.spread(column) for column in curves.T]
         totals = np.column_stack([curriculum.skill_sums(column) for column in weighted])
         counts = curriculum.skill_sums(answers)
         seen = np.flatnonzero(counts)
@@ -67,7 +70,7 @@ class Irt(Tracer):
         items: dict[str, dict[str, Curve]] = {}
         for item in np.flatnonzero(answers).tolist():
             own = items.setdefault(curriculum.skills[curriculum.item_skills[item][0]], {})
-            own[curriculum.items[item]] = readable[rated.code[item]]
+            own[curriculum.items[item]] = readable[fitted_items.code[item]]
         fitted = IrtFit(
             items=items,
             skills={curriculum.skills[skill]: row for skill, row in zip(seen, skills, strict=True)},
@@ -139,4 +142,6 @@ def _readable(curves: Floats) -> list[Curve]:
 
 def _as_curves(readable: Floats) -> Floats:
     slope, difficulty, guess = readable.T
-    return np.column_stack([slope, (-slope * difficulty).clip(-50, 50), guess])
+    return np.column_stack(
+        [slope, (-slope * difficulty).clip(-_LARGEST_LOGIT, _LARGEST_LOGIT), guess]
+    )

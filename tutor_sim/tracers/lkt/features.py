@@ -16,6 +16,8 @@ Feature = Literal[
 _WINDOWS = {"hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 30 * DAY}
 _SECONDS = np.array(list(_WINDOWS.values()))
 _ANSWERS_KEPT = 512
+"""An item's counts are over this many of the latest answers, so that state does not grow with
+the number of items. Each is kept as twice its item, plus 1 if it was right."""
 
 PER_SKILL: dict[Feature, list[str]] = {
     "skill": ["ease"],
@@ -48,7 +50,8 @@ class WithFeatures(Predictor):
 
     def prepare(self) -> None:
         super().prepare()
-        self.namesake = self.curriculum.first_with_same_name
+        # An item that a log tags in several ways is still one item.
+        self.item_id = self.curriculum.first_with_same_name
 
     def initial_state(self, roster: Roster) -> State:
         students, skills = len(roster), len(self.curriculum.skills)
@@ -67,7 +70,7 @@ class WithFeatures(Predictor):
         state, answer = self.state, correct.astype(np.int64)
         if "latest" in state:
             place = state["total"][who].sum(axis=1) % _ANSWERS_KEPT
-            state["latest"][who, place] = 2 * self.namesake[item] + answer
+            state["latest"][who, place] = 2 * self.item_id[item] + answer
         state["total"][who, answer] += 1
         for rows, skill in self.curriculum.skills_of(item):
             student = who[rows]
@@ -81,7 +84,7 @@ class WithFeatures(Predictor):
         """A column of ones, and then those of SHARED."""
         columns = [np.ones((len(who), 1))]
         if "item_counts" in self.features:
-            columns.append(np.log1p(_item_counts(self.state["latest"], who, self.namesake[item])))
+            columns.append(np.log1p(_item_counts(self.state["latest"], who, self.item_id[item])))
         if "total_counts" in self.features:
             columns.append(np.log1p(self.state["total"].take(who, axis=0)))
         return np.hstack(columns)
@@ -99,7 +102,10 @@ class WithFeatures(Predictor):
         return np.hstack(columns)
 
     def _recent(self, who: Ints, skill: Ints, now: Floats) -> Floats:
-        """Counts that fade with each window's time, so that no list of past times is needed."""
+        """Counts that fade with each window's time, so that no list of past times is needed.
+
+        count now = count at the last answer × exp(−seconds since then / the window's seconds)
+        """
         gap = (now - self.state["last_time"][who, skill]).clip(min=0)
         recent: Floats = (
             self.state["recent"][who, skill] * np.exp(-gap[:, None] / _SECONDS)[..., None]

@@ -1,4 +1,15 @@
-"""Fitting a logistic regression whose weights are shared, per skill or per item."""
+"""Fitting a logistic regression whose weights are shared, per skill or per item.
+
+    logit = shared values · shared weights + the item's weight
+            + Σ over the item's skills of  skill values · (pooled weights + the skill's offsets)
+
+The fit maximises the log posterior under independent normal priors about 0, as ridge does:
+
+    objective = Σ log P(answer) − ½ Σ weight² / variance
+    gradient = Σ value × (answer − prediction) − weight / variance
+
+The items' variance is estimated between two rounds of the search (empirical Bayes).
+"""
 
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +20,18 @@ from tutor_sim.data.log import ResponseLog
 from tutor_sim.stats.optimiser import likeliest_variance, maximise
 from tutor_sim.tracers.fitting import MOST_LOGITS, FittedItems
 
-_SHARED_VARIANCE, _EASE_VARIANCE, _COUNT_VARIANCE = 4.0, 1.0, 0.05
+_SHARED_VARIANCE, _POOLED_VARIANCE = 4.0, 1.0
+"""Wide, because the whole log bears on these weights."""
+_EASE_VARIANCE, _COUNT_VARIANCE = 1.0, 0.05
+"""Of a skill's offsets. Skills differ far more in how easy they are than in what practice adds."""
+_FIRST_ITEM_VARIANCE = 0.7
+"""Only for the first round."""
+_TOLERANCES = (1e-3, 3e-6)
+"""For each round, in nats per answer. The first need only be good enough to give the variance."""
+_USUAL_INFORMATION = 0.17
+"""A typical p (1 − p). It gives a rough diagonal of the Hessian, which scales the search."""
+_LARGEST_EXPONENT = 500
+"""A trial step of the search may go far enough to overflow."""
 
 
 class Design(NamedTuple):
@@ -28,48 +50,56 @@ class Design(NamedTuple):
         return cls(np.empty(shapes[0], np.float32), np.empty(shapes[1], np.float32), first_tag)
 
 
-def fit_weights(log: ResponseLog, design: Design, rated: FittedItems) -> list[Floats]:
+def fit_weights(log: ResponseLog, design: Design, fitted_items: FittedItems) -> list[Floats]:
     """The shared, pooled, per-skill and item weights. Skills are shrunk towards the pooled ones."""
     curriculum, width = log.curriculum, design.per_skill.shape[1]
     shape = len(curriculum.skills), width
     cuts = np.cumsum([design.shared.shape[1], width, shape[0] * width])
-    constant = (design.per_skill == 1).all(axis=0)
+    is_ease = (design.per_skill == 1).all(axis=0)
     variances: list[Any] = [
         _SHARED_VARIANCE,
-        1.0,
-        np.where(constant, _EASE_VARIANCE, _COUNT_VARIANCE),
-        0.7,
+        _POOLED_VARIANCE,
+        np.where(is_ease, _EASE_VARIANCE, _COUNT_VARIANCE),
+        _FIRST_ITEM_VARIANCE,
     ]
 
     def unpack(vector: Floats) -> list[Floats]:
-        shared, pooled, apart, items = np.split(vector, cuts)
-        return [shared, pooled, apart.reshape(shape), items]
+        shared, pooled, offsets, items = np.split(vector, cuts)
+        return [shared, pooled, offsets.reshape(shape), items]
 
     def totals(design: Design, by_row: Floats) -> list[Floats]:
         shared, skills, items = _totals(*design, curriculum.skill_table, log.item, by_row, shape[0])
-        return [shared, skills.sum(axis=0), skills, rated.gather(items)]
+        return [shared, skills.sum(axis=0), skills, fitted_items.gather(items)]
 
-    def posterior(vector: Floats) -> tuple[float, Floats]:
-        shared, pooled, apart, items = weights = unpack(vector)
+    def log_posterior(vector: Floats) -> tuple[float, Floats]:
+        shared, pooled, offsets, items = weights = unpack(vector)
         logit = _logits(
-            *design, curriculum.skill_table, log.item, shared, pooled + apart, rated.spread(items)
+            *design,
+            curriculum.skill_table,
+            log.item,
+            shared,
+            pooled + offsets,
+            fitted_items.spread(items),
         )
-        value, surprise = _fit_of(logit, log.correct)
-        pull = _joined([each / variance for each, variance in zip(weights, variances, strict=True)])
-        return value - np.sum(pull * vector) / 2, _joined(totals(design, surprise)) - pull
+        value, residuals = _log_likelihood(logit, log.correct)
+        penalty_gradient = _joined(
+            [each / variance for each, variance in zip(weights, variances, strict=True)]
+        )
+        log_prior = -np.sum(penalty_gradient * vector) / 2
+        return value + log_prior, _joined(totals(design, residuals)) - penalty_gradient
 
     squares = Design(design.shared**2, design.per_skill**2, design.first_tag)
-    information = totals(squares, np.full(len(log), 0.17))
-    vector = np.zeros(cuts[-1] + len(rated.names))
-    for gain in (1e-3, 3e-6):
+    information = totals(squares, np.full(len(log), _USUAL_INFORMATION))
+    vector = np.zeros(cuts[-1] + len(fitted_items.names))
+    for tolerance in _TOLERANCES:
         curvature = [
             each + 1 / variance for each, variance in zip(information, variances, strict=True)
         ]
-        vector = maximise(posterior, vector, _joined(curvature), gain * len(log))
+        vector = maximise(log_posterior, vector, _joined(curvature), tolerance * len(log))
         variances[3] = likeliest_variance(unpack(vector)[3], information[3], variances[3])
-    shared, pooled, apart, items = unpack(vector)
+    shared, pooled, offsets, items = unpack(vector)
     return [
-        each.clip(-MOST_LOGITS, MOST_LOGITS) for each in (shared, pooled, pooled + apart, items)
+        each.clip(-MOST_LOGITS, MOST_LOGITS) for each in (shared, pooled, pooled + offsets, items)
     ]
 
 
@@ -77,11 +107,11 @@ def _joined(parts: list[Floats]) -> Floats:
     return np.concatenate([part.ravel() for part in parts])
 
 
-def _fit_of(logit: Floats, correct: Bools) -> tuple[float, Floats]:
-    """The log-likelihood, and each answer less its prediction."""
+def _log_likelihood(logit: Floats, correct: Bools) -> tuple[float, Floats]:
+    """The value, and the residuals: each answer less its prediction."""
     sign = 2.0 * correct - 1
-    against = np.exp(np.minimum(-sign * logit, 500))
-    return -float(np.log(1 + against).sum()), sign * against / (1 + against)
+    odds_against = np.exp(np.minimum(-sign * logit, _LARGEST_EXPONENT))
+    return -float(np.log(1 + odds_against).sum()), sign * odds_against / (1 + odds_against)
 
 
 @kernel

@@ -9,7 +9,7 @@ from scipy import special
 from tutor_sim._utils.arrays import Floats, Ints
 from tutor_sim.base.settings import Settings, invalid
 from tutor_sim.data.log import ResponseLog
-from tutor_sim.tracers.fitting import FittedItems, Logit, by_name
+from tutor_sim.tracers.fitting import SUREST_LOGIT, FittedItems, Logit, by_name
 from tutor_sim.tracers.lkt.features import PER_SKILL, SHARED, Feature, WithFeatures
 from tutor_sim.tracers.lkt.fit import Design, fit_weights
 from tutor_sim.tracers.replay import replay
@@ -51,13 +51,13 @@ class Lkt(WithFeatures):
             for slot, (some, skill) in enumerate(log.curriculum.skills_of(item)):
                 places = design.first_tag[rows[some]] + slot
                 design.per_skill[places] = started.skill_values(who[some], skill, now[some])
-        rated = FittedItems.of(log) if "item" in self.features else FittedItems.none(log)
-        shared, pooled, skills, items = fit_weights(log, design, rated)
+        fitted_items = FittedItems.of(log) if "item" in self.features else FittedItems.none(log)
+        shared, pooled, skills, items = fit_weights(log, design, fitted_items)
         return LktFit(
             shared=shared.tolist(),
             skills=dict(zip(log.curriculum.skills, skills.tolist(), strict=True)),
             pooled=pooled.tolist(),
-            items=rated.named(items),
+            items=fitted_items.named(items),
         )
 
     def skill_parameters(self) -> dict[str, dict[str, Any]]:
@@ -91,7 +91,7 @@ class Lkt(WithFeatures):
                 skill, axis=0
             )
             logit[rows] += sum(terms.T)
-        p_correct: Floats = special.expit(logit.clip(-25, 25))
+        p_correct: Floats = special.expit(logit.clip(-SUREST_LOGIT, SUREST_LOGIT))
         return p_correct
 
 

@@ -9,6 +9,7 @@ from tutor_sim.base.parts import State
 from tutor_sim.data.curriculum import NO_SKILL, padded
 from tutor_sim.data.events import Action
 from tutor_sim.data.roster import Roster
+from tutor_sim.tutors.sequencers.selection import MOST_USES
 from tutor_sim.tutors.sequencers.sequencer import Sequencer
 from tutor_sim.tutors.view import Choices, View
 
@@ -89,7 +90,7 @@ class Oatutor(Sequencer):
 
     def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
         own, uses, problem = self.chose(choices), self.state["uses"], self._problem_of[choices.item]
-        uses[who, problem] += (choices.reason == 0) & (uses[who, problem] < 255)
+        uses[who, problem] += (choices.reason == 0) & (uses[who, problem] < MOST_USES)
         self.state["last_item"][who[own]] = choices.item[own]
 
 
@@ -138,6 +139,7 @@ def _least_mastered(
             products[each], start = product if useful else np.inf, end
         best, count, own = np.inf, 0, uses[student]
         for problem in range(len(sort)):
+            # A product is at most 1, so one more use outweighs any difference in it.
             ranks[problem] = products[sort[problem]] + 2.0 * own[problem]
             if ranks[problem] < best:
                 best = ranks[problem]

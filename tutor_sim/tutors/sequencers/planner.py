@@ -25,7 +25,7 @@ _CELLS_AT_ONCE = 2**18
 
 
 class Planner(Sequencer):
-    """Practise what adds most to the expected test score, for as long as that is worth its time.
+    """Practise what adds most to the expected test score, for as long as that pays for its time.
 
     Skills are ranked by their Gittins index. It allows for prerequisites, for the sessions that are
     left and, as far as the tracer does, for ability and forgetting. It may go on with a mastered

@@ -5,6 +5,9 @@ import numpy as np
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.data.curriculum import NO_SKILL
 
+MOST_USES = 255
+"""A student's uses of each item are counted in a byte, and stop here."""
+
 
 @kernel
 def columns_of(allowed: Bools) -> tuple[Ints, Ints]:

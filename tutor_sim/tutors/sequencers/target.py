@@ -11,7 +11,7 @@ from tutor_sim.base.settings import Probability
 from tutor_sim.data.curriculum import NO_SKILL
 from tutor_sim.data.events import Action
 from tutor_sim.data.roster import Roster
-from tutor_sim.tutors.sequencers.selection import columns_of, lowest
+from tutor_sim.tutors.sequencers.selection import MOST_USES, columns_of, lowest
 from tutor_sim.tutors.sequencers.sequencer import Sequencer
 from tutor_sim.tutors.view import Choices, View
 
@@ -67,7 +67,7 @@ class TargetSuccess(Sequencer):
 
     def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
         uses = self.state["uses"]
-        uses[who, choices.item] += uses[who, choices.item] < 255
+        uses[who, choices.item] += uses[who, choices.item] < MOST_USES
 
 
 @kernel
@@ -91,7 +91,7 @@ def _candidates(
             if not frontier[row, skill] or pools == most_skills:
                 continue
             pools, start, size = pools + 1, starts[skill], sizes[skill]
-            fewest, full, place = 255, count + most_items, int(luck[row] * size)
+            fewest, full, place = MOST_USES, count + most_items, int(luck[row] * size)
             for at in range(start, start + size):
                 fewest = min(fewest, own[np.uint64(pool_items[at])])
             for _ in range(size):
