@@ -145,6 +145,12 @@ def test_a_tracer_with_arrays_is_checked_scored_run_and_served(log, tmp_path):
         )
 
 
+def test_an_array_can_be_changed_in_a_scenario(log):
+    loaded = ts.load_scenario(scenario({"tracer": Holder().fit(log)}))
+    changed = loaded.changed({"tutors.t.tracer.shares": np.zeros(6)})
+    assert not changed.tutors["t"].tracer.shares.any()
+
+
 @pytest.mark.parametrize("damage", [lambda text: text[:-12], lambda text: "?" + text, len])
 def test_a_damaged_array_is_refused(log, tmp_path, damage):
     ts.fit(log, Holder()).save(path := tmp_path / "model.json")

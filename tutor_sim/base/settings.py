@@ -193,9 +193,16 @@ def _with_change(data: Any, dotted: str, value: Any, check: KeyCheck | None) -> 
     if not isinstance(data, Mapping):  # A bare name is short for a table with that kind.
         data = {"kind": data} if isinstance(data, str) else {}
     key, rest = _first_key(dotted, data)
-    if check and (rest or data.get(key) != value):
+    if check and (rest or _differs(data.get(key), value)):
         check(data, key)
     return {**data, key: _with_change(data.get(key), rest, value, check)}
+
+
+def _differs(old: Any, new: Any) -> bool:
+    try:
+        return bool(old != new)
+    except ValueError:  # A plug-in's arrays give no single answer.
+        return True
 
 
 def _first_key(dotted: str, keys: Iterable[str]) -> tuple[str, str]:

@@ -57,7 +57,7 @@ def naming_unstorable(settings: BaseModel) -> Iterator[None]:
             f"{found}, which cannot be saved. That would take pickle, and then opening the file "
             "could run any code. Keep its numbers instead, as NumPy arrays, lists or tables: "
             "for a scikit-learn estimator, such attributes as coef_ and intercept_. "
-            "ts.fit and ts.evaluate save nothing, so they work with it as it is"
+            "Evaluation saves no model, and so works with it as it is"
         ) from error
 
 
