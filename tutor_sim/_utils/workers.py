@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument, called_from, is_command_line
 from tutor_sim.base.plugins import naming_plug_ins, pickled
 from tutor_sim.base.version import __version__
 
@@ -35,7 +35,7 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.count is not None and not 1 <= self.count <= _MOST_WORKERS:
-            raise InputError(f"workers must be from 1 to {_MOST_WORKERS}, not {self.count}")
+            raise InputError(f"{argument('workers')} must be from 1 to {_MOST_WORKERS}, not {self.count}")
 
     def map(self, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """Each task's result, in order. Only a few are ever held at once, so memory stays flat."""
@@ -51,9 +51,8 @@ class Workers:
                 running: deque[Future[Result]] = deque()
                 while waiting or running:
                     while waiting and len(running) < 2 * width:
-                        running.append(
-                            executor.submit(_run, __version__, pickled(waiting.popleft()))
-                        )
+                        task = pickled((waiting.popleft(), is_command_line()))
+                        running.append(executor.submit(_run, __version__, task))
                     yield running.popleft().result()
 
     def _should_spread(self, done: int, left: int, spent: float) -> bool:
@@ -124,8 +123,10 @@ def _serve(parent: int) -> None:
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
-def _run(version: str, task: bytes) -> Any:
+def _run(version: str, message: bytes) -> Any:
     if version != __version__:
         raise InputError(f"a worker has tutor-sim {__version__}, but this is {version}")
     with naming_plug_ins():
-        return pickle.loads(task)()
+        task, command_line = pickle.loads(message)
+        with called_from(command_line=command_line):
+            return task()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tutor_sim.base.errors import argument
 from tutor_sim._utils.files import as_path
 from tutor_sim._utils.workers import Workers
 from tutor_sim.analysis.result import RunResult
@@ -36,7 +37,7 @@ def load_scenario(
         with open_run(path, run) as stored:
             return library.stored_scenario(stored, changes)
     if run is not None:
-        raise InputError("--run applies only to a run database, which this scenario is not")
+        raise InputError(f"{argument('run')} applies only to a run database, which this scenario is not")
     if isinstance(source, Scenario):
         return source.changed(changes)
     if isinstance(source, Mapping):
@@ -71,7 +72,7 @@ def run(
     )
     count = str({"all": loaded.students, "none": 0}.get(str(record), record))
     if not count.isdecimal():
-        raise InputError(f"record must be all, none or a number of students, not {record!r}")
+        raise InputError(f"{argument('record')} must be all, none or a number of students, not {record!r}")
     return run_scenario(
         loaded,
         None if db is None else as_path(db),

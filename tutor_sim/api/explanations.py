@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tutor_sim.base.errors import argument
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.evidence import Evidence
 
@@ -40,7 +41,7 @@ def load_explainer(
     default = "combined" if len(examples) >= _ENOUGH_FOR_TREES else "bn-shared"
     chosen = new_classifier(classifier or default, threshold)
     if chosen.needs_answers and not examples:
-        raise InputError(f"{chosen.kind} must be trained: give it labelled answers with --answers")
+        raise InputError(f"{chosen.kind} must be trained: give it labelled answers with {argument('answers')}")
     return Explainer(loaded, every, chosen.fit(examples))
 
 
@@ -62,7 +63,7 @@ def evaluate_explanations(
     from tutor_sim.explanations.kinds import KINDS, new_classifier
 
     if test and folds is not None:
-        raise InputError("give either --test or --folds, not both")
+        raise InputError(f"give either {argument('test')} or {argument('folds')}, not both")
     chosen = [new_classifier(kind, threshold) for kind in dict.fromkeys(classifiers or KINDS)]
     every = load_explainer(domain, problems=problems, encoding=encoding).problems
     train = read_answers(answers, every, encoding)

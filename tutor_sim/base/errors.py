@@ -1,10 +1,18 @@
 """How the product tells users that their input is at fault."""
 
 import difflib
+import json
+import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+_FLAGS = {"columns": "column", "models": "model", "settings": "set"}
+"""The flags that are not named after their Python argument."""
+
+# Not a context variable, which the threads that read and write would not inherit.
+_on_command_line = False
 
 
 class InputError(ValueError):
@@ -17,6 +25,42 @@ class InputWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=2)
+
+
+def argument(name: str, value: object = None) -> str:
+    """An argument, and any value for it, as the caller would type them.
+
+    `argument("pass_mark", 0.6)` is `pass_mark=0.6` in Python, and `--pass-mark 0.6` in a command.
+    """
+    if not _on_command_line:
+        return f"`{name}`" if value is None else f"{name}={value!r}"
+    flag = f"--{_FLAGS.get(name, name).replace('_', '-')}"
+    if value is None or value is True:
+        return flag
+    if isinstance(value, Mapping):
+        return " ".join(f"{flag} {key}={_shell_word(each or '')}" for key, each in value.items())
+    return f"{flag} {_shell_word(value)}"
+
+
+def _shell_word(value: object) -> str:
+    """Double quotes, unlike single ones, also work on Windows."""
+    text = str(value)
+    return text if re.fullmatch(r"[\w.-]*", text) else json.dumps(text, ensure_ascii=False)
+
+
+def is_command_line() -> bool:
+    return _on_command_line
+
+
+@contextmanager
+def called_from(*, command_line: bool) -> Iterator[None]:
+    """Say whom messages are for, until the block ends."""
+    global _on_command_line
+    before, _on_command_line = _on_command_line, command_line
+    try:
+        yield
+    finally:
+        _on_command_line = before
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:

@@ -7,7 +7,7 @@ import sys
 import warnings
 
 from tutor_sim._utils.discovery import import_modules
-from tutor_sim.base.errors import InputError, InputWarning
+from tutor_sim.base.errors import InputError, InputWarning, called_from
 from tutor_sim.base.plugins import naming_plug_ins
 from tutor_sim.cli.app import app
 
@@ -38,7 +38,7 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("default", InputWarning)
         warnings.showwarning = lambda message, *_, **__: _complain("Warning", message, "yellow")
         try:
-            with naming_plug_ins():
+            with called_from(command_line=True), naming_plug_ins():
                 app(arguments, prog_name="tutor-sim")
         except InputError as error:
             _complain("Error", error, "red")

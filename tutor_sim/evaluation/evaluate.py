@@ -6,6 +6,7 @@ from itertools import chain, product
 
 import numpy as np
 
+from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Bools
 from tutor_sim._utils.workers import Workers
 from tutor_sim.base.errors import InputError, warn
@@ -32,9 +33,10 @@ def evaluate(
     progress: Progress | None = None,
 ) -> Evaluation:
     if sum(choice is not None for choice in (test, folds, monte_carlo)) > 1:
-        raise InputError("give only one of --test, --folds and --monte-carlo")
+        raise InputError(f"give only one of {argument('test')}, {argument('folds')} and "
+ f"{argument('monte_carlo')}")
     if seed < 0:
-        raise InputError(f"--seed must be at least 0, not {seed}")
+        raise InputError(f"{argument('seed')} must be at least 0, not {seed}")
     if test is not None:
         test = test.spelt_as(log.curriculum)
         method, plan = "a test log", [np.ones(len(test.roster), np.bool_)]

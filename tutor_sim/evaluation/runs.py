@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError
 from tutor_sim.base.settings import Reading
@@ -24,7 +25,7 @@ def evaluate_run(run: StoredRun, arms: list[Arm], progress: Progress | None = No
     """Replay each arm's responses to the tracer that its own tutor used."""
     traced = [arm for arm in arms if arm.settings.get("tracer")]
     if not traced:
-        raise InputError(f"{run}: no tutor had a tracer. Name a model with --model")
+        raise InputError(f"{run}: no tutor had a tracer. Name a model with {argument('models')}")
     totals = {}
     for arm in traced:
         log = run_log(run, [arm])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Bools, Ints
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.log import ResponseLog
@@ -24,7 +25,7 @@ def k_folds(log: ResponseLog, count: int | None, seed: int) -> list[Bools]:
     person, total = _people_to_split(log)
     count, most = min(5, total) if count is None else count, min(total, MOST_SPLITS)
     if not 2 <= count <= most:
-        raise InputError(f"--folds must be from 2 to {most:,} for {total:,} students, not {count}")
+        raise InputError(f"{argument('folds')} must be from 2 to {most:,} for {total:,} students, not {count}")
     fold = (np.random.default_rng(seed).permutation(total) % count)[person]
     return [fold == each for each in range(count)]
 
@@ -33,7 +34,7 @@ def random_splits(log: ResponseLog, count: int, seed: int) -> list[Bools]:
     """Each split holds out a random tenth of the students."""
     person, total = _people_to_split(log)
     if not 1 <= count <= MOST_SPLITS:
-        raise InputError(f"--monte-carlo must be from 1 to {MOST_SPLITS:,}, not {count}")
+        raise InputError(f"{argument('monte_carlo')} must be from 1 to {MOST_SPLITS:,}, not {count}")
     random, size = np.random.default_rng(seed), max(1, round(total * HELD_OUT_SHARE))
     return [(random.permutation(total) < size)[person] for _ in range(count)]
 
@@ -42,6 +43,7 @@ def _people_to_split(log: ResponseLog) -> tuple[Ints, int]:
     person = people(log)
     if not person.any():
         raise InputError(
-            "the log has one student, so none can be held out. Give another with --test"
+            f"the log has one student, so none can be held out. "
+ f"Give another with {argument('test')}"
         )
     return person, int(person.max()) + 1

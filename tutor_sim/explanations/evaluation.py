@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.explanations.classifier import Classifier, Prediction
@@ -42,7 +43,7 @@ class Scores:
 
 def unit_numbers(answers: Sequence[Answer], by: str) -> list[int]:
     if by not in UNITS:
-        raise InputError(unknown("--by", by, UNITS))
+        raise InputError(f"{argument('by')}: {unknown('unit', by, UNITS)}")
     names = [UNITS[by](answer) for answer in answers]
     number = {name: at for at, name in enumerate(sorted(set(names)))}
     return [number[name] for name in names]
@@ -51,7 +52,7 @@ def unit_numbers(answers: Sequence[Answer], by: str) -> list[int]:
 def folds_of(answers: Sequence[Answer], count: int, by: str) -> Iterator[Split]:
     units = unit_numbers(answers, by)
     if not 2 <= count <= max(units) + 1:
-        raise InputError(f"--folds must be from 2 to the number of {by}s, {max(units) + 1:,}")
+        raise InputError(f"{argument('folds')} must be from 2 to the number of {by}s, {max(units) + 1:,}")
     fold = (np.random.default_rng(0).permutation(max(units) + 1) % count)[units]
     for each in range(count):
         yield (

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
+from tutor_sim.base.errors import argument
 from tutor_sim._utils.files import Output, as_path
 from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.data.arm import Arm
@@ -50,7 +51,7 @@ PREDICTIONS = table_output("a file of predictions", lambda columns: columns == _
 
 def check_export(table: str, output: Path) -> None:
     if table not in RUN_TABLES:
-        raise InputError(f"--table: {unknown('table', table, RUN_TABLES)}")
+        raise InputError(f"{argument('table')}: {unknown('table', table, RUN_TABLES)}")
     if output.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"{output}: name a file that ends in .csv or .parquet")
 
@@ -83,7 +84,7 @@ def run_frame(run: StoredRun, arms: Sequence[Arm], table: str) -> pl.DataFrame:
         frames.append(rows.with_columns(cs.string().cast(pl.Categorical)))
     frame = pl.concat(frames)
     if frame.is_empty() and table == "responses":
-        raise InputError(f"{run} holds no responses. A run keeps them with --record all")
+        raise InputError(f"{run} holds no responses. A run keeps them with {argument('record', 'all')}")
     return frame
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
+from tutor_sim.base.errors import argument
 from tutor_sim.base.errors import InputError, some_of
 from tutor_sim.logs.cells import answers
 from tutor_sim.logs.cells.names import as_ids, as_text, check_lengths, enumerated, map_names, tidy
@@ -21,7 +22,6 @@ _SUMMARY = re.compile(
 _NAMES = ("id", "name", "fullname", "email")
 # Mark and Max head a column of totals, but in a row they are students.
 _NOT_ITEMS = (*_NAMES, "index", "no", "number", "age", "sex", "gender", "mark", "max")
-_ADVICE = "Name each with --column, as in --column correct=NAME --column skill=NAME"
 
 
 def read_gradebook(
@@ -59,7 +59,8 @@ def read_gradebook(
     except InputError as error:
         raise InputError(
             f"{error}. The file was read as a gradebook, because it has no item or skill column "
-            "(--column names one). --items FILE says which of a gradebook's columns are items"
+            f"({argument('columns')} names one). {argument('items', 'FILE')} says which of a "
+ "gradebook's columns are items"
         ) from None
     del rows.columns["row"]
     rows.require_some()
@@ -130,13 +131,13 @@ def _check_shape(columns: Columns, cells: pl.DataFrame, items: list[int]) -> Non
     table = columns.table
     if not items:
         lacking = "item or skill column" if "correct" in columns.roles else "correct column"
-        raise table.lacks(f"{lacking}, and no gradebook's columns of answers", _ADVICE)
+        raise table.lacks(f"{lacking}, and no gradebook's columns of answers", _advice())
     if (index := first_true(~cells["student"].is_first_distinct())) is not None:
         row, name = cells["row", "student"].row(index)
         raise table.lacks(
             "item or skill column, and it is not a gradebook with a row per student, because row "
             f"{row} repeats {name!r}",
-            _ADVICE,
+            _advice(),
         )
     names = pl.Series([table.header[at] for at in items])
     if (index := first_true(names.is_duplicated())) is not None:
@@ -144,3 +145,7 @@ def _check_shape(columns: Columns, cells: pl.DataFrame, items: list[int]) -> Non
             f"{table.name}: several columns are headed {names[index]!r}. A gradebook needs a "
             "header row with a name for each item"
         )
+
+
+def _advice() -> str:
+    return f"Name each, as in {argument('columns', {'correct': 'NAME', 'skill': 'NAME'})}"

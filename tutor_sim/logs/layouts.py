@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from tutor_sim.base.errors import argument
 from tutor_sim.base.errors import InputError, some_of, unknown
 from tutor_sim.logs.formats.table import InputTable, header_key
 
@@ -121,7 +122,7 @@ _USUAL_KEYS = {role: set(map(header_key, names)) for role, names in USUAL_NAMES.
 def check_roles(choices: Mapping[str, str]) -> None:
     for role in choices:
         if role not in USUAL_NAMES:
-            raise InputError(f"--column: {unknown('role', role, USUAL_NAMES)}")
+            raise InputError(f"{argument('columns')}: {unknown('role', role, USUAL_NAMES)}")
 
 
 def find_columns(table: InputTable, choices: Mapping[str, str], needs_skills: bool) -> Columns:
@@ -172,7 +173,7 @@ def _chosen(table: InputTable, role: str, name: str) -> list[int]:
     exact = [position for position, cell in enumerate(table.header) if cell == name]
     if found := exact or table.find([name]):
         return found if role == "skill" else found[:1]
-    raise table.lacks(f"column {name!r}", f"Check --column {role}")
+    raise table.lacks(f"column {name!r}", f"Check the {role} in {argument('columns')}")
 
 
 def numbered_skill_columns(table: InputTable) -> list[int]:
@@ -191,7 +192,8 @@ def _skill_columns(table: InputTable, needed: bool) -> list[int]:
             return []
         raise InputError(
             f"{table.name}: has {len(models)} skill models. Choose one, as in "
-            f'--column skill="{next(iter(models))}". They are: {some_of(list(models), 100)}'
+            f"{argument('columns', {'skill': next(iter(models))})}. "
+ f"They are: {some_of(list(models), 100)}"
         )
     if models:
         return next(iter(models.values()))

@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 
+from tutor_sim.base.errors import argument
 from tutor_sim._utils.files import as_path
 from tutor_sim.base.errors import InputError, some_of, unknown
 from tutor_sim.data.curriculum import Curriculum
@@ -65,7 +66,7 @@ def read_log(
     choices = {role: name or "" for role, name in (columns or {}).items()}
     check_roles(choices)
     if dates is not None and dates not in DATE_ORDERS:
-        raise InputError(f"--dates: {unknown('order', dates, DATE_ORDERS)}")
+        raise InputError(f"{argument('dates')}: {unknown('order', dates, DATE_ORDERS)}")
     course = read_curriculum(items, encoding=encoding) if isinstance(items, str | Path) else items
     rules = Rules(_as_score(pass_mark), dates, all_attempts, alone=len(sources) == 1)
 
@@ -95,9 +96,8 @@ def check_options(source: Any, options: Mapping[str, Any]) -> None:
         if name not in allowed:
             raise InputError(unknown("option", name, allowed))
         if name not in usable and value is not None and value != {}:
-            flag = "--column" if name == "columns" else f"--{name.replace('_', '-')}"
             needs = "a run database" if name in _OF_RUNS else "a file or frame of responses"
-            raise InputError(f"{flag} applies only to {needs}, which this log is not")
+            raise InputError(f"{argument(name)} applies only to {needs}, which this log is not")
 
 
 def usable_options(source: Any) -> set[str]:
@@ -117,7 +117,7 @@ def _as_score(pass_mark: float | str | None) -> float | None:
         return None
     score = scores(pl.Series([str(pass_mark).strip()]))[0]
     if score is None or not math.isfinite(score):
-        raise InputError(f"--pass-mark must be a number such as 0.6 or 60%, not {pass_mark!r}")
+        raise InputError(f"{argument('pass_mark')} must be a number such as 0.6 or 60%, not {pass_mark!r}")
     return float(score)
 
 
@@ -184,7 +184,8 @@ def _read_table(
         return read_gradebook(columns, rules.pass_mark, listed, label)
     for role in ("student", "correct"):
         if role not in columns.roles:
-            raise table.lacks(f"{role} column", f"Name it with --column {role}=NAME")
+            advice = f"Name it with {argument('columns', {role: 'NAME'})}"
+            raise table.lacks(f"{role} column", advice)
     columns = with_unnamed_time(columns)
     # An items file says what the items are.
     return read_responses(with_part(columns) if course is None else columns, rules)

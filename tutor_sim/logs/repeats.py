@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from tutor_sim.base.errors import argument
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.log import JOINER, categorical
 from tutor_sim.data.units import MINUTE
@@ -30,7 +31,8 @@ def merge_same_id(rows: Rows, column: str) -> None:
         place = f"row {rows['row'][at]}" if "row" in rows else f"a row of {rows['student'][at]!r}"
         raise InputError(
             f"{rows.source}: {place} has the {column} of an earlier row, but another answer. "
-            "If that column does not identify responses, give --column response="
+            "If that column does not identify responses, "
+ f"give {argument('columns', {'response': None})}"
         )
     _merge(rows, index, repeats["key"], column)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from tutor_sim.base.errors import argument
 from tutor_sim.base.errors import InputError, some_of, warn
 from tutor_sim.data.log import JOINER, categorical
 from tutor_sim.logs import stamps, times
@@ -79,7 +80,8 @@ def _quantities(columns: Columns, rules: Rules) -> dict[str, Quantity]:
             columns.table,
             ways,
             columns.name(role),
-            f"{kind}, written like those above it. To read without it, give --column {role}=",
+            f"{kind}, written like those above it. "
+ f"To read without it, give {argument('columns', {role: None})}",
         )
         for role, (ways, kind) in kinds.items()
         if role in columns.roles
@@ -213,11 +215,12 @@ def _drop_retries(rows: Rows, columns: Columns, rules: Rules) -> None:
     first = 0 if (attempt == 0).sum() >= (attempt == 1).sum() and (attempt == 0).any() else 1
     retry = (attempt > first).fill_null(False)
     if "attempt" in columns.chosen or not retry.any() or _follow_first_attempts(rows, retry):
-        rows.leave_out(retry, "retries (--all-attempts keeps them)")
+        rows.leave_out(retry, f"retries ({argument('all_attempts', True)} keeps them)")
     else:
         rows.notes.append(
             f"{columns.name('attempt')} does not seem to number the tries at an item, so every "
-            f'row is kept. If it does, give --column attempt="{columns.name("attempt")}"'
+            "row is kept. If it does, "
+ f"give {argument('columns', {'attempt': columns.name('attempt')})}"
         )
 
 

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
+from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Bools, Floats
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.units import DAY, HOUR
@@ -74,9 +75,9 @@ def _refuse_durations(rows: Rows, values: pl.Series, name: str) -> None:
         return
     if min((steps > 0).mean(), (steps < 0).mean()) > _SHARE_EACH_WAY:
         raise InputError(
-            f"{rows.source}: {name} goes up and down within a student's rows. Give --column "
-            f"seconds={name} if it is how long answers took, or --column time={name} if it is when "
-            "they were given"
+            f"{rows.source}: {name} goes up and down within a student's rows. Give "
+            f"{argument('columns', {'seconds': name})} if it is how long answers took, or "
+            f"{argument('columns', {'time': name})} if it is when they were given"
         )
 
 
@@ -125,7 +126,7 @@ def put_in_order(rows: Rows, quantities: dict[str, Quantity], alone: bool) -> No
         if not alone or (np.abs(np.diff(shift)[same_student]) > 0.5).any():
             raise InputError(
                 f"{quantities['time'].doubt} could have the day or the month first. "
-                "Give --dates day-first or --dates month-first"
+                f"Give {argument('dates', 'day-first')} or {argument('dates', 'month-first')}"
             )
     if _is_count(time, same_student, len(rows) + rows.left_out.total()):
         rows.notes = [note for note in rows.notes if not note.startswith("Times are read")]

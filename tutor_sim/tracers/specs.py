@@ -67,7 +67,7 @@ def _refuse_if_fitted(table: Mapping[str, Any], key: str) -> None:
     except InputError:  # It is some other part, or its fault will be reported in its place.
         return
     if tracer.is_fitted and key not in ("fitted", *tracer.free_after_fit):
-        raise InputError("that would not change a fitted model. Fit it again with --set")
+        raise InputError("that would not change a fitted model. Fit it again with that setting")
 
 
 def _label(spec: ModelSpec) -> str:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from tutor_sim.base.errors import argument
 from tutor_sim.logs.cells.names import MISSING, without
 from tutor_sim.logs.cells.quantities import COMMA, NUMBERS, POINT
 
@@ -35,9 +36,10 @@ def why_not(cell: str) -> str:
     if scores(pl.Series([cell]))[0] is not None:
         return (
             f"{cell!r} is neither 0 nor 1. Give the lowest score that counts as right, "
-            "with --pass-mark"
+            f"with {argument('pass_mark')}"
         )
     return (
         f"{cell[:60]!r} is neither right nor wrong. Use 1/0, true/false, yes/no, "
-        "correct/incorrect or right/wrong, or name another column with --column correct=NAME"
+        "correct/incorrect or right/wrong, or name another column with "
+ f"{argument('columns', {'correct': 'NAME'})}"
     )

@@ -14,6 +14,7 @@ from typing import TextIO
 
 import polars as pl
 
+from tutor_sim.base.errors import argument
 from tutor_sim.base.errors import InputError, naming_file
 from tutor_sim.logs.formats.table import (
     MOST_BYTES,
@@ -47,14 +48,14 @@ class TextFile:
             except UnicodeError:
                 raise self.undecodable() from None
             except LookupError:
-                raise InputError(f"--encoding: unknown encoding {self.encoding!r}") from None
+                raise InputError(f"{argument('encoding')}: unknown encoding {self.encoding!r}") from None
             except (EOFError, zlib.error) as error:
                 raise InputError(f"{self.path}: damaged gzip file ({error})") from None
 
     def undecodable(self) -> InputError:
         return InputError(
             f"{self.path}: not {self.encoding} text. Save it as UTF-8, or name its encoding, "
-            "as in --encoding cp1252 or --encoding utf-16"
+            f"as in {argument('encoding', 'cp1252')} or {argument('encoding', 'utf-16')}"
         )
 
     def blocks(self, size: int | None = None) -> Iterator[str]:

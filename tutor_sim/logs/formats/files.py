@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from tutor_sim.base.errors import argument
 from tutor_sim.base.errors import InputError, naming_file, some_of, unknown
 from tutor_sim.data.log import JOINER
 from tutor_sim.logs.formats.delimited import TextFile, delimited_table
@@ -196,7 +197,7 @@ def _workbook_table(path: Path, size: int, recognise: Recogniser, sheet: str | N
     if len(best) > 1:
         raise InputError(
             f"{path}: several sheets could be meant: {some_of(best)}. Choose a log's with "
-            "--sheet NAME, or save the sheet as a file of its own"
+            f"{argument('sheet', 'NAME')}, or save the sheet as a file of its own"
         )
     return tables[best[0]]
 
