@@ -4,17 +4,19 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from tutor_sim._utils.workers import Workers
 from tutor_sim.analysis.power import Design, Power, size_tests
 from tutor_sim.api.experiments import ScenarioSource, load_scenario, run
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.base.settings import Reading
 from tutor_sim.calibration import rule_replay
 from tutor_sim.calibration.calibrate import calibrate_log
 from tutor_sim.calibration.folder import check_folder
 from tutor_sim.calibration.result import Calibration
 from tutor_sim.calibration.rule_replay import RuleReplay
-from tutor_sim.logs.reader import read_log
+from tutor_sim.logs.reader import LogSource, read_log
 from tutor_sim.tracers.model_file import Model
 from tutor_sim.tracers.specs import ModelSpec, parse_spec, resolve
 from tutor_sim.tutors.mastery import MasteryRule
@@ -26,7 +28,7 @@ _TEST_ITEMS = 20
 
 
 def calibrate(
-    log: Any,
+    log: LogSource,
     folder: str | Path | None = None,
     *,
     skills: int | Sequence[str] = 20,
@@ -54,36 +56,79 @@ def calibrate(
 def power(
     scenario: ScenarioSource,
     *,
+    power: float = 0.8,
+    alpha: float = 0.05,
+    items: int | None = None,
+    class_size: int | None = None,
+    icc: float = 0.15,
     students: int = 10_000,
     workers: int | None = 1,
     scheduler: str | None = None,
-    **design: float | None,
 ) -> Power:
-    """The size of a real A/B test of each tutor against the baseline, from simulated `students`.
+    """Work out how many students a real A/B test of each tutor against the baseline would need.
 
-    `design` may give `power` (0.8), `alpha` (0.05), the post-test's `items` (the scenario's, or
-    20), and for whole classes, `class_size` (the scenario's) and `icc` (0.15).
+    Parameters
+    ----------
+    scenario
+        It needs at least two tutors.
+    power
+        The chance of finding the simulated difference.
+    alpha
+        The two-sided significance level.
+    items
+        The length of the post-test. By default the scenario's, or 20.
+    class_size
+        The students in a class, if whole classes are assigned. By default the scenario's.
+    icc
+        The intraclass correlation: the share of the variance that lies between classes.
+    students
+        How many to simulate in each arm.
+    workers
+        How many processes to use. None means every core, if the job proves to be long.
+    scheduler
+        The address of a Dask scheduler, to use in place of local processes.
+
+    Examples
+    --------
+    >>> sizes = ts.power("quickstart", items=10, students=100).sizes
+    >>> sizes["metric"].unique().sort().to_list()
+    ['minutes', 'test_score']
     """
     loaded = load_scenario(scenario)
-    usual = {"items": loaded.post_test.items or _TEST_ITEMS, "class_size": loaded.classes.size}
-    given = {key: value for key, value in design.items() if value is not None}
-    plan = Design.read(usual | given, "the test's design")
+    items = (loaded.post_test.items or _TEST_ITEMS) if items is None else items
+    class_size = loaded.classes.size if class_size is None else class_size
+    try:
+        plan = Design(power=power, alpha=alpha, items=items, class_size=class_size, icc=icc)
+    except ValidationError as error:
+        faults = [f"{argument(str(each['loc'][0]))} {each['msg']}" for each in error.errors()]
+        raise InputError("\n".join(faults)) from None
     if len(loaded.tutors) < 2:
         raise InputError(f"{loaded.name} has one tutor, and an A/B test needs two")
     if students < 100:
-        raise InputError(f"--students must be at least 100, not {students}")
+        raise InputError(f"{argument('students')} must be at least 100, not {students}")
     changes = {"post_test.items": plan.items, "classes.size": plan.class_size}
     marked = loaded.changed(changes | {"students": students})
     return size_tests(run(marked, workers=workers, scheduler=scheduler), plan)
 
 
 def replay_rule(
-    log: Any, rule: str | Mapping[str, Any] | MasteryRule = "threshold", model: ModelSpec = "bkt"
+    log: LogSource, rule: str | Mapping[str, Any] | MasteryRule = "threshold", model: ModelSpec = "bkt"
 ) -> RuleReplay:
-    """When a mastery rule would have stopped each of a log's students, on each of their skills.
+    """Find when a mastery rule would have stopped each of a log's students, on each skill.
 
-    `rule` is such as "streak length=4". If it needs a tracer, `model` is fitted to the log,
-    unless it is fitted already.
+    Parameters
+    ----------
+    log
+        The real responses.
+    rule
+        A kind with any settings, such as "streak length=4"; a dict of those; or a rule.
+    model
+        The tracer, for a rule that needs one. It is fitted to `log` unless it is fitted already.
+
+    Examples
+    --------
+    >>> ts.replay_rule(log, "fixed attempts=5").summary["answered"]
+    1.0
     """
     table = parse_spec(rule) if isinstance(rule, str) else rule
     mastery = MasteryRule.read_any(table, "the rule", Reading(Path()))

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tutor_sim.data.arm import Arm
+from tutor_sim.data.events import Chunk
 from tutor_sim.base.errors import argument
 from tutor_sim._utils.files import as_path
 from tutor_sim._utils.workers import Workers
@@ -19,17 +21,38 @@ from tutor_sim.store.listing import list_runs as runs
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.specs import with_safe_changes
 
-__all__ = ["RunResult", "Scenario", "load_run", "load_scenario", "replay", "run", "runs"]
+__all__ = ["Arm", "Chunk", "RunResult", "Scenario", "ScenarioSource", "Story", "Watcher", "load_run", "load_scenario", "replay", "run", "runs"]
 
 ScenarioSource = Scenario | str | Path | Mapping[str, Any]
+"""A scenario file, a shipped scenario's name, a run database, a dict of settings or a `Scenario`.
+
+Examples
+--------
+>>> settings = {"curriculum": {"skills": 2}, "populations": {"p": {"kind": "bkt"}}}
+>>> ts.load_scenario(settings | {"tutors": {"t": {"mastery": "streak"}}})
+<scenario scenario: 1,000 students, populations ['p'], tutors ['t']>
+"""
 
 
 def load_scenario(
     source: ScenarioSource, changes: Mapping[str, Any] | None = None, *, run: int | None = None
 ) -> Scenario:
-    """Read a file, a shipped scenario's name, a dict, or the scenario of a stored run.
+    """Read a scenario and check it. Every fault is reported at once.
 
-    `changes` sets dotted keys, such as `{"tutors.bkt-95.mastery.at": 0.9}`.
+    Parameters
+    ----------
+    source
+        A file, a shipped scenario's name, a dict, or a run database.
+    changes
+        New values by dotted key, as with `--set`.
+    run
+        The run of a database whose scenario to read. By default, the latest.
+
+    Examples
+    --------
+    >>> scenario = ts.load_scenario("quickstart", {"tutors.bkt-95.mastery.at": 0.9})
+    >>> scenario.tutors["bkt-95"].mastery.at
+    0.9
     """
     changes = changes or {}
     path = None if isinstance(source, Scenario | Mapping) else library.find(source)
@@ -59,12 +82,33 @@ def run(
     resume: bool = False,
     watcher: Watcher | None = None,
 ) -> RunResult:
-    """Simulate every arm, and add the run to `db` if one is given.
+    """Simulate every population under every tutor, and compare the tutors.
 
-    `record` says whose events are stored: "all", "none", or the first N students of each arm.
-    Everyone's outcomes are stored. `workers=None` uses every core if the run proves to be long.
-    `resume` carries on the scenario's interrupted run in `db`.
-    `watcher` is called with each finished chunk of students.
+    Parameters
+    ----------
+    scenario
+        What to simulate.
+    db
+        An SQLite file to add the run to. Without one, nothing is stored.
+    students, seed
+        In place of the scenario's own. `students` is the number in each arm.
+    record
+        Whose events to store: "all", "none", or the first N students of each arm. Everyone's
+        outcomes are always stored.
+    workers
+        How many processes to use. None means every core, if the job proves to be long.
+    scheduler
+        The address of a Dask scheduler, to use in place of local processes.
+    resume
+        Carry on the scenario's interrupted run in `db`.
+    watcher
+        Called with each chunk of students as it finishes.
+
+    Examples
+    --------
+    >>> result = ts.run("quickstart", students=20)
+    >>> result.metrics["population"].unique().sort().to_list()
+    ['bkt', 'irt']
     """
     given = {"students": students, "seed": seed}
     loaded = load_scenario(
@@ -84,7 +128,21 @@ def run(
 
 
 def load_run(db: str | Path, run: int | None = None) -> RunResult:
-    """The result of a stored run: the latest, unless one is named."""
+    """Open the result of a stored run.
+
+    Parameters
+    ----------
+    db
+        A run database.
+    run
+        The run's number. By default, the latest.
+
+    Examples
+    --------
+    >>> result = ts.run("quickstart", "runs.sqlite", students=20)
+    >>> ts.load_run("runs.sqlite").metrics.equals(result.metrics)
+    True
+    """
     with open_run(db, run) as stored:
         return RunResult.load(stored)
 
@@ -97,6 +155,24 @@ def replay(
     population: str | None = None,
     tutor: str | None = None,
 ) -> list[Story]:
-    """What happened to one student, in each arm or only in those named."""
+    """Look up what happened to one student of a stored run, with a `Story` for each arm.
+
+    Parameters
+    ----------
+    db
+        A run database, or a live tutor's log.
+    student
+        A number from 0, or a live student's id.
+    run
+        The run's number. By default, the latest.
+    population, tutor
+        Only the arms with this population, or this tutor.
+
+    Examples
+    --------
+    >>> result = ts.run("quickstart", "runs.sqlite", students=20)
+    >>> [story.population for story in ts.replay("runs.sqlite", 7, tutor="bkt-95")]
+    ['bkt', 'irt']
+    """
     with open_run(db, run) as stored:
         return [Story.load(stored, arm, student) for arm in stored.arms(population, tutor)]

@@ -1,18 +1,24 @@
-"""Classifying written explanations. The work is imported on first use, as few commands need it."""
+"""Classifying written explanations."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tutor_sim.base.errors import argument
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.evidence import Evidence
+from tutor_sim.explanations.evaluation import Scores
+from tutor_sim.explanations.explainer import Explainer
+from tutor_sim.explanations.domain import load_domain
+from tutor_sim.explanations.explainer import Explainer
+from tutor_sim.explanations.files import read_answers, read_problems
+from tutor_sim.explanations.kinds import new_classifier
+from tutor_sim.explanations.evaluation import folds_of, score
+from tutor_sim.explanations.files import read_answers
+from tutor_sim.explanations.kinds import KINDS, new_classifier
+from tutor_sim.explanations.explainer import Classification
 
-if TYPE_CHECKING:
-    from tutor_sim.explanations.evaluation import Scores
-    from tutor_sim.explanations.explainer import Explainer
 
-__all__ = ["Evidence", "evaluate_explanations", "load_explainer"]
+__all__ = ["Classification", "Evidence", "Explainer", "Scores", "evaluate_explanations", "load_explainer"]
 
 _ENOUGH_FOR_TREES = 300
 
@@ -25,15 +31,29 @@ def load_explainer(
     classifier: str | None = None,
     threshold: float = 0.7,
     encoding: str = "utf-8",
-) -> "Explainer":
-    """A domain, by name or file, with more problems and labelled answers to train on, if any.
+) -> Explainer:
+    """Prepare to read students' written explanations in one domain.
 
-    The classifier is `combined` given 300 answers or more, and otherwise `bn-shared`.
+    Parameters
+    ----------
+    domain
+        A TOML file, or a shipped domain: "circuits" or "pumpkin".
+    problems
+        A file of more problems, with the columns problem, question, class and reference.
+    answers
+        A file of labelled answers to train on: problem, student, text, classes and optionally label.
+    classifier
+        Its kind. By default "combined" given 300 answers or more, and otherwise "bn-shared".
+    threshold
+        The similarity, from 0 to 1, at which two facts match.
+    encoding
+        The encoding of the problems and answers files.
+
+    Examples
+    --------
+    >>> list(ts.load_explainer("pumpkin").problems)
+    ['pumpkin']
     """
-    from tutor_sim.explanations.domain import load_domain
-    from tutor_sim.explanations.explainer import Explainer
-    from tutor_sim.explanations.files import read_answers, read_problems
-    from tutor_sim.explanations.kinds import new_classifier
 
     loaded = load_domain(domain)
     every = {**loaded.problems, **(read_problems(problems, loaded, encoding) if problems else {})}
@@ -56,11 +76,31 @@ def evaluate_explanations(
     classifiers: Sequence[str] = (),
     threshold: float = 0.7,
     encoding: str = "utf-8",
-) -> "Scores":
-    """Score classifiers (all, by default) on a test file, or on 5 folds of students or problems."""
-    from tutor_sim.explanations.evaluation import folds_of, score
-    from tutor_sim.explanations.files import read_answers
-    from tutor_sim.explanations.kinds import KINDS, new_classifier
+) -> Scores:
+    """Score the classifiers of explanations on held-out answers.
+
+    Parameters
+    ----------
+    domain, answers, problems, threshold, encoding
+        As for `load_explainer`.
+    test
+        A file of labelled answers to score on, after training on all of `answers`.
+    folds
+        The number of folds for cross-validation, if there is no `test`. By default, 5.
+    by
+        What the folds and the bootstrap keep whole: "student" or "problem".
+    classifiers
+        The kinds to score. By default, all.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> answers = {"problem": "pumpkin", "student": ["ada", "bo"], "text": "Dunno", "classes": ""}
+    >>> pl.DataFrame(answers).write_csv("a.csv")
+    >>> scores = ts.evaluate_explanations("pumpkin", answers="a.csv", folds=2, classifiers=["bn"])
+    >>> scores.method
+    '2 folds by student'
+    """
 
     if test and folds is not None:
         raise InputError(f"give either {argument('test')} or {argument('folds')}, not both")

@@ -2,38 +2,87 @@
 
 from pathlib import Path
 from typing import Any
+from collections.abc import Mapping
 
 from tutor_sim._utils.files import as_path
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
+from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog, categorical
 from tutor_sim.logs.curricula import read_curriculum
 from tutor_sim.logs.export import EXPORT, check_export, protect_inputs, run_frame, write_frame
 from tutor_sim.logs.oatutor import read_oatutor
-from tutor_sim.logs.reader import check_options, lone_database, read_log
+from tutor_sim.logs.reader import LogSource, check_options, lone_database, read_log
 from tutor_sim.store.reader import open_run
 
-__all__ = ["ResponseLog", "export", "read_curriculum", "read_log", "read_oatutor"]
+__all__ = ["LogSource", "ResponseLog", "export", "read_curriculum", "read_log", "read_oatutor"]
 
 
-def export(source: Any, output: str | Path, table: str = "responses", **options: Any) -> int:
-    """Write a clean log to a .csv or .parquet file, and return the number of rows.
+def export(
+    source: LogSource,
+    output: str | Path,
+    table: str = "responses",
+    *,
+    columns: Mapping[str, str | None] | None = None,
+    items: str | Path | Curriculum | None = None,
+    pass_mark: float | str | None = None,
+    dates: str | None = None,
+    all_attempts: bool = False,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+    run: int | None = None,
+    population: str | None = None,
+    tutor: str | None = None,
+) -> int:
+    """Write a log in its clean form, or a table of a run, as CSV or Parquet.
 
-    From a run database, `table` is "responses" (with predictions and truth), "decisions",
-    "outcomes", "tests", "sessions", "visits" or "explanations". `source` and `options` are those
-    of `read_log`.
+    Parameters
+    ----------
+    source
+        The log, or a run database.
+    output
+        A .csv or .parquet file. Only an earlier export is ever replaced.
+    table
+        Of a run: "responses" (with predictions and truth), "decisions", "outcomes", "tests",
+        "sessions", "visits" or "explanations".
+    columns, items, pass_mark, dates, all_attempts, encoding, sheet, run, population, tutor
+        As for `read_log`.
+
+    Returns
+    -------
+    int
+        The number of rows written.
+
+    Examples
+    --------
+    >>> ts.export(log, "clean.csv")
+    3000
     """
+    options: dict[str, Any] = {
+        "columns": columns,
+        "items": items,
+        "pass_mark": pass_mark,
+        "dates": dates,
+        "all_attempts": all_attempts,
+        "encoding": encoding,
+        "sheet": sheet,
+        "run": run,
+        "population": population,
+        "tutor": tutor,
+    }
     output = as_path(output)
     check_export(table, output)
     check_options(source, options)
     sources = source if isinstance(source, list | tuple) else [source]
-    protect_inputs(output, [*sources, options.get("items")])
+    protect_inputs(output, [*sources, items])
     EXPORT.check(output)
-    if (database := lone_database(source)) and options.get("items") is None:
-        with open_run(database, options.get("run")) as run:
-            frame = run_frame(run, run.arms(options.get("population"), options.get("tutor")), table)
+    if (database := lone_database(source)) and items is None:
+        with open_run(database, run) as stored:
+            frame = run_frame(stored, stored.arms(population, tutor), table)
     elif table == "responses":
         frame = read_log(source, **options).to_frame(categorical())
     else:
-        raise InputError(f"{table} can be exported only from one run database, without --items")
+        raise InputError(
+            f"{table} can be exported only from one run database, without {argument('items')}"
+        )
     write_frame(frame, output, EXPORT)
     return len(frame)

@@ -10,19 +10,35 @@ from tutor_sim.evaluation import evaluate as evaluation
 from tutor_sim.evaluation.evaluate import Progress
 from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.evaluation.runs import evaluate_run
-from tutor_sim.logs.reader import lone_database, read_log
+from tutor_sim.logs.reader import LogSource, lone_database, read_log
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.model_file import Model
 from tutor_sim.tracers.specs import ModelSpec, resolve, resolve_all
 
-__all__ = ["Evaluation", "Model", "evaluate", "fit", "load_model"]
+__all__ = ["Evaluation", "Model", "ModelSpec", "Progress", "evaluate", "fit", "load_model"]
 
 LEADERBOARD = ("bernoulli", "bkt", "pfa", "irt", "elo", "best-lr", "ability-bkt")
 WITH_TIMES = ("memory-bkt", "lkt")
 
 
-def fit(log: Any, model: ModelSpec = "bkt", **settings: Any) -> Model:
-    """Fit a tracer to a log. `settings` are the tracer's, such as `guess=0.25`."""
+def fit(log: LogSource, model: ModelSpec = "bkt", **settings: Any) -> Model:
+    """Fit a tracer to a log.
+
+    Parameters
+    ----------
+    log
+        The responses to fit.
+    model
+        A kind, such as "bkt" or "elo", or a tracer. `tutor-sim list` shows the kinds.
+    **settings
+        The tracer's own settings, which are listed under its class.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, "bkt", guess=0.25)
+    >>> model.parameters["guess"].to_list()
+    [0.25, 0.25, 0.25]
+    """
     tracer = resolve(model, settings)
     if isinstance(tracer, Model):
         raise InputError(f"{model} is fitted already. Name a kind of model, such as bkt")
@@ -30,14 +46,27 @@ def fit(log: Any, model: ModelSpec = "bkt", **settings: Any) -> Model:
 
 
 def load_model(path: str | Path) -> Model:
+    """Open a model file.
+
+    Parameters
+    ----------
+    path
+        A file from `Model.save` or `tutor-sim fit`.
+
+    Examples
+    --------
+    >>> ts.fit(log, "bkt").save("model.json")
+    >>> ts.load_model("model.json")
+    <bkt model of 3,000 responses>
+    """
     return Model.load(path)
 
 
 def evaluate(
-    log: Any,
+    log: LogSource,
     models: ModelSpec | Sequence[ModelSpec] | Mapping[str, ModelSpec] = (),
     *,
-    test: Any = None,
+    test: LogSource | None = None,
     folds: int | None = None,
     monte_carlo: int | None = None,
     seed: int = 0,
@@ -49,10 +78,41 @@ def evaluate(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Score models on held-out students: those of `test`, or else five folds unless told.
+    """Score models on held-out students, predicting each answer from the earlier ones.
 
-    `models` is one, a list, or a dict by name. Each of `settings` goes to the models that have it.
-    With no models, a run's own tracers are replayed, and any other log gets a standard set.
+    Give at most one of `test`, `folds` and `monte_carlo`. The default is five folds.
+
+    Parameters
+    ----------
+    log
+        The responses, or a run database.
+    models
+        One model, a list, or a dict by name. A fitted model is never refitted. By default, a
+        standard set is scored, or for a run database each tutor's own tracer.
+    test
+        Another log to score on, after fitting on all of `log`.
+    folds
+        The number of folds for cross-validation by student.
+    monte_carlo
+        The number of random 90:10 splits of the students.
+    seed
+        Another seed gives other splits.
+    settings
+        Each goes to the models that have a setting of that name.
+    run, population, tutor
+        The part of a run database to score. By default, every arm of the latest run.
+    workers
+        How many processes to use. None means every core, if the job proves to be long.
+    scheduler
+        The address of a Dask scheduler, to use in place of local processes.
+    progress
+        Called with each share of the work as it is done.
+
+    Examples
+    --------
+    >>> result = ts.evaluate(log, ["bernoulli", "bkt"], folds=3)
+    >>> result.leaderboard["model"].to_list()
+    ['bkt', 'bernoulli']
     """
     unsplit = test is None and folds is None and monte_carlo is None
     if unsplit and not (models or settings) and (database := lone_database(log)):

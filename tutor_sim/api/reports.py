@@ -1,7 +1,6 @@
 """HTML reports, and the same in a notebook. The drawing libraries load on first use."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tutor_sim._utils.files import Output, as_path, opens_with
 from tutor_sim.analysis.power import Power
@@ -15,20 +14,38 @@ from tutor_sim.reports.results import DOCUMENTS, document_of
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.model_file import Model
 
-if TYPE_CHECKING:
-    from tutor_sim.reports.charts.figure import Figure
+from tutor_sim.reports.charts.figure import Figure
 
-__all__ = ["charts", "report"]
+__all__ = ["Figure", "Subject", "charts", "report"]
 
 Subject = str | Path | RunResult | Evaluation | Model | Calibration | Power | RuleReplay
+"""What a report can be about: a run database, or a result.
+
+Examples
+--------
+>>> isinstance(ts.evaluate(log, "bkt", folds=2), ts.Subject)
+True
+"""
 
 _REPORT = Output("an earlier report", opens_with('<article class="tutor-sim '))
 
 
 def report(subject: Subject, output: str | Path, *, run: int | None = None) -> None:
-    """Write one offline HTML file about a run database, or about a result.
+    """Write a report as one HTML file, which works offline.
 
-    A result is that of `run`, `evaluate` or `calibrate`.
+    Parameters
+    ----------
+    subject
+        A run database, or the result of `run`, `evaluate`, `fit`, `calibrate`, `power` or
+        `replay_rule`.
+    output
+        An .html file. Only an earlier report is ever replaced.
+    run
+        The run of a database. By default, the latest.
+
+    Examples
+    --------
+    >>> ts.report(ts.evaluate(log, "bkt", folds=2), "report.html")
     """
     from tutor_sim.reports import html
 
@@ -39,8 +56,19 @@ def report(subject: Subject, output: str | Path, *, run: int | None = None) -> N
         draft.write_text(page, "utf-8")
 
 
-def charts(subject: Subject, *, run: int | None = None) -> dict[str, "Figure"]:
-    """The figures of a report, by name. Each displays in a notebook."""
+def charts(subject: Subject, *, run: int | None = None) -> dict[str, Figure]:
+    """The figures of a report, by name. Each displays in a notebook.
+
+    Parameters
+    ----------
+    subject, run
+        As for `report`.
+
+    Examples
+    --------
+    >>> "roc" in ts.charts(ts.evaluate(log, "bkt", folds=2))
+    True
+    """
     from tutor_sim.reports import html
 
     return html.figures(_document(subject, run))

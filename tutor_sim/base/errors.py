@@ -16,11 +16,29 @@ _on_command_line = False
 
 
 class InputError(ValueError):
-    """Bad input. The message names the file, row or key, and says what would be accepted."""
+    """Bad input. The message names the file, row or key, and says what would be accepted.
+
+    Examples
+    --------
+    >>> try:
+    ...     ts.evaluate(log, "bkt", folds=1)
+    ... except ts.InputError as error:
+    ...     print(error)
+    `folds` must be from 2 to 100 for 100 students, not 1
+    """
 
 
 class InputWarning(UserWarning):
-    """Input that can be used, but probably does not mean what was intended."""
+    """Input that can be used, but probably does not mean what was intended.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=ts.InputWarning):
+    ...     ts.evaluate(log, ts.fit(log, "bkt"))
+    Traceback (most recent call last):
+    tutor_sim.base.errors.InputWarning: fitted bkt was fitted on 100 of the 100 students ...
+    """
 
 
 def warn(message: str) -> None:

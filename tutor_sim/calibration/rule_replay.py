@@ -20,6 +20,17 @@ _WITHIN = (3, 5, 10, 20)
 
 @dataclass(frozen=True, repr=False)
 class RuleReplay:
+    """When a mastery rule would have stopped real students, from `replay_rule`.
+
+    A sequence is one student on one skill. `summary` has the overall figures, and `by_skill` has
+    them for each skill.
+
+    Examples
+    --------
+    >>> replayed = ts.replay_rule(log, "streak length=3")
+    >>> replayed.stopped_within["attempts"].to_list()
+    [3, 5, 10, 20]
+    """
     rule: str
     cap: int
     """The attempts after which a skill is left anyway."""

@@ -31,8 +31,18 @@ class Likelihoods(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
+    """What a written explanation shows of a student, from `Explainer.evidence`.
+
+    Examples
+    --------
+    >>> evidence = ts.load_explainer("pumpkin").evidence("pumpkin", "It lands behind me")
+    >>> min(each.odds for each in evidence.skills.values()) < 1
+    True
+    """
     skills: Mapping[str, Likelihoods]
+    """By skill, the text's likelihood if it is `known` and if `unknown`, and the ratio, `odds`."""
     misconceptions: tuple[str, ...] = ()
+    """The names of those that the text shows."""
 
 
 class Habits(Settings):

@@ -32,13 +32,28 @@ def skill_cells(curriculum: Curriculum) -> list[str]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ResponseLog:
-    """One entry per response, ordered by student and then by time."""
+    """Real or simulated responses, ordered by student and then by time. `read_log` makes one.
+
+    The arrays have an entry for each response.
+
+    Examples
+    --------
+    >>> len(log), log.curriculum.skills
+    (3000, ('add', 'carry', 'multiply'))
+    >>> log.select(np.arange(100) < 10)
+    300 responses, 10 students, 3 skills
+    """
 
     curriculum: Curriculum
+    """The skills and items."""
     roster: Roster
+    """The students."""
     student: NDArray[np.int32]
+    """An index into `roster.names`."""
     item: NDArray[np.int32]
+    """An index into `curriculum.items`."""
     correct: Bools
+    """Whether the answer was right."""
     time: Floats | None = None
     """Seconds since any fixed moment, as the log has them. Models are given `shown` instead."""
     seconds: Floats | None = None

@@ -19,7 +19,15 @@ from tutor_sim.tracers.model_file import Model
 from tutor_sim.tracers.tracer import Tracer
 
 Progress = Callable[[float], None]
-"""Called with the share of the work that has just been done."""
+"""Called with the share of the work that has just been done. The shares add up to 1.
+
+Examples
+--------
+>>> shares = []
+>>> result = ts.evaluate(log, "bkt", folds=2, progress=shares.append)
+>>> shares
+[0.5, 0.5]
+"""
 
 
 def evaluate(

@@ -20,9 +20,20 @@ _ESTIMATE = {"metric": pl.String, "difference": pl.Float64, "low": pl.Float64, "
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """Every table has a `model` column. Undefined figures are null."""
+    """The scores of some models on held-out students, from `evaluate`.
+
+    Each table is a polars frame with a `model` column. Undefined figures are null.
+    [Evaluation](evaluation.md) defines the scores.
+
+    Examples
+    --------
+    >>> result = ts.evaluate(log, ["bernoulli", "bkt"], folds=3)
+    >>> result.comparisons.filter(metric="auc")["low"].item() > 0  # bkt is surely better
+    True
+    """
 
     method: str
+    """How students were held out."""
     responses: int
     """How many distinct responses were scored."""
     totals: dict[str, Totals]
@@ -84,6 +95,7 @@ class Evaluation:
 
     @property
     def by_skill(self) -> pl.DataFrame:
+        """The scores on each skill."""
         return self._each(lambda totals: totals.breakdown("skill"))
 
     @property
@@ -93,6 +105,7 @@ class Evaluation:
 
     @property
     def by_group(self) -> pl.DataFrame:
+        """The scores on each group of students."""
         return self._each(lambda totals: totals.breakdown("group"))
 
     @property
@@ -103,6 +116,7 @@ class Evaluation:
 
     @property
     def roc(self) -> pl.DataFrame:
+        """The true positive rate at each false positive rate, in steps of 0.01."""
         return self._each(Totals.roc)
 
     @property
@@ -120,6 +134,7 @@ class Evaluation:
         write_frame(self._predictions(categorical()), as_path(path), PREDICTIONS)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `tutor-sim evaluate --json` prints."""
         models = {row["model"]: row for row in self.scores.to_dicts()}
         for table in ("per_sequence", "unseen"):
             for name, row in self._rows(table):

@@ -25,6 +25,17 @@ Split = tuple[Sequence[Answer], Sequence[Answer]]
 
 @dataclass(frozen=True)
 class Scores:
+    """How well each classifier read held-out answers, from `evaluate_explanations`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> answers = {"problem": "pumpkin", "student": ["ada", "bo"], "text": "Dunno", "classes": ""}
+    >>> pl.DataFrame(answers).write_csv("a.csv")
+    >>> scores = ts.evaluate_explanations("pumpkin", answers="a.csv", folds=2, classifiers=["bn"])
+    >>> scores.classifiers["f"].to_list()
+    [1.0]
+    """
     method: str
     answers: int
     classifiers: pl.DataFrame
@@ -33,6 +44,7 @@ class Scores:
     """Of `combined`, if the answers have labels."""
 
     def to_dict(self) -> dict[str, Any]:
+        """What `tutor-sim explain evaluate --json` prints."""
         return {
             "method": self.method,
             "answers": self.answers,

@@ -54,6 +54,17 @@ class Diagnosis(NamedTuple):
 
 @dataclass(frozen=True)
 class Classification:
+    """What one text says, from `Explainer.classify`.
+
+    Each of `classes` has a `name`, a `probability`, whether it is `stated`, what it `says`, and
+    `why`. Each of `misconceptions` has a `name`, what it `says`, and `why`.
+
+    Examples
+    --------
+    >>> found = ts.load_explainer("pumpkin").classify("pumpkin", "It lands behind me")
+    >>> found.understood, len(found.misconceptions)
+    (True, 1)
+    """
     problem: str
     question: str
     classifier: str
@@ -68,9 +79,11 @@ class Classification:
 
     @property
     def stated(self) -> list[str]:
+        """The names of the classes that the text states."""
         return [each.name for each in self.classes if each.stated]
 
     def to_dict(self) -> dict[str, Any]:
+        """What `tutor-sim explain classify --json` prints."""
         return {
             "problem": self.problem,
             "classifier": self.classifier,
@@ -91,11 +104,20 @@ class Classification:
 
 @dataclass(frozen=True)
 class Explainer:
+    """Reads written explanations. `load_explainer` makes and trains one, so keep it for reuse.
+
+    Examples
+    --------
+    >>> explainer = ts.load_explainer("pumpkin")
+    >>> explainer.classify("pumpkin", "asdf").understood
+    False
+    """
     domain: Domain
     problems: Mapping[str, Problem]
     classifier: Classifier
 
     def classify(self, problem: str, text: str) -> Classification:
+        """The classes and misconceptions in a text on one of the problems, with the reasons."""
         if problem not in self.problems:
             raise InputError(unknown("problem", problem, self.problems))
         reading = self.problems[problem].read(text)

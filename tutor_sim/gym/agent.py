@@ -21,7 +21,17 @@ _HALF_COUNT, _HALF_SECONDS = 5.0, 3600.0
 
 
 class Agent(Sequencer):
-    """A policy that was trained in the environment, as a sequencer. Define `act`."""
+    """A policy that was trained in the environment, as a sequencer. Define `act`.
+
+    Examples
+    --------
+    >>> from tutor_sim.gym import Agent
+    >>> class LowestBelief(Agent):
+    ...     def act(self, observations):
+    ...         return observations[:, : len(self.curriculum.skills)].argmin(axis=1)
+    >>> agent = {"tracer": "bkt", "sequencer": LowestBelief()}
+    >>> result = ts.run(ts.load_scenario("quickstart", {"tutors.agent": agent}), students=20)
+    """
 
     why: ClassVar[str] = "chosen by an agent"
 

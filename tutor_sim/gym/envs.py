@@ -26,11 +26,35 @@ Info = dict[str, Any]
 
 
 class TutorVectorEnv(VectorEnv[Observations, Array, Array]):
-    """`num_envs` students at once. The step after an episode's last brings a new student.
+    """A Gymnasium environment of many students at once, in which an episode is a student's course.
 
-    The agent is the sequencer of the scenario's `tutor`, and meets its `population`: the first of
-    each unless named. A step costs `minute_cost` for each minute worked, and the last one also
-    pays the gain in expected post-test score.
+    The step after an episode's last brings a new student. [Gymnasium](gymnasium.md) describes the
+    actions, observations and rewards.
+
+    Parameters
+    ----------
+    scenario
+        The course, the calendar, the populations and the tutors.
+    num_envs
+        How many students are stepped together.
+    population
+        Whose students the agent meets. By default, the first.
+    tutor
+        Whose sequencer the agent replaces. By default, the first.
+    minute_cost
+        The reward lost for each minute of work. An episode's last step also pays the gain in
+        expected post-test score.
+    render_mode
+        Must be None, as nothing is rendered.
+
+    Examples
+    --------
+    >>> from tutor_sim.gym import TutorVectorEnv
+    >>> envs = TutorVectorEnv("quickstart", 4)
+    >>> observations, info = envs.reset(seed=0)
+    >>> observations, rewards, *_ = envs.step(np.array([0, 0, 1, 1]))
+    >>> rewards.shape
+    (4,)
     """
 
     metadata: dict[str, Any] = {"render_modes": []}
@@ -139,10 +163,33 @@ class TutorVectorEnv(VectorEnv[Observations, Array, Array]):
 
 
 class TutorEnv(gymnasium.Env[Observations, Any]):
-    """One student at a time. It takes the options of `TutorVectorEnv`."""
+    """A Gymnasium environment of one student at a time.
 
-    def __init__(self, scenario: ScenarioSource = "quickstart", **options: Any) -> None:
-        self._vector = TutorVectorEnv(scenario, 1, **options)
+    Parameters
+    ----------
+    scenario, population, tutor, minute_cost, render_mode
+        As for `TutorVectorEnv`.
+
+    Examples
+    --------
+    >>> from tutor_sim.gym import TutorEnv
+    >>> env = TutorEnv("quickstart", population="irt")
+    >>> observation, info = env.reset(seed=0)
+    >>> observation, reward, terminated, truncated, info = env.step(0)
+    >>> reward < 0  # the minutes are paid for before the gain comes
+    True
+    """
+
+    def __init__(
+        self,
+        scenario: ScenarioSource = "quickstart",
+        *,
+        population: str | None = None,
+        tutor: str | None = None,
+        minute_cost: float = 0.002,
+        render_mode: None = None,
+    ) -> None:
+        self._vector = TutorVectorEnv(scenario, population=population, tutor=tutor, minute_cost=minute_cost, render_mode=render_mode)
         self.curriculum = self._vector.curriculum
         self.observation_space = self._vector.single_observation_space
         self.action_space = self._vector.single_action_space

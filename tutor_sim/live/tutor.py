@@ -41,13 +41,24 @@ _ANSWERS = {answer: np.array([answer]) for answer in (False, True)}
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """What a student should do next."""
+    """What a student should do next, from `Tutor.next`.
+
+    Examples
+    --------
+    >>> ts.fit(log, "bkt").save("model.json")
+    >>> choice = ts.Tutor.load("model.json").next("ada")
+    >>> choice.action, choice.skill
+    ('practise', 'add')
+    """
 
     action: str
     """One of practise, assess, help, explain, wait and done. The last two have no other fields."""
     item: str | None = None
+    """The item to show."""
     skill: str | None = None
+    """The skill that it was chosen for."""
     reason: str | None = None
+    """Why the sequencer chose it."""
     probability: float | None = None
     """The chance that this item had of being chosen."""
     p_correct: float | None = None
@@ -57,8 +68,22 @@ class Choice:
 class Tutor:
     """A tutor for an app. It takes new students at any time, and is safe across threads.
 
-    With a `log` database, each call is one transaction that reads and writes the student's state
-    there, so the tutor survives a restart and several processes can share it.
+    Open one with `Tutor.load` or `Tutor.from_run`. With a `log` database, each call is one
+    transaction that reads and writes the student's state there, so the tutor survives a restart
+    and several processes can share it.
+
+    Students and items are named by text or whole numbers. A time, such as `now`, is a datetime or
+    seconds on any one clock. By default it is the present.
+
+    Examples
+    --------
+    >>> ts.fit(log, "bkt").save("model.json")
+    >>> tutor = ts.Tutor.load("model.json")
+    >>> choice = tutor.next("ada")
+    >>> tutor.observe("ada", choice.item, correct=True)
+    True
+    >>> tutor.progress("ada")["attempts"].to_list()
+    [1, 0, 0]
     """
 
     def __init__(self, saved: SavedTutor, log: str | Path | None = None) -> None:

@@ -40,10 +40,24 @@ _QUANTITIES = {"difficulty": NUMBERS, "seconds": DURATIONS}
 def read_curriculum(
     items: str | Path, prerequisites: str | Path | None = None, encoding: str = "utf-8"
 ) -> Curriculum:
-    """Items and skills keep the order in which the file first names them.
+    r"""Read a curriculum. Items and skills keep the order in which the file first names them.
 
-    `items` has the columns item and skills, and may have difficulty (in logits) and seconds.
-    `prerequisites` has skill and prerequisite. Several skills go in one cell or on several rows.
+    Parameters
+    ----------
+    items
+        A file with the columns item and skills, and optionally difficulty (in logits) and seconds.
+        Several skills go in one cell or on several rows.
+    prerequisites
+        A file with the columns skill and prerequisite.
+    encoding
+        The encoding of both files.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("items.csv").write_text("item,skills\nq1,adding\nq2,adding; fractions")
+    >>> ts.read_curriculum("items.csv").skills
+    ('adding', 'fractions')
     """
     table, rows = _read(as_path(items), _ITEMS, encoding)
     rows = rows.with_columns(listed_skills(rows["skill"], _is_plural(table, _ITEMS["skill"])))

@@ -3,7 +3,7 @@
 import filecmp
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -21,7 +21,7 @@ from tutor_sim.logs.assembly import assemble, joined, rows_of
 from tutor_sim.logs.cells.answers import scores
 from tutor_sim.logs.cells.quantities import DATE_ORDERS
 from tutor_sim.logs.curricula import read_curriculum
-from tutor_sim.logs.formats.files import frame_table, open_table
+from tutor_sim.logs.formats.files import PandasFrame, frame_table, open_table
 from tutor_sim.logs.formats.table import InputTable
 from tutor_sim.logs.gradebook import read_gradebook
 from tutor_sim.logs.layouts import check_roles, find_columns, recognise, with_part
@@ -32,6 +32,18 @@ from tutor_sim.logs.unnamed_time import with_unnamed_time
 from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import open_run
 
+_OneSource = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | PandasFrame | ResponseLog
+LogSource = _OneSource | Sequence[_OneSource]
+"""Anything that holds responses: a path, a polars or pandas frame, a `ResponseLog`, or a list.
+
+A path names a log file or a run database. The logs of a list are joined by student id.
+
+Examples
+--------
+>>> ts.read_log(log.to_frame())
+3,000 responses, 100 students, 3 skills
+"""
+
 _OF_RUNS = {"run", "population", "tutor"}
 _OF_TABLES = {"columns", "pass_mark", "dates", "sheet"}
 _ALIKE_BY_CHANCE_BYTES = 100
@@ -39,7 +51,7 @@ _ALIKE_BY_CHANCE_BYTES = 100
 
 
 def read_log(
-    source: Any,
+    source: LogSource,
     *,
     columns: Mapping[str, str | None] | None = None,
     items: str | Path | Curriculum | None = None,
@@ -52,12 +64,42 @@ def read_log(
     population: str | None = None,
     tutor: str | None = None,
 ) -> ResponseLog:
-    """Read a file, a run database, or a polars or pandas frame. A list is joined by student id.
+    """Read a response log from files, frames or a run database.
 
-    `columns` names the column for a role, as in `{"skill": "KC (Original)"}`; None leaves the role
-    unused. `items` is an items file, whose skills replace the log's. A score of `pass_mark` or
-    more is right. `dates` is "day-first" or "month-first". `run`, `population` and `tutor` choose
-    from a database. The log's `notes` say what was found and what was left out.
+    Columns are found by their usual names, which [Logs](logs.md) lists.
+
+    Parameters
+    ----------
+    source
+        A path, a polars or pandas frame, or a list of them, which are joined by student id.
+    columns
+        The column for a role, as in `{"skill": "KC (Original)"}`. None leaves the role unused.
+    items
+        An items file or a curriculum, whose skills replace the log's.
+    pass_mark
+        The lowest score that counts as right, such as 0.6 or "60%".
+    dates
+        "day-first" or "month-first", for dates such as 01/02/2024.
+    all_attempts
+        Keep retries as well as first attempts.
+    encoding
+        The encoding of text files.
+    sheet
+        A workbook's sheet, if several look like a log.
+    run, population, tutor
+        The part of a run database to read. By default, every arm of the latest run.
+
+    Returns
+    -------
+    ResponseLog
+        Its `notes` say which columns were used, and which rows were left out.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> answers = pl.DataFrame({"who": ["ada", "bo"], "topic": "adding", "score": [0.9, 0.4]})
+    >>> ts.read_log(answers, columns={"student": "who"}, pass_mark=0.6).correct.tolist()
+    [True, False]
     """
     of_tables = {"columns": columns, "pass_mark": pass_mark, "dates": dates, "sheet": sheet}
     of_runs = {"run": run, "population": population, "tutor": tutor}
@@ -89,18 +131,16 @@ def read_log(
     return assemble(joined(read), course)
 
 
-def check_options(source: Any, options: Mapping[str, Any]) -> None:
-    """Refuse an option of `read_log` that is misspelt, or that none of the sources could use."""
-    allowed, usable = read_log.__kwdefaults__ or {}, usable_options(source)
+def check_options(source: LogSource, options: Mapping[str, Any]) -> None:
+    """Refuse an option of `read_log` that none of the sources could use."""
+    usable = usable_options(source)
     for name, value in options.items():
-        if name not in allowed:
-            raise InputError(unknown("option", name, allowed))
         if name not in usable and value is not None and value != {}:
             needs = "a run database" if name in _OF_RUNS else "a file or frame of responses"
             raise InputError(f"{argument(name)} applies only to {needs}, which this log is not")
 
 
-def usable_options(source: Any) -> set[str]:
+def usable_options(source: LogSource) -> set[str]:
     usable = {"items", "encoding", "all_attempts"}
     for each in _sources(source):
         if lone_database(each):
@@ -121,14 +161,14 @@ def _as_score(pass_mark: float | str | None) -> float | None:
     return float(score)
 
 
-def lone_database(source: Any) -> Path | None:
+def lone_database(source: LogSource) -> Path | None:
     """The path, if `source` is one run database."""
     first, *others = _sources(source)
     alone = not others and isinstance(first, Path) and first.is_file()
     return first if alone and is_database(first) else None
 
 
-def _sources(source: Any) -> list[Any]:
+def _sources(source: LogSource) -> list[Any]:
     sources = [
         as_path(each) if isinstance(each, str | os.PathLike) else each
         for each in (source if isinstance(source, list | tuple) else [source])
@@ -156,7 +196,7 @@ def _labels(sources: list[Any]) -> list[str]:
     return labels
 
 
-def _is_long_file(source: Any) -> bool:
+def _is_long_file(source: object) -> bool:
     if not (isinstance(source, Path) and source.is_file()):
         return False
     return source.stat().st_size > _ALIKE_BY_CHANCE_BYTES and not is_database(source)

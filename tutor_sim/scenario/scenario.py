@@ -32,7 +32,16 @@ class Pilot(Settings):
 
 
 class Scenario(Settings):
-    """Every population meets every tutor. The first tutor is the baseline."""
+    """An experiment in which every population meets every tutor. The first tutor is the baseline.
+
+    `load_scenario` makes one. Its attributes are the keys of a [scenario file](scenarios.md).
+
+    Examples
+    --------
+    >>> scenario = ts.load_scenario("quickstart").changed({"students": 50})
+    >>> scenario.students, list(scenario.populations)
+    (50, ['bkt', 'irt'])
+    """
 
     name: str = "scenario"
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1

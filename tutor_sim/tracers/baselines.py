@@ -28,7 +28,14 @@ class _Baseline(Tracer):
 
 
 class AlwaysCorrect(_Baseline):
-    """Predicts that every answer is right."""
+    """Predicts that every answer is right.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.AlwaysCorrect())
+    >>> model.predict(log)["p_correct"].min()
+    1.0
+    """
 
     kind: ClassVar[str] = "always-correct"
 
@@ -43,7 +50,14 @@ class Shares(Settings):
 
 
 class Bernoulli(_Baseline):
-    """Predicts the skill's share of right answers in training, whatever the student does."""
+    """Predicts the skill's share of right answers in training, whatever the student does.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.Bernoulli())
+    >>> model.predict(log)["p_correct"].n_unique()  # one for each skill
+    3
+    """
 
     kind: ClassVar[str] = "bernoulli"
 
@@ -83,7 +97,14 @@ def _share(right: float, count: float) -> float:
 
 
 class Average(Bernoulli):
-    """Predicts the student's own share right so far on the skill, and at first the skill's."""
+    """Predicts the student's own share right so far on the skill, and at first the skill's.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.Average())
+    >>> model.predict(log)["p_correct"][1] == int(log.correct[0])
+    True
+    """
 
     kind: ClassVar[str] = "average"
 
@@ -120,7 +141,14 @@ _RIDGE = 0.01  # Enough to keep a line finite where it separates right from wron
 
 
 class LearningCurve(_Baseline):
-    """For each skill, a logistic regression on the number of earlier attempts at it."""
+    """For each skill, a logistic regression on the number of earlier attempts at it.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.LearningCurve())
+    >>> model.parameters.columns
+    []
+    """
 
     kind: ClassVar[str] = "logistic"
 

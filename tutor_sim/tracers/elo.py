@@ -81,6 +81,12 @@ class Elo(Predictor):
     """An overall rating and one per skill, moved by each residual in shrinking steps (Pelánek).
 
     Belief is how far P(correct) on a typical item has come from a guess to an expert's accuracy.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.Elo())
+    >>> model.parameters.columns
+    []
     """
 
     kind: ClassVar[str] = "elo"

@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 import numpy as np
 import polars as pl
 
+from tutor_sim.logs.reader import LogSource, read_log
 from tutor_sim._utils.arrays import Bools, Keys
 from tutor_sim._utils.draws import name_keys
 from tutor_sim._utils.files import as_path
@@ -30,10 +31,24 @@ class Bounded(Protocol):
 
 
 class Model(Settings):
+    """A fitted tracer, from `fit` or `load_model`.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, "bkt")
+    >>> model.parameters["skill"].to_list()
+    ['add', 'carry', 'multiply']
+    >>> model.predict(log).columns
+    ['student', 'item', 'skill', 'correct', 'time', 'seconds', 'p_correct']
+    """
     tracer: AnyTracer
+    """The tracer, with its fitted parameters."""
     curriculum: Curriculum
+    """The skills and items of the training log."""
     responses: int
+    """The number in the training log."""
     students: int
+    """The number in the training log."""
     log_likelihood: float
     """Of the training log, each answer given that student's earlier ones."""
     flags: dict[str, list[str]] = {}
@@ -71,7 +86,18 @@ class Model(Settings):
         return model
 
     def save(self, path: str | Path) -> None:
+        """Write a JSON model file. Only another model file is ever replaced."""
         FORMAT.write(as_path(path), self)
+
+    def predict(self, log: LogSource) -> pl.DataFrame:
+        """Predict each response of a log from that student's answers before it.
+
+        The result is `log.to_frame()` with a column `p_correct`, so its rows are ordered by student
+        and then by time. Every student starts as a newcomer, and the model is left unchanged.
+        """
+        responses = read_log(log)
+        p_correct = predictions(self.tracer, responses.spelt_as(self.curriculum))
+        return responses.to_frame().with_columns(p_correct=p_correct)
 
     def was_fitted_on(self, log: ResponseLog) -> Bools:
         """For each of a log's students, as far as the model can tell."""
@@ -105,6 +131,7 @@ class Model(Settings):
         return pl.DataFrame(list(rows.values()))
 
     def to_dict(self) -> dict[str, Any]:
+        """What `tutor-sim fit --json` prints."""
         return {
             "model": self.tracer.kind,
             "responses": self.responses,

@@ -13,6 +13,16 @@ from tutor_sim.tracers.model_file import Model
 from tutor_sim.tracers.tracer import Tracer
 
 ModelSpec = str | Path | Mapping[str, Any] | Tracer | Model
+"""A way to name a model: a kind, a dict of settings, a `Tracer`, a model file or a `Model`.
+
+A kind may be followed by settings. The last two are fitted already.
+
+Examples
+--------
+>>> same = ["bkt forgets=true", {"kind": "bkt", "forgets": True}, ts.Bkt(forgets=True)]
+>>> [ts.fit(log, spec).tracer.forgets for spec in same]
+[True, True, True]
+"""
 
 
 def resolve(spec: ModelSpec, changes: Mapping[str, Any] | None = None) -> Tracer | Model:

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -58,6 +58,13 @@ def open_table(
     if len(table.header) > MOST_COLUMNS:
         raise InputError(f"{path}: has more than the limit of {MOST_COLUMNS:,} columns")
     return table
+
+
+class PandasFrame(Protocol):
+    """Enough to tell a pandas frame by, without importing pandas."""
+
+    @property
+    def iloc(self) -> Any: ...
 
 
 def frame_table(frame: Any, name: str) -> InputTable:

@@ -20,6 +20,12 @@ class ClusteredBkt(Tracer):
 
     Every cluster's model follows every student. Belief is the chosen model's probability that the
     skill is known. Before a student's first answer, beliefs and predictions are the models' mean.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.ClusteredBkt(method="k-means", clusters=3))
+    >>> len(model.tracer.models)
+    3
     """
 
     kind: ClassVar[str] = "clustered-bkt"

@@ -32,6 +32,12 @@ class Bkt(Tracer):
 
     Belief is the probability that the skill is known. A parameter that is given stays fixed, and
     the rest are fitted. An item with several skills gets the mean of their predictions.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.Bkt(guess=0.25, forgets=True))
+    >>> model.parameters.columns
+    []
     """
 
     kind: ClassVar[str] = "bkt"

@@ -52,6 +52,11 @@ class Boosted(Predictor):
 
     Belief is how far P(correct) on a typical item has come from this student's chance without the
     skill to their chance with it, both by ability-BKT, and at most ability-BKT's own belief.
+
+    Examples
+    --------
+    >>> ts.fit(log, ts.Boosted())
+    <boosted model of 3,000 responses>
     """
 
     kind: ClassVar[str] = "boosted"

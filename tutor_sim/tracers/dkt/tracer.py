@@ -36,6 +36,11 @@ class Dkt(Predictor):
 
     It sees an item's skills, and the item itself if that had 30 answers in training. Belief is
     how far P(correct) on a typical item has come from a guess to an expert's accuracy.
+
+    Examples
+    --------
+    >>> ts.fit(log, ts.Dkt(units=8, epochs=1))
+    <dkt model of 3,000 responses>
     """
 
     kind: ClassVar[str] = "dkt"

@@ -41,6 +41,12 @@ class Irt(Tracer):
     P(correct) = guess + (1 − guess) / (1 + e^(discrimination × (difficulty − ability))). Belief
     is the probability that the student's ability would score `known_at` on the skill's items.
     It allows for no learning, so it suits tests better than practice.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.Irt(parameters=3))
+    >>> model.item_parameters.columns
+    []
     """
 
     kind: ClassVar[str] = "irt"

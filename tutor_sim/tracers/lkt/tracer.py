@@ -29,6 +29,12 @@ class Lkt(WithFeatures):
 
     An item with several skills sums their terms. Belief is how far P(correct) on a typical item
     has come from a guess to an expert's accuracy.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.Lkt(features=["skill", "total_counts"]))
+    >>> model.parameters.columns
+    []
     """
 
     kind: ClassVar[str] = "lkt"
@@ -100,6 +106,12 @@ class Afm(Lkt):
 
     New students have no intercept of their own, so answers do not matter. Belief is how far
     P(correct) has come from a guess to an expert's accuracy.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.Afm())
+    >>> model.parameters.columns
+    []
     """
 
     kind: ClassVar[str] = "afm"
@@ -112,6 +124,12 @@ class Pfa(Lkt):
     """Performance factors analysis: right and wrong answers so far on each skill (Pavlik et al.).
 
     Belief is how far P(correct) has come from a guess to an expert's accuracy.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.Pfa())
+    >>> model.parameters.columns
+    []
     """
 
     kind: ClassVar[str] = "pfa"
@@ -124,6 +142,11 @@ class Das3h(Lkt):
     """Item and skill ease, with answers in the last hour, day, week and month (Choffin et al.).
 
     Belief is how far P(correct) on a typical item has come from a guess to an expert's accuracy.
+
+    Examples
+    --------
+    >>> ts.fit(log, ts.Das3h())
+    <das3h model of 3,000 responses>
     """
 
     kind: ClassVar[str] = "das3h"
@@ -136,6 +159,11 @@ class BestLr(Lkt):
     """Item and skill ease, with answers so far on the item, skill and course (Gervet et al.).
 
     Belief is how far P(correct) on a typical item has come from a guess to an expert's accuracy.
+
+    Examples
+    --------
+    >>> ts.fit(log, ts.BestLr())
+    <best-lr model of 3,000 responses>
     """
 
     kind: ClassVar[str] = "best-lr"
