@@ -35,7 +35,9 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.count is not None and not 1 <= self.count <= _MOST_WORKERS:
-            raise InputError(f"{argument('workers')} must be from 1 to {_MOST_WORKERS}, not {self.count}")
+            raise InputError(
+                f"{argument('workers')} must be from 1 to {_MOST_WORKERS}, not {self.count}"
+            )
 
     def map(self, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """Each task's result, in order. Only a few are ever held at once, so memory stays flat."""

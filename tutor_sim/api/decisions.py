@@ -112,7 +112,9 @@ def power(
 
 
 def replay_rule(
-    log: LogSource, rule: str | Mapping[str, Any] | MasteryRule = "threshold", model: ModelSpec = "bkt"
+    log: LogSource,
+    rule: str | Mapping[str, Any] | MasteryRule = "threshold",
+    model: ModelSpec = "bkt",
 ) -> RuleReplay:
     """Find when a mastery rule would have stopped each of a log's students, on each skill.
 

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tutor_sim.data.arm import Arm
-from tutor_sim.data.events import Chunk
-from tutor_sim.base.errors import argument
 from tutor_sim._utils.files import as_path
 from tutor_sim._utils.workers import Workers
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.analysis.story import Story
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.base.settings import Reading
+from tutor_sim.data.arm import Arm
+from tutor_sim.data.events import Chunk
 from tutor_sim.experiments.runner import Watcher, run_scenario
 from tutor_sim.scenario import library
 from tutor_sim.scenario.scenario import Scenario
@@ -21,7 +20,20 @@ from tutor_sim.store.listing import list_runs as runs
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.specs import with_safe_changes
 
-__all__ = ["Arm", "Chunk", "RunResult", "Scenario", "ScenarioSource", "Story", "Watcher", "load_run", "load_scenario", "replay", "run", "runs"]
+__all__ = [
+    "Arm",
+    "Chunk",
+    "RunResult",
+    "Scenario",
+    "ScenarioSource",
+    "Story",
+    "Watcher",
+    "load_run",
+    "load_scenario",
+    "replay",
+    "run",
+    "runs",
+]
 
 ScenarioSource = Scenario | str | Path | Mapping[str, Any]
 """A scenario file, a shipped scenario's name, a run database, a dict of settings or a `Scenario`.
@@ -60,7 +72,9 @@ def load_scenario(
         with open_run(path, run) as stored:
             return library.stored_scenario(stored, changes)
     if run is not None:
-        raise InputError(f"{argument('run')} applies only to a run database, which this scenario is not")
+        raise InputError(
+            f"{argument('run')} applies only to a run database, which this scenario is not"
+        )
     if isinstance(source, Scenario):
         return source.changed(changes)
     if isinstance(source, Mapping):
@@ -116,7 +130,9 @@ def run(
     )
     count = str({"all": loaded.students, "none": 0}.get(str(record), record))
     if not count.isdecimal():
-        raise InputError(f"{argument('record')} must be all, none or a number of students, not {record!r}")
+        raise InputError(
+            f"{argument('record')} must be all, none or a number of students, not {record!r}"
+        )
     return run_scenario(
         loaded,
         None if db is None else as_path(db),

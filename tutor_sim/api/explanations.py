@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tutor_sim.base.errors import argument
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.data.evidence import Evidence
-from tutor_sim.explanations.evaluation import Scores
-from tutor_sim.explanations.explainer import Explainer
 from tutor_sim.explanations.domain import load_domain
-from tutor_sim.explanations.explainer import Explainer
+from tutor_sim.explanations.evaluation import Scores, folds_of, score
+from tutor_sim.explanations.explainer import Classification, Explainer
 from tutor_sim.explanations.files import read_answers, read_problems
-from tutor_sim.explanations.kinds import new_classifier
-from tutor_sim.explanations.evaluation import folds_of, score
-from tutor_sim.explanations.files import read_answers
 from tutor_sim.explanations.kinds import KINDS, new_classifier
-from tutor_sim.explanations.explainer import Classification
 
-
-__all__ = ["Classification", "Evidence", "Explainer", "Scores", "evaluate_explanations", "load_explainer"]
+__all__ = [
+    "Classification",
+    "Evidence",
+    "Explainer",
+    "Scores",
+    "evaluate_explanations",
+    "load_explainer",
+]
 
 _ENOUGH_FOR_TREES = 300
 
@@ -61,7 +61,9 @@ def load_explainer(
     default = "combined" if len(examples) >= _ENOUGH_FOR_TREES else "bn-shared"
     chosen = new_classifier(classifier or default, threshold)
     if chosen.needs_answers and not examples:
-        raise InputError(f"{chosen.kind} must be trained: give it labelled answers with {argument('answers')}")
+        raise InputError(
+            f"{chosen.kind} must be trained: give it labelled answers with {argument('answers')}"
+        )
     return Explainer(loaded, every, chosen.fit(examples))
 
 

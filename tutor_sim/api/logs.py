@@ -1,8 +1,8 @@
 """Reading and writing response logs and curricula."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from collections.abc import Mapping
 
 from tutor_sim._utils.files import as_path
 from tutor_sim.base.errors import InputError, argument

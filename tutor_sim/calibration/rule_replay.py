@@ -31,6 +31,7 @@ class RuleReplay:
     >>> replayed.stopped_within["attempts"].to_list()
     [3, 5, 10, 20]
     """
+
     rule: str
     cap: int
     """The attempts after which a skill is left anyway."""

@@ -39,6 +39,7 @@ class Evidence:
     >>> min(each.odds for each in evidence.skills.values()) < 1
     True
     """
+
     skills: Mapping[str, Likelihoods]
     """By skill, the text's likelihood if it is `known` and if `unknown`, and the ratio, `odds`."""
     misconceptions: tuple[str, ...] = ()

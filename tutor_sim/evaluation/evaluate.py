@@ -6,10 +6,9 @@ from itertools import chain, product
 
 import numpy as np
 
-from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Bools
 from tutor_sim._utils.workers import Workers
-from tutor_sim.base.errors import InputError, warn
+from tutor_sim.base.errors import InputError, argument, warn
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.evaluation.assess import Assessment, Split, assess
 from tutor_sim.evaluation.result import Evaluation
@@ -41,8 +40,10 @@ def evaluate(
     progress: Progress | None = None,
 ) -> Evaluation:
     if sum(choice is not None for choice in (test, folds, monte_carlo)) > 1:
-        raise InputError(f"give only one of {argument('test')}, {argument('folds')} and "
- f"{argument('monte_carlo')}")
+        raise InputError(
+            f"give only one of {argument('test')}, {argument('folds')} and "
+            f"{argument('monte_carlo')}"
+        )
     if seed < 0:
         raise InputError(f"{argument('seed')} must be at least 0, not {seed}")
     if test is not None:

@@ -5,9 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Floats
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.base.settings import Reading
 from tutor_sim.data.arm import Arm
 from tutor_sim.data.log import ResponseLog

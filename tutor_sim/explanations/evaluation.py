@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Floats
-from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.base.errors import InputError, argument, unknown
 from tutor_sim.explanations.classifier import Classifier, Prediction
 from tutor_sim.explanations.problem import Answer
 from tutor_sim.stats.intervals import bootstrap_bounds
@@ -36,6 +35,7 @@ class Scores:
     >>> scores.classifiers["f"].to_list()
     [1.0]
     """
+
     method: str
     answers: int
     classifiers: pl.DataFrame
@@ -64,7 +64,9 @@ def unit_numbers(answers: Sequence[Answer], by: str) -> list[int]:
 def folds_of(answers: Sequence[Answer], count: int, by: str) -> Iterator[Split]:
     units = unit_numbers(answers, by)
     if not 2 <= count <= max(units) + 1:
-        raise InputError(f"{argument('folds')} must be from 2 to the number of {by}s, {max(units) + 1:,}")
+        raise InputError(
+            f"{argument('folds')} must be from 2 to the number of {by}s, {max(units) + 1:,}"
+        )
     fold = (np.random.default_rng(0).permutation(max(units) + 1) % count)[units]
     for each in range(count):
         yield (

@@ -65,6 +65,7 @@ class Classification:
     >>> found.understood, len(found.misconceptions)
     (True, 1)
     """
+
     problem: str
     question: str
     classifier: str
@@ -112,6 +113,7 @@ class Explainer:
     >>> explainer.classify("pumpkin", "asdf").understood
     False
     """
+
     domain: Domain
     problems: Mapping[str, Problem]
     classifier: Classifier

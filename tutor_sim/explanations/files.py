@@ -8,9 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from tutor_sim.base.errors import argument
 from tutor_sim._utils.files import as_path
-from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.base.errors import InputError, argument, unknown
 from tutor_sim.explanations.domain import Domain
 from tutor_sim.explanations.problem import Answer, Problem, Statement
 from tutor_sim.logs.formats.files import open_table
@@ -61,7 +60,9 @@ def read_answers(
     for where, row in _rows(as_path(path), _ANSWERS, encoding, ("problem", "student", "label")):
         if row["problem"] not in problems:
             fault = unknown("problem", row["problem"], problems)
-            raise InputError(f"{where}: {fault}. Give a file of more problems with {argument('problems')}")
+            raise InputError(
+                f"{where}: {fault}. Give a file of more problems with {argument('problems')}"
+            )
         problem, cell = problems[row["problem"]], row["classes"]
         names = [each.name for each in problem.classes]
         listed = [cell] if cell in names else map(str.strip, re.split(r"[;,|]|~~", cell))

@@ -189,7 +189,13 @@ class TutorEnv(gymnasium.Env[Observations, Any]):
         minute_cost: float = 0.002,
         render_mode: None = None,
     ) -> None:
-        self._vector = TutorVectorEnv(scenario, population=population, tutor=tutor, minute_cost=minute_cost, render_mode=render_mode)
+        self._vector = TutorVectorEnv(
+            scenario,
+            population=population,
+            tutor=tutor,
+            minute_cost=minute_cost,
+            render_mode=render_mode,
+        )
         self.curriculum = self._vector.curriculum
         self.observation_space = self._vector.single_observation_space
         self.action_space = self._vector.single_action_space

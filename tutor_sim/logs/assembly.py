@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Array
-from tutor_sim.base.errors import InputError, some_of
+from tutor_sim.base.errors import InputError, argument, some_of
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import JOINER, ResponseLog, categorical, skill_cells
 from tutor_sim.data.roster import Roster
@@ -98,7 +97,7 @@ def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
         rows["skill"] = pl.repeat(ONE_SKILL, len(rows), dtype=pl.Enum([ONE_SKILL]), eager=True)
         rows.notes.append(
             f"No skills are named, so the items share one, {ONE_SKILL!r}. "
- f"{argument('items', 'FILE')} names them"
+            f"{argument('items', 'FILE')} names them"
         )
     unify_skills(rows, course.skills if course else ())
     rows["skill"] = enumerated(rows["skill"], _canonical)
@@ -118,7 +117,7 @@ def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
         raise InputError(
             f"{rows.source}: {len(roster):,} students × {len(curriculum.skills):,} skills is over "
             f"the limit of {MOST_STUDENT_SKILLS:,}. Check which columns hold them, "
- f"with {argument('columns')}"
+            f"with {argument('columns')}"
         )
     arrays = {
         role: np.array(rows.columns.pop(role).to_numpy())
@@ -137,8 +136,10 @@ def _canonical(cells: pl.Series) -> pl.Series:
 
 def _retag(rows: Rows, course: Curriculum) -> None:
     if "item" not in rows:
-        raise InputError(f"{rows.source}: {argument('items')} needs an item column. "
- f"Give {argument('columns', {'item': 'NAME'})}")
+        raise InputError(
+            f"{rows.source}: {argument('items')} needs an item column. "
+            f"Give {argument('columns', {'item': 'NAME'})}"
+        )
     tags = dict(zip(course.items, skill_cells(course), strict=True))
     names = labels(rows["item"]).to_list()
     if unlisted := [name for name in names if name not in tags]:

@@ -7,9 +7,8 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from tutor_sim.base.errors import argument
 from tutor_sim._utils.files import Output, as_path
-from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.base.errors import InputError, argument, unknown
 from tutor_sim.data.arm import Arm
 from tutor_sim.data.log import categorical, skill_cells
 from tutor_sim.logs.cells.names import map_names
@@ -84,7 +83,9 @@ def run_frame(run: StoredRun, arms: Sequence[Arm], table: str) -> pl.DataFrame:
         frames.append(rows.with_columns(cs.string().cast(pl.Categorical)))
     frame = pl.concat(frames)
     if frame.is_empty() and table == "responses":
-        raise InputError(f"{run} holds no responses. A run keeps them with {argument('record', 'all')}")
+        raise InputError(
+            f"{run} holds no responses. A run keeps them with {argument('record', 'all')}"
+        )
     return frame
 
 

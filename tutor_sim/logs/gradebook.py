@@ -6,8 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from tutor_sim.base.errors import argument
-from tutor_sim.base.errors import InputError, some_of
+from tutor_sim.base.errors import InputError, argument, some_of
 from tutor_sim.logs.cells import answers
 from tutor_sim.logs.cells.names import as_ids, as_text, check_lengths, enumerated, map_names, tidy
 from tutor_sim.logs.formats.table import InputTable, first_true, header_key
@@ -60,7 +59,7 @@ def read_gradebook(
         raise InputError(
             f"{error}. The file was read as a gradebook, because it has no item or skill column "
             f"({argument('columns')} names one). {argument('items', 'FILE')} says which of a "
- "gradebook's columns are items"
+            "gradebook's columns are items"
         ) from None
     del rows.columns["row"]
     rows.require_some()

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from tutor_sim.base.errors import argument
-from tutor_sim.base.errors import InputError, some_of, unknown
+from tutor_sim.base.errors import InputError, argument, some_of, unknown
 from tutor_sim.logs.formats.table import InputTable, header_key
 
 
@@ -193,7 +192,7 @@ def _skill_columns(table: InputTable, needed: bool) -> list[int]:
         raise InputError(
             f"{table.name}: has {len(models)} skill models. Choose one, as in "
             f"{argument('columns', {'skill': next(iter(models))})}. "
- f"They are: {some_of(list(models), 100)}"
+            f"They are: {some_of(list(models), 100)}"
         )
     if models:
         return next(iter(models.values()))

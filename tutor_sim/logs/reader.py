@@ -12,9 +12,8 @@ from typing import Any
 
 import polars as pl
 
-from tutor_sim.base.errors import argument
 from tutor_sim._utils.files import as_path
-from tutor_sim.base.errors import InputError, some_of, unknown
+from tutor_sim.base.errors import InputError, argument, some_of, unknown
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.logs.assembly import assemble, joined, rows_of
@@ -157,7 +156,9 @@ def _as_score(pass_mark: float | str | None) -> float | None:
         return None
     score = scores(pl.Series([str(pass_mark).strip()]))[0]
     if score is None or not math.isfinite(score):
-        raise InputError(f"{argument('pass_mark')} must be a number such as 0.6 or 60%, not {pass_mark!r}")
+        raise InputError(
+            f"{argument('pass_mark')} must be a number such as 0.6 or 60%, not {pass_mark!r}"
+        )
     return float(score)
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tutor_sim.base.errors import argument
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.data.log import JOINER, categorical
 from tutor_sim.data.units import MINUTE
 from tutor_sim.logs.cells.names import as_text, enumerated, map_names
@@ -32,7 +31,7 @@ def merge_same_id(rows: Rows, column: str) -> None:
         raise InputError(
             f"{rows.source}: {place} has the {column} of an earlier row, but another answer. "
             "If that column does not identify responses, "
- f"give {argument('columns', {'response': None})}"
+            f"give {argument('columns', {'response': None})}"
         )
     _merge(rows, index, repeats["key"], column)
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from tutor_sim.base.errors import argument
-from tutor_sim.base.errors import InputError, some_of, warn
+from tutor_sim.base.errors import InputError, argument, some_of, warn
 from tutor_sim.data.log import JOINER, categorical
 from tutor_sim.logs import stamps, times
 from tutor_sim.logs.cells import answers
@@ -81,7 +80,7 @@ def _quantities(columns: Columns, rules: Rules) -> dict[str, Quantity]:
             ways,
             columns.name(role),
             f"{kind}, written like those above it. "
- f"To read without it, give {argument('columns', {role: None})}",
+            f"To read without it, give {argument('columns', {role: None})}",
         )
         for role, (ways, kind) in kinds.items()
         if role in columns.roles
@@ -220,7 +219,7 @@ def _drop_retries(rows: Rows, columns: Columns, rules: Rules) -> None:
         rows.notes.append(
             f"{columns.name('attempt')} does not seem to number the tries at an item, so every "
             "row is kept. If it does, "
- f"give {argument('columns', {'attempt': columns.name('attempt')})}"
+            f"give {argument('columns', {'attempt': columns.name('attempt')})}"
         )
 
 

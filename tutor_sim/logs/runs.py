@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from tutor_sim.base.errors import argument
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.data.arm import Arm
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.events import NO_REASON
@@ -21,7 +20,9 @@ _COLUMNS = ("student", "time", "skill", "item", "correct", "seconds", "known", "
 def run_log(run: StoredRun, arms: Sequence[Arm]) -> ResponseLog:
     frames = {arm.name: _responses(run, arm) for arm in arms}
     if all(frame.is_empty() for frame in frames.values()):
-        raise InputError(f"{run} holds no responses. A run keeps them with {argument('record', 'all')}")
+        raise InputError(
+            f"{run} holds no responses. A run keeps them with {argument('record', 'all')}"
+        )
     if run.status != "live":
         return simulated_log(run.curriculum, frames, run.details["seed"])
     (rows,) = frames.values()

@@ -5,9 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
-from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Bools, Floats
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.data.units import DAY, HOUR
 from tutor_sim.logs.cells.names import as_text, labels, without
 from tutor_sim.logs.cells.quantities import NUMBERS, Quantity

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from tutor_sim.base.errors import argument
-from tutor_sim.base.errors import InputError, some_of
+from tutor_sim.base.errors import InputError, argument, some_of
 from tutor_sim.logs.cells.names import as_text
 from tutor_sim.logs.cells.quantities import NUMBERS, time_ways
 from tutor_sim.logs.layouts import PLAIN, Columns
@@ -39,7 +38,7 @@ def with_unnamed_time(columns: Columns) -> Columns:
     raise InputError(
         f"{table.name}: {some_of(names)} may say when the answers were given. Choose with "
         f"{argument('columns', {'time': names[0]})}, or give "
- f"{argument('columns', {'time': None})} to keep the order of the rows"
+        f"{argument('columns', {'time': None})} to keep the order of the rows"
     )
 
 

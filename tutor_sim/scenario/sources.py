@@ -45,7 +45,9 @@ def _tracer(data: Any, info: ValidationInfo) -> Tracer:
     fitted = _model_for_course(data["file"], Reading.of(info)).tracer
     for key, value in _without_file(data).items():
         if (key, value) != ("kind", fitted.kind):
-            raise invalid([((key,), "cannot change a fitted model. Fit it again with that setting")])
+            raise invalid(
+                [((key,), "cannot change a fitted model. Fit it again with that setting")]
+            )
     return fitted
 
 

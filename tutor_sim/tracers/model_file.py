@@ -6,7 +6,6 @@ from typing import Any, Protocol, Self, runtime_checkable
 import numpy as np
 import polars as pl
 
-from tutor_sim.logs.reader import LogSource, read_log
 from tutor_sim._utils.arrays import Bools, Keys
 from tutor_sim._utils.draws import name_keys
 from tutor_sim._utils.files import as_path
@@ -16,6 +15,7 @@ from tutor_sim.base.settings import Reading, Settings
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
+from tutor_sim.logs.reader import LogSource, read_log
 from tutor_sim.tracers.fingerprints import Fingerprints, Hashes, decoded
 from tutor_sim.tracers.replay import log_losses, predictions
 from tutor_sim.tracers.tracer import AnyTracer, Tracer
@@ -41,6 +41,7 @@ class Model(Settings):
     >>> model.predict(log).columns
     ['student', 'item', 'skill', 'correct', 'time', 'seconds', 'p_correct']
     """
+
     tracer: AnyTracer
     """The tracer, with its fitted parameters."""
     curriculum: Curriculum

@@ -41,5 +41,5 @@ def why_not(cell: str) -> str:
     return (
         f"{cell[:60]!r} is neither right nor wrong. Use 1/0, true/false, yes/no, "
         "correct/incorrect or right/wrong, or name another column with "
- f"{argument('columns', {'correct': 'NAME'})}"
+        f"{argument('columns', {'correct': 'NAME'})}"
     )

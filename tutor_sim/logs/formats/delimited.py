@@ -14,8 +14,7 @@ from typing import TextIO
 
 import polars as pl
 
-from tutor_sim.base.errors import argument
-from tutor_sim.base.errors import InputError, naming_file
+from tutor_sim.base.errors import InputError, argument, naming_file
 from tutor_sim.logs.formats.table import (
     MOST_BYTES,
     TOP_ROWS,
@@ -48,7 +47,9 @@ class TextFile:
             except UnicodeError:
                 raise self.undecodable() from None
             except LookupError:
-                raise InputError(f"{argument('encoding')}: unknown encoding {self.encoding!r}") from None
+                raise InputError(
+                    f"{argument('encoding')}: unknown encoding {self.encoding!r}"
+                ) from None
             except (EOFError, zlib.error) as error:
                 raise InputError(f"{self.path}: damaged gzip file ({error})") from None
 

@@ -12,8 +12,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from tutor_sim.base.errors import argument
-from tutor_sim.base.errors import InputError, naming_file, some_of, unknown
+from tutor_sim.base.errors import InputError, argument, naming_file, some_of, unknown
 from tutor_sim.data.log import JOINER
 from tutor_sim.logs.formats.delimited import TextFile, delimited_table
 from tutor_sim.logs.formats.table import (

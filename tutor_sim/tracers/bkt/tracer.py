@@ -6,9 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from tutor_sim.base.errors import argument
 from tutor_sim._utils.arrays import Bools, Floats, Ints, cells, kernel
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.base.parameters import OTHER_SKILLS, SkillProbability, by_skill
 from tutor_sim.base.parts import State
 from tutor_sim.base.settings import Probability, invalid
@@ -95,8 +94,10 @@ class Bkt(Tracer):
 
     def fit(self, log: ResponseLog) -> Self:
         if self.by_group and log.roster.groups is None:
-            raise InputError("by_group needs a log with groups. "
- f"Read it with {argument('columns', {'group': 'NAME'})}")
+            raise InputError(
+                "by_group needs a log with groups. "
+                f"Read it with {argument('columns', {'group': 'NAME'})}"
+            )
         low, high = self._limits(log.curriculum.skills)
         fitter = BktFitter(log, low, high, self._varying, self.restarts, self.shrinkage)
         return self.model_copy(update={"fitted": fitter.fit()})
