@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEMO_DB := build/demo.sqlite
 OPENMP := .venv/openmp
 
-.PHONY: demo test lint schema openmp
+.PHONY: demo test lint docs schema openmp
 
 demo: .venv/has-product
 	@mkdir -p build && rm -f $(DEMO_DB)*
@@ -26,6 +26,9 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/has-test
+	$(BIN)/python docs/reference.py
 
 schema: .venv/has-product
 	$(BIN)/python -c "from tutor_sim.store.database import schema_sql; print(schema_sql(), end='')" > db/schema.sql

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tutor_sim
 
@@ -29,12 +29,23 @@ SECTIONS = {
     "Errors": "api.errors",
     "Gymnasium, in tutor_sim.gym": "gym",
 }
-INTERNAL = set(
-    """
-    fitted anchors fingerprints student_keys totals
-    """.split()
-)
-"""Members that only the package itself uses: `name` on any class, or `Class.name`."""
+INTERNAL = {
+    "*": "anchors at_bounds estimate fitted homes kind model_config role",
+    "Arm": "add number repeat settings students_per_refit summary",
+    "Boosted": "accuracies features",
+    "Choices": "by_action",
+    "Chunk": "summary",
+    "Evaluation": "totals",
+    "Explainer": "classifier domain",
+    "Model": "fingerprints student_keys",
+    "Part": "choose_kind of_kind read_any",
+    "Population": "alike_items drops_out explain habits uses with_groups",
+    "RunResult": "by_arm every_arm fresh resampled",
+    "Scenario": "changed of_arm read_new refits variants",
+    "Tracer": "evidence_refusal",
+    "TutorVectorEnv": "metadata",
+}
+"""By class, the members that only the package itself uses."""
 
 SETUP = """\
 import numpy as np
@@ -62,7 +73,7 @@ Every name is found as `ts.NAME`, apart from Gymnasium's. The examples assume th
 {SETUP}```
 
 `Ints`, `Floats`, `Bools` and `Array` are NumPy arrays, and `pl` is polars. A part's settings are
-keyword arguments of its class, and keys in a scenario. It also has those of the class that it extends.
+keyword arguments of its class, and keys in a scenario. They include those of the class it extends.
 """
 
 
@@ -89,7 +100,7 @@ def docstring(name: str) -> str:
         return inspect.cleandoc(value.__doc__ or "")
     for file in sorted(Path(tutor_sim.__file__).parent.rglob("*.py")):
         if f"\n{name} = " in (source := file.read_text("utf-8")):
-            return _attribute_docs(ast.parse(source)).get(name, "")
+            return _attribute_docs(ast.parse(source).body).get(name, "")
     return ""
 
 
@@ -128,6 +139,13 @@ def entries(text: str) -> list[tuple[str, str]]:
     return [(names.partition(" : ")[0], " ".join(meaning.split())) for names, meaning in found]
 
 
+def described(doc: str) -> list[str]:
+    """The names under a docstring's Parameters and Attributes."""
+    texts = (split(doc).get(title, "") for title in ("Parameters", "Attributes"))
+    listed = (names for text in texts for names, _ in entries(text))
+    return [name.lstrip("*") for names in listed for name in names.split(", ")]
+
+
 def page() -> str:
     contents = [
         (f"[{title}](#{_anchor(title)})", ", ".join(f"`{name}`" for name in named))
@@ -148,7 +166,7 @@ def _describe(name: str, value: Any) -> Iterator[str]:
         yield f"```py\n{_wrapped(_signature(name, value))}\n```"
     elif inspect.isclass(value):
         yield _lineage(value)
-        if "Parameters" in texts and "__init__" in _definitions(value):
+        if "Parameters" in texts and _initialiser(value):
             yield f"```py\n{_wrapped(_signature(name, value.__init__))}\n```"
     examples = texts.pop("Examples", None)
     for title, text in texts.items():
@@ -158,8 +176,7 @@ def _describe(name: str, value: Any) -> Iterator[str]:
         else:
             yield f"{title}: {text}" if title else text
     if inspect.isclass(value):
-        heading = "Settings" if hasattr(value, "kind") else "Attributes"
-        yield _table((heading, ""), _fields(value))
+        yield from _field_tables(value, described(docstring(name)))
         yield "\n".join(_member(name, member) for name, member in members(value).items())
     if examples:
         yield f"```pycon\n{examples}\n```"
@@ -177,35 +194,55 @@ def _member(name: str, member: Any) -> str:
     is_property = isinstance(member, property | cached_property)
     label = name if is_property else _signature(name, function)
     texts = split(inspect.cleandoc(function.__doc__))
-    words = [texts[""], *(f"`{key}`: {text}" for key, text in entries(texts.get("Parameters", "")))]
-    return f"- `{label}`: {' '.join(' '.join(words).split())}"
+    parameters = [f"  - `{key}`: {text}" for key, text in entries(texts.get("Parameters", ""))]
+    return "\n".join([f"- `{label}`: {' '.join(texts[''].split())}", *parameters])
 
 
-def _fields(cls: type) -> list[tuple[str, str]]:
-    """The settings, attributes or enumerated values, each with any default and docstring."""
-    rows = {}
+class Field(NamedTuple):
+    heading: str
+    label: str
+    """Its name, with any default."""
+    meaning: str
+    owner: type
+
+
+def _field_tables(cls: type, in_docstring: list[str]) -> Iterator[str]:
+    """Settings that several parts share are described under the first of them."""
+    tables: dict[str, list[tuple[str, str]]] = {}
+    shared: dict[str, list[str]] = {}
+    for name, field in _fields(cls).items():
+        if name in in_docstring:
+            continue
+        classes = filter(inspect.isclass, public().values())
+        first = next(each for each in classes if _fields(each).get(name) == field)
+        if first is cls:
+            tables.setdefault(field.heading, []).append((f"`{field.label}`", field.meaning))
+        else:
+            shared.setdefault(first.__name__, []).append(f"`{name}`")
+    yield from (_table((heading, ""), rows) for heading, rows in tables.items())
+    yield from (f"As for `{first}`: {', '.join(names)}." for first, names in shared.items())
+
+
+@cache
+def _fields(cls: type) -> dict[str, Field]:
+    """A class's settings, attributes or enumerated values, by name."""
+    fields = {}
+    settings = cls.model_fields if hasattr(cls, "kind") else {}
     for owner in reversed(_own_classes(cls)):
-        definition = _source(owner)
-        meanings = _attribute_docs(definition)
-        for node in definition.body:
-            name = _assigned(node)
-            if not name or not _is_shown(cls, name) or name in ("kind", "role", "model_config"):
+        body = _source(owner).body + _initialiser(owner)
+        meanings = _attribute_docs(body)
+        for node in body:
+            if not ((name := _assigned(node)) and _is_shown(cls, name)):
                 continue
             meaning = " ".join(meanings.get(name, "").split())
-            if "ClassVar" in ast.unparse(node) and (not meaning or name == "homes"):
-                continue
-            default = _default(cls, name, node)
-            rows[name] = f"`{name}{default}`", meaning or rows.get(name, ("", ""))[1]
-    return list(rows.values())
-
-
-def _default(cls: type, name: str, node: ast.Assign | ast.AnnAssign) -> str:
-    if not hasattr(cls, "kind") or node.value is None:
-        return ""
-    if setting := getattr(cls, "model_fields", {}).get(name):
-        is_plain = isinstance(setting.default, int | float | str | list | tuple | dict | None)
-        return f" = {setting.default!r}" if is_plain else ""
-    return f" = {ast.unparse(node.value)}"
+            if name in settings:
+                default = settings[name].default
+                is_plain = isinstance(default, int | float | str | list | tuple | dict | None)
+                label = f"{name} = {default!r}" if is_plain else name
+                fields[name] = Field("Settings", label, meaning, owner)
+            elif meaning or not re.search(r"ClassVar|self\.", ast.unparse(node)):
+                fields[name] = Field("Attributes", name, meaning, owner)
+    return fields
 
 
 def _signature(name: str, function: Any) -> str:
@@ -238,7 +275,8 @@ def _is_public(cls: type) -> bool:
 
 
 def _is_shown(cls: type, name: str) -> bool:
-    return not name.startswith("_") and INTERNAL.isdisjoint({name, f"{cls.__name__}.{name}"})
+    internal = f"{INTERNAL['*']} {INTERNAL.get(cls.__name__, '')}"
+    return not name.startswith("_") and name not in internal.split()
 
 
 def _own_classes(cls: type) -> list[type]:
@@ -253,20 +291,26 @@ def _source(value: Any) -> Any:
     return ast.parse(textwrap.dedent(inspect.getsource(value))).body[0]
 
 
-def _definitions(cls: type) -> set[str]:
-    return {node.name for node in _source(cls).body if isinstance(node, ast.FunctionDef)}
+def _initialiser(cls: type) -> list[ast.stmt]:
+    """The body of a hand-written `__init__`."""
+    bodies = (node.body for node in _source(cls).body if getattr(node, "name", "") == "__init__")
+    return next(bodies, [])
 
 
 def _assigned(node: ast.AST) -> str | None:
     match node:
         case ast.AnnAssign(target=ast.Name(id=name)) | ast.Assign(targets=[ast.Name(id=name)]):
             return name
+        case ast.AnnAssign(target=ast.Attribute(attr=name)):
+            return name
+        case ast.Assign(targets=[ast.Attribute(attr=name)]):
+            return name
     return None
 
 
-def _attribute_docs(scope: ast.Module | ast.ClassDef) -> dict[str, str]:
+def _attribute_docs(body: list[ast.stmt]) -> dict[str, str]:
     docs = {}
-    for node, following in pairwise(scope.body):
+    for node, following in pairwise(body):
         match _assigned(node), following:
             case str(name), ast.Expr(ast.Constant(str(text))):
                 docs[name] = inspect.cleandoc(text)

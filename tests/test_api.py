@@ -81,9 +81,7 @@ def test_every_type_in_a_signature_is_exported():
 @pytest.mark.parametrize("name", [*FUNCTIONS, "TutorEnv", "TutorVectorEnv"])
 def test_parameters_are_spelt_out_and_described(name):
     parameters = inspect.signature(PUBLIC[name]).parameters
-    section = reference.split(reference.docstring(name)).get("Parameters", "")
-    described = [each for names, _ in reference.entries(section) for each in names.split(", ")]
-    assert sorted(each.lstrip("*") for each in described) == sorted(parameters)
+    assert sorted(reference.described(reference.docstring(name))) == sorted(parameters)
     # A tracer's settings are open-ended, since it may be a user's own.
     vague = [key for key, each in parameters.items() if each.kind == each.VAR_KEYWORD]
     vague += [key for key, each in parameters.items() if each.annotation is typing.Any]

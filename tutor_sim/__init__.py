@@ -1,4 +1,7 @@
-"""Adaptive tutoring experiments: fit student models, simulate tutors, and compare them."""
+"""Adaptive tutoring experiments: fit student models, simulate tutors, and compare them.
+
+Start with `read_log`, `evaluate`, `calibrate` and `run`. `__all__` lists every public name.
+"""
 
 import importlib
 from types import ModuleType
@@ -11,18 +14,19 @@ if TYPE_CHECKING:
 else:
     # The numerical libraries load on first use, so that `tutor-sim --help` need not wait for them.
 
-    def _public():
-        return {
+    def _load():
+        public = {
             name: value
             for name, value in vars(importlib.import_module("tutor_sim.api")).items()
             if not name.startswith("_") and not isinstance(value, ModuleType)
         }
+        globals().update(public, __all__=sorted(public))
 
     def __getattr__(name):
-        if name not in (public := _public()):
+        _load()
+        if name not in globals():
             raise AttributeError(f"module 'tutor_sim' has no attribute {name!r}")
-        globals().update(public)
-        return public[name]
+        return globals()[name]
 
     def __dir__():
-        return list(_public())
+        return __getattr__("__all__")

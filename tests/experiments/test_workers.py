@@ -183,7 +183,7 @@ def test_a_full_disk_leaves_whole_chunks(tmp_path):
     ts.run(scenario, students=2)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, limits[1]))
     try:
-        with pytest.raises(ts.InputError, match="--resume"):
+        with pytest.raises(ts.InputError, match="resume=True"):
             ts.run(scenario, db)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
@@ -194,6 +194,6 @@ def test_a_full_disk_leaves_whole_chunks(tmp_path):
 def test_a_run_too_large_for_the_disk_is_refused_before_it_starts(scenario, tmp_path, monkeypatch):
     usage = psutil.disk_usage(tmp_path)
     monkeypatch.setattr("shutil.disk_usage", lambda _: usage._replace(free=2**28))
-    with pytest.raises(ts.InputError, match=r"about 1\.\d GB.*--record"):
+    with pytest.raises(ts.InputError, match=r"about 1\.\d GB.*record="):
         ts.run(scenario, tmp_path / "runs.sqlite", students=500_000)
     assert not (tmp_path / "runs.sqlite").exists()

@@ -106,7 +106,7 @@ def test_a_workbook_is_searched_for_its_log(tmp_path):
     assert ts.read_log(path).to_frame().rows() == ROWS
 
     path = workbook(tmp_path / "b.xlsx", Spring=log, Autumn=log[:-1])
-    with pytest.raises(InputError, match=r"Spring, Autumn.*--sheet"):
+    with pytest.raises(InputError, match=r"Spring, Autumn.*sheet="):
         ts.read_log(path)
     assert len(ts.read_log(path, sheet="Autumn")) == 2
 

@@ -47,7 +47,7 @@ def test_assistments_agrees_with_a_plain_reading(data):
 
 def test_datashop_steps_need_a_skill_model(data):
     path = data / "exports/datashop-steps.txt"
-    with pytest.raises(InputError, match=r"--column skill=.*KC \(Original\)"):
+    with pytest.raises(InputError, match=r"columns={'skill': .*KC \(Original\)"):
         ts.read_log(path)
     assert ts.read_log(path, columns=ORIGINAL).correct.sum() == 142
 

@@ -69,7 +69,7 @@ def test_day_or_month_first_is_asked_only_when_it_matters(read, refusal, save):
 
     one_day = with_column("time", "2/1/1996 0:00", "2/1/1996 0:02")
     assert np.diff(read(one_day).time) == 120
-    with pytest.raises(InputError, match="--dates"):
+    with pytest.raises(InputError, match="dates='day-first'"):
         ts.read_log([save(one_day), save(with_column("time", "1996-01-15"), "other.csv")])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from tutor_sim.analysis.result import RunResult
-from tutor_sim.base.errors import InputError, warn
+from tutor_sim.base.errors import InputError, argument, warn
 from tutor_sim.data.arm import Arm
 from tutor_sim.data.summary import Summary
 from tutor_sim.store.listing import run_details
@@ -136,6 +136,10 @@ def _number(run: StoredRun, arm: Arm, student: str) -> int:
         return int(found.item())
     recorded = arm.recorded
     if not (student.isdecimal() and int(student) < recorded):
-        kept = f"students 0 to {recorded - 1}" if recorded else "nobody (--record none)"
+        kept = (
+            f"students 0 to {recorded - 1}"
+            if recorded
+            else f"nobody ({argument('record', 'none')})"
+        )
         raise InputError(f"{run} has no events for student {student}. It recorded {kept}")
     return int(student)

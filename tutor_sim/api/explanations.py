@@ -41,7 +41,7 @@ def load_explainer(
     problems
         A file of more problems, with the columns problem, question, class and reference.
     answers
-        A file of labelled answers to train on: problem, student, text, classes and optionally label.
+        A file of labelled answers to train on: problem, student, text, classes and any label.
     classifier
         Its kind. By default "combined" given 300 answers or more, and otherwise "bn-shared".
     threshold
@@ -52,7 +52,7 @@ def load_explainer(
     Examples
     --------
     >>> list(ts.load_explainer("pumpkin").problems)
-    ['pumpkin']
+    ['pumpkin', 'drop']
     """
 
     loaded = load_domain(domain)

@@ -1,23 +1,29 @@
 """What a user needs to write a part of their own."""
 
-from tutor_sim.base.errors import InputError, InputWarning
+from tutor_sim.base.parts import Part
 from tutor_sim.conformance import check
 from tutor_sim.data.curriculum import NO_SKILL, Curriculum
-from tutor_sim.data.events import Status
+from tutor_sim.data.events import Action, Status
+from tutor_sim.data.roster import Roster
 from tutor_sim.students.population import Population
-from tutor_sim.tracers.tracer import Tracer
+from tutor_sim.tracers.tracer import Outlook, Tracer
 from tutor_sim.tutors.mastery import MasteryRule
 from tutor_sim.tutors.sequencers.sequencer import Sequencer
+from tutor_sim.tutors.view import Choices, View
 
 __all__ = [
     "NO_SKILL",
+    "Action",
+    "Choices",
     "Curriculum",
-    "InputError",
-    "InputWarning",
     "MasteryRule",
+    "Outlook",
+    "Part",
     "Population",
+    "Roster",
     "Sequencer",
     "Status",
     "Tracer",
+    "View",
     "check",
 ]

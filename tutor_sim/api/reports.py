@@ -9,12 +9,11 @@ from tutor_sim.base.errors import InputError
 from tutor_sim.calibration.result import Calibration
 from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.evaluation.result import Evaluation
+from tutor_sim.reports.charts.figure import Figure
 from tutor_sim.reports.document import Document
 from tutor_sim.reports.results import DOCUMENTS, document_of
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.model_file import Model
-
-from tutor_sim.reports.charts.figure import Figure
 
 __all__ = ["Figure", "Subject", "charts", "report"]
 

@@ -162,9 +162,19 @@ _DEFINED: dict[tuple[str, str], type["Part"]] = {}
 
 
 class Part(Stateful):
-    """A replaceable piece of an experiment, chosen in a scenario by its `kind`.
+    """The base of every population, tracer, mastery rule and sequencer.
 
-    A class that sets no `kind` is known as "module:Class".
+    A scenario chooses a part by its `kind`. A class that sets none is known as "module:Class".
+
+    A part is only settings until it is started. The started copy has a `curriculum`, and keeps a
+    row for each student in the arrays of `state`. Its methods take arrays, in which `who` holds
+    those rows' numbers, and `now` each student's time in seconds.
+
+    Examples
+    --------
+    >>> tracer = ts.Bkt(prior=0.5, learn=0.2, guess=0.2, slip=0.1).start(log.curriculum, log.roster)
+    >>> tracer.predict(who=[0, 1], item=0, now=0.0).round(2).tolist()
+    [0.55, 0.55]
     """
 
     # So that a plug-in's setting can be annotated as an array or an estimator.

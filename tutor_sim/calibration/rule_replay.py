@@ -22,8 +22,7 @@ _WITHIN = (3, 5, 10, 20)
 class RuleReplay:
     """When a mastery rule would have stopped real students, from `replay_rule`.
 
-    A sequence is one student on one skill. `summary` has the overall figures, and `by_skill` has
-    them for each skill.
+    A sequence is one student on one skill.
 
     Examples
     --------
@@ -33,6 +32,7 @@ class RuleReplay:
     """
 
     rule: str
+    """The rule's name."""
     cap: int
     """The attempts after which a skill is left anyway."""
     sequences: pl.DataFrame
@@ -41,10 +41,12 @@ class RuleReplay:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
+        """The share of sequences `answered`, and bounds on the mean and median attempts."""
         return self.sequences.select(_figures()).row(0, named=True)
 
     @cached_property
     def by_skill(self) -> pl.DataFrame:
+        """The figures of `summary`, with a row for each skill."""
         return self.sequences.group_by("skill", maintain_order=True).agg(_figures())
 
     @cached_property
@@ -60,6 +62,7 @@ class RuleReplay:
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """What `tutor-sim replay-rule --json` prints."""
         tables = {"stopped_within": self.stopped_within, "skills": self.by_skill}
         figures = {"rule": self.rule, "cap": self.cap} | self.summary
         return figures | {name: frame.to_dicts() for name, frame in tables.items()}

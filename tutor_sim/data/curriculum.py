@@ -14,6 +14,13 @@ from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, read_only
 from tutor_sim.base.settings import Positive, Settings
 
 NO_SKILL = -1
+"""Stands in place of a skill's index where there is none.
+
+Examples
+--------
+>>> np.where([True, False], 2, ts.NO_SKILL).tolist()
+[2, -1]
+"""
 Rows = slice | Ints
 
 

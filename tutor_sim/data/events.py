@@ -14,7 +14,18 @@ NO_REASON = -1
 
 
 class Action(IntEnum):
-    """The first two give no item. WAIT means nothing more until the next session."""
+    """What a tutor has a student do next.
+
+    The first two give no item. WAIT means nothing more until the next session.
+
+    Examples
+    --------
+    >>> class OneSkill(ts.Sequencer):
+    ...     def choose(self, view, who, now):
+    ...         skill = np.where(view.is_open(who)[:, 0], 0, ts.NO_SKILL)
+    ...         return view.practise(who, skill, otherwise=ts.Action.WAIT)
+    >>> ts.check(OneSkill())
+    """
 
     DONE = 0
     WAIT = 1

@@ -11,11 +11,20 @@ from tutor_sim._utils.draws import name_keys
 
 @dataclass(frozen=True)
 class Roster:
-    """Students' ids, and what a school's records would say of them. It holds no truth."""
+    """Students' ids, and what a school's records would say of them. It holds no truth.
+
+    Examples
+    --------
+    >>> len(ts.Roster(["ada", "bo"], groups=["class 1", "class 2"]))
+    2
+    """
 
     names: Sequence[str]
+    """The students' ids."""
     groups: Sequence[str] | None = None
+    """Each student's group, if they have any."""
     seed: int = 0
+    """With a student's id, it decides all of their random draws."""
 
     @classmethod
     def numbered(cls, numbers: range, seed: int = 0, prefix: str = "") -> Self:

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 from rich.filesize import decimal
 
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.data.arm import Arm, Repeat
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.engine.world import World
@@ -30,7 +30,7 @@ def check_capacity(plan: dict[Arm, World], db: Path | None) -> None:
         most = arms[0].students * free // needed
         raise InputError(
             f"this run needs about {decimal(needed)} of memory, and {decimal(free)} "
-            f"are free. Use fewer arms, or --students {most} or fewer"
+            f"are free. Use fewer arms, or {argument('students', most)} or fewer"
         )
     if db is None:
         return
@@ -43,7 +43,8 @@ def check_capacity(plan: dict[Arm, World], db: Path | None) -> None:
     if disk(_most_attempts) > free and (likely := disk(_likely_attempts)) > free:
         raise InputError(
             f"this run needs about {decimal(round(likely))} for {db}, and {decimal(free)} are "
-            "free. Store fewer events with --record 1000 or --record none, or use fewer students"
+            f"free. Store fewer events with {argument('record', 1000)} or "
+            f"{argument('record', 'none')}, or use fewer students"
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.base.settings import Reading
 from tutor_sim.base.version import __version__
 from tutor_sim.data.arm import Arm
@@ -39,7 +39,7 @@ def run_to_resume(db: Path, scenario: Scenario) -> int | None:
         changed = [key for key in wanted | stored if wanted.get(key) != stored.get(key)]
         raise InputError(
             f"{db}: run {runs[0]['run']} cannot be resumed with a change to {', '.join(changed)}. "
-            "Undo the change, or leave out --resume to start a new run"
+            f"Undo the change, or leave out {argument('resume', True)} to start a new run"
         )
     return None
 
@@ -101,5 +101,6 @@ def _check_same_outcomes(run: StoredRun, arm: Arm, world: World) -> None:
     if not np.allclose(then[_OUTCOMES_COMPARED], now[_OUTCOMES_COMPARED]):
         raise InputError(
             f"{run} needs tutor-sim {run.details['version']} to resume: this version would "
-            f"simulate {arm.name} differently. Or leave out --resume to start a new run"
+            f"simulate {arm.name} differently. "
+            f"Or leave out {argument('resume', True)} to start a new run"
         )

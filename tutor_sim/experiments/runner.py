@@ -21,6 +21,15 @@ from tutor_sim.scenario.scenario import Scenario
 from tutor_sim.store.writer import RunWriter, new_run
 
 Watcher = Callable[[Arm, Chunk], None]
+"""Called during a run with each chunk of students as it finishes, and the arm that it is of.
+
+Examples
+--------
+>>> seen = []
+>>> result = ts.run("quickstart", students=20, watcher=lambda arm, chunk: seen.append(chunk))
+>>> seen[0].students
+range(0, 20)
+"""
 
 
 def run_scenario(

@@ -37,9 +37,11 @@ class Scores:
     """
 
     method: str
+    """How answers were held out."""
     answers: int
+    """How many were scored."""
     classifiers: pl.DataFrame
-    """A row each. `low` and `high` bound `f` at 95%, by resampling whole students or problems."""
+    """A row each. `low` and `high` bound `f` at 95%, by a bootstrap of students or problems."""
     labels: dict[str, float] | None
     """Of `combined`, if the answers have labels."""
 

@@ -70,13 +70,17 @@ class Classification:
     question: str
     classifier: str
     understood: bool = False
+    """If not, the text has no classes and gives no evidence."""
     facts: tuple[Fact, ...] = ()
+    """What the text was parsed as."""
     classes: tuple[Finding, ...] = ()
     """All of the problem's classes, likeliest first."""
     misconceptions: tuple[Diagnosis, ...] = ()
+    """Those that the text shows."""
     contradictions: tuple[Reason, ...] = ()
     """Statements against a true fact, which no misconception accounts for."""
     label: str | None = None
+    """The predicted label, from `combined` if it was trained with labels."""
 
     @property
     def stated(self) -> list[str]:
@@ -116,6 +120,7 @@ class Explainer:
 
     domain: Domain
     problems: Mapping[str, Problem]
+    """By id."""
     classifier: Classifier
 
     def classify(self, problem: str, text: str) -> Classification:

@@ -29,10 +29,29 @@ class _Course(BaseModel):
 def read_oatutor(
     folder: str | Path, course: str, lessons: Sequence[str] | None = None
 ) -> Curriculum:
-    """A course of an OATutor content folder, or some of its lessons, by id or by name.
+    """Read a course of OATutor's content as a curriculum.
 
     The skills are the lessons' objectives, in order, and an item is a step tagged with any of them.
     A step's id is its problem's, with one more character.
+
+    Parameters
+    ----------
+    folder
+        A copy of the OATutor-Content repository.
+    course
+        The course's name.
+    lessons
+        Only these lessons, by id or by name.
+
+    Examples
+    --------
+    >>> import json, pathlib
+    >>> lesson = {"id": "1", "name": "Sums", "learningObjectives": {"adding": 0.85}}
+    >>> plans = [{"courseName": "Algebra", "lessons": [lesson]}]
+    >>> _ = pathlib.Path("coursePlans.json").write_text(json.dumps(plans))
+    >>> _ = pathlib.Path("skillModel.json").write_text(json.dumps({"sum1a": ["adding"]}))
+    >>> ts.read_oatutor(".", "Algebra").items
+    ('sum1a',)
     """
     plans = as_path(folder) / "coursePlans.json"
     courses = {each.name: each.lessons for each in _load(plans, TypeAdapter(list[_Course]))}

@@ -38,28 +38,39 @@ class Scenario(Settings):
 
     Examples
     --------
-    >>> scenario = ts.load_scenario("quickstart").changed({"students": 50})
+    >>> scenario = ts.load_scenario("quickstart", {"students": 50})
     >>> scenario.students, list(scenario.populations)
     (50, ['bkt', 'irt'])
     """
 
     name: str = "scenario"
+    """What runs and reports are headed with."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
+    """Another seed gives other students."""
     students: Annotated[int, Field(ge=1, le=MOST_STUDENTS)] = 1000
     """In each arm."""
     curriculum: Annotated[Curriculum, BeforeValidator(sources.curriculum)]
+    """The skills and items."""
     schedule: Schedule | None = None
     """Without one, there is a single sitting that lasts until the tutor is done."""
     classes: Classes = Classes()
+    """Their size, timetables and teachers."""
     post_test: PostTest = PostTest()
+    """When `test_score` is measured, and how."""
     tests: dict[str, Test] = {}
+    """Any other tests, by name."""
     pilot: Pilot = Pilot()
+    """The cohort on which tracers without parameters are fitted."""
     populations: dict[
         str, Annotated[SerializeAsAny[Population], BeforeValidator(sources.population)]
     ] = Field(min_length=1)
+    """The simulated students, by name."""
     tutors: dict[str, Annotated[BatchTutor, BeforeValidator(sources.tutor)]] = Field(min_length=1)
+    """By name. Each has a `tracer`, a `mastery` rule and a `sequencer`."""
     verdict: Criteria = Criteria()
+    """The outcome and the effort that decide, and their margins."""
     calibration: Annotated[Calibrated | None, BeforeValidator(with_refits)] = None
+    """From `calibrate`: the bootstrap fits that measure the populations' error."""
     sweep: dict[str, Any] | None = None
     """Values to try, by dotted key. Reading turns them into more tutors and populations."""
     variants: Variants | None = None

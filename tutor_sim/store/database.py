@@ -13,7 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from tutor_sim._utils.sqlite import application_id, sqlite_uri
-from tutor_sim.base.errors import InputError, naming_file
+from tutor_sim.base.errors import InputError, argument, naming_file
 
 APPLICATION_ID = int.from_bytes(b"TSIM")
 SCHEMA_VERSION = "0001"
@@ -24,9 +24,9 @@ _CLOSING_TRIES, _CLOSING_PAUSE_SECONDS = 20, 0.01
 """Together, long enough for `watch` to finish a look."""
 _PRIMARY_CODE = 0xFF
 """The bits of SQLite's extended result code that give the kind of error."""
-_RESUME = ". Finished chunks are safe: make room on the disk, then run again with --resume"
+_RESUME = ". Finished chunks are safe: make room on the disk, then run again with {resume}"
 _ADVICE = {
-    sqlite3.SQLITE_BUSY: ". Another program is holding it: wait for that, or use another --db",
+    sqlite3.SQLITE_BUSY: ". Another program is holding it: wait for that, or use another {db}",
     sqlite3.SQLITE_FULL: _RESUME,
     sqlite3.SQLITE_IOERR: _RESUME,
 }
@@ -170,6 +170,7 @@ def _connect(
     except (sa.exc.DatabaseError, sqlite3.DatabaseError) as error:
         cause = getattr(error, "orig", error)
         advice = _ADVICE.get(getattr(cause, "sqlite_errorcode", 0) & _PRIMARY_CODE, "")
+        advice = advice.format(resume=argument("resume", True), db=argument("db"))
         raise InputError(f"{name or path}: {cause}{advice}") from error
 
 

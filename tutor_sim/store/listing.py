@@ -25,7 +25,19 @@ FROM runs ORDER BY run"""
 
 
 def list_runs(path: str | Path) -> pl.DataFrame:
-    """A row for each run in a database, oldest first."""
+    """A row for each run in a database, oldest first.
+
+    Parameters
+    ----------
+    path
+        A run database.
+
+    Examples
+    --------
+    >>> result = ts.run("quickstart", "runs.sqlite", students=20)
+    >>> ts.runs("runs.sqlite")["run", "name"].rows()
+    [(1, 'quickstart')]
+    """
     path = as_path(path)
     schema = {"run": int, "name": str, "started_at": str, "finished_at": str}
     schema |= dict.fromkeys(("arms", "students", "responses", "seed", "live"), int)

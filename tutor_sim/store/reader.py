@@ -12,7 +12,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from tutor_sim._utils.files import as_path
-from tutor_sim.base.errors import InputError, some_of, unknown
+from tutor_sim.base.errors import InputError, argument, some_of, unknown
 from tutor_sim.base.settings import Reading
 from tutor_sim.data.arm import Arm, Repeat
 from tutor_sim.data.curriculum import Curriculum
@@ -185,8 +185,8 @@ def open_run(
             raise InputError(f"{stored} is still running")
         if finished and stored.status == "interrupted":
             raise InputError(
-                f"{stored} was interrupted. Finish it with `tutor-sim run SCENARIO --resume`, or "
-                "choose another with --run"
+                f"{stored} was interrupted. Finish it by running its scenario with "
+                f"{argument('resume', True)}, or choose another with {argument('run')}"
             )
         check_whole(stored)
         yield stored

@@ -102,7 +102,8 @@ class Average(Bernoulli):
     Examples
     --------
     >>> model = ts.fit(log, ts.Average())
-    >>> model.predict(log)["p_correct"][1] == int(log.correct[0])
+    >>> first, second, *_ = model.predict(log).filter(student="0", skill="add").to_dicts()
+    >>> second["p_correct"] == first["correct"]
     True
     """
 
@@ -147,7 +148,7 @@ class LearningCurve(_Baseline):
     --------
     >>> model = ts.fit(log, ts.LearningCurve())
     >>> model.parameters.columns
-    []
+    ['skill', 'intercept', 'slope', 'flags']
     """
 
     kind: ClassVar[str] = "logistic"

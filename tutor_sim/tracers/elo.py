@@ -86,7 +86,7 @@ class Elo(Predictor):
     --------
     >>> model = ts.fit(log, ts.Elo())
     >>> model.parameters.columns
-    []
+    ['skill', 'difficulty', 'flags']
     """
 
     kind: ClassVar[str] = "elo"

@@ -21,7 +21,14 @@ _SURE = 1e-9
 
 
 class Outlook(NamedTuple):
-    """What an attempt at a skill is expected to bring, and the BKT that would expect the same."""
+    """What an attempt at a skill is expected to bring, and the BKT that would expect the same.
+
+    Examples
+    --------
+    >>> tracer = ts.Bkt(prior=0.3, learn=0.2, guess=0.2, slip=0.1).start(log.curriculum, log.roster)
+    >>> tracer.first_outlook.doubt.round(2).tolist()
+    [[0.7, 0.7, 0.7]]
+    """
 
     gain: Floats
     """The rise in the chance of a right answer, at some later time."""

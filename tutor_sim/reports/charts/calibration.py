@@ -4,17 +4,8 @@ import altair as alt
 import polars as pl
 
 from tutor_sim.calibration.result import Calibration
-from tutor_sim.reports.charts.figure import (
-    GREY,
-    INK,
-    WIDTH,
-    Figure,
-    chart_of,
-    colour,
-    drawable,
-    measure,
-    rows_of,
-)
+from tutor_sim.reports.charts.encodings import chart_of, colour, drawable, measure, rows_of
+from tutor_sim.reports.charts.figure import GREY, INK, WIDTH, Figure
 
 
 def fidelity(calibration: Calibration) -> Figure:

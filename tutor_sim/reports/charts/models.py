@@ -6,17 +6,8 @@ import altair as alt
 import polars as pl
 
 from tutor_sim.evaluation.result import Evaluation
-from tutor_sim.reports.charts.figure import (
-    GREY,
-    PALETTE,
-    WIDTH,
-    Figure,
-    chart_of,
-    colour,
-    intervals,
-    measure,
-    rows_of,
-)
+from tutor_sim.reports.charts.encodings import chart_of, colour, intervals, measure, rows_of
+from tutor_sim.reports.charts.figure import GREY, PALETTE, WIDTH, Figure
 
 _SIDE = 360
 

@@ -8,13 +8,7 @@ import polars.selectors as cs
 
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.analysis.story import Story, example_stories
-from tutor_sim.reports.charts.figure import (
-    GREY,
-    INK,
-    PALETTE,
-    RED,
-    WIDTH,
-    Figure,
+from tutor_sim.reports.charts.encodings import (
     chart_of,
     colour,
     drawable,
@@ -23,6 +17,7 @@ from tutor_sim.reports.charts.figure import (
     panels,
     rows_of,
 )
+from tutor_sim.reports.charts.figure import GREY, INK, PALETTE, RED, WIDTH, Figure
 
 _MOST_SKILLS, _MOST_ATTEMPTS = 10, 40
 """With more, the marks of an example student would run together."""

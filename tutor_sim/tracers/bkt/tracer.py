@@ -36,7 +36,7 @@ class Bkt(Tracer):
     --------
     >>> model = ts.fit(log, ts.Bkt(guess=0.25, forgets=True))
     >>> model.parameters.columns
-    []
+    ['skill', 'prior', 'learn', 'guess', 'slip', 'forget', 'flags']
     """
 
     kind: ClassVar[str] = "bkt"

@@ -46,7 +46,7 @@ class Irt(Tracer):
     --------
     >>> model = ts.fit(log, ts.Irt(parameters=3))
     >>> model.item_parameters.columns
-    []
+    ['skill', 'item', 'discrimination', 'difficulty', 'guess']
     """
 
     kind: ClassVar[str] = "irt"

@@ -34,7 +34,7 @@ class Lkt(WithFeatures):
     --------
     >>> model = ts.fit(log, ts.Lkt(features=["skill", "total_counts"]))
     >>> model.parameters.columns
-    []
+    ['skill', 'ease', 'flags']
     """
 
     kind: ClassVar[str] = "lkt"
@@ -111,7 +111,7 @@ class Afm(Lkt):
     --------
     >>> model = ts.fit(log, ts.Afm())
     >>> model.parameters.columns
-    []
+    ['skill', 'ease', 'opportunities', 'flags']
     """
 
     kind: ClassVar[str] = "afm"
@@ -129,7 +129,7 @@ class Pfa(Lkt):
     --------
     >>> model = ts.fit(log, ts.Pfa())
     >>> model.parameters.columns
-    []
+    ['skill', 'ease', 'wrong', 'right', 'flags']
     """
 
     kind: ClassVar[str] = "pfa"

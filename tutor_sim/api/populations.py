@@ -1,0 +1,16 @@
+"""The built-in populations."""
+
+from tutor_sim.students.ability_bkt import AbilityBktStudents
+from tutor_sim.students.bkt import BktStudents
+from tutor_sim.students.irt import GrowingAbility, TwoValuedAbility
+from tutor_sim.students.memory import Memory
+from tutor_sim.students.traced import Traced
+
+__all__ = [
+    "AbilityBktStudents",
+    "BktStudents",
+    "GrowingAbility",
+    "Memory",
+    "Traced",
+    "TwoValuedAbility",
+]

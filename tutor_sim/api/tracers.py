@@ -1,0 +1,32 @@
+"""The built-in tracers."""
+
+from tutor_sim.tracers.ability_bkt import AbilityBkt
+from tutor_sim.tracers.baselines import AlwaysCorrect, Average, Bernoulli, LearningCurve
+from tutor_sim.tracers.bkt.clustered import ClusteredBkt
+from tutor_sim.tracers.bkt.tracer import Bkt
+from tutor_sim.tracers.boosted.tracer import Boosted
+from tutor_sim.tracers.dkt.tracer import Dkt
+from tutor_sim.tracers.elo import Elo
+from tutor_sim.tracers.irt.tracer import Irt
+from tutor_sim.tracers.lkt.tracer import Afm, BestLr, Das3h, Lkt, Pfa
+from tutor_sim.tracers.memory_bkt import MemoryBkt
+
+__all__ = [
+    "AbilityBkt",
+    "Afm",
+    "AlwaysCorrect",
+    "Average",
+    "Bernoulli",
+    "BestLr",
+    "Bkt",
+    "Boosted",
+    "ClusteredBkt",
+    "Das3h",
+    "Dkt",
+    "Elo",
+    "Irt",
+    "LearningCurve",
+    "Lkt",
+    "MemoryBkt",
+    "Pfa",
+]
