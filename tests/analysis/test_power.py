@@ -36,4 +36,4 @@ def test_a_short_test_needs_more_students_than_a_long_one():
 def test_the_command_explains_itself_and_refuses_nonsense(cli):
     assert "Points on a 20-item test" in cli("power", "quickstart", "--students", 200).out
     refused = cli("power", "quickstart", "--power", 80)
-    assert (refused.code, "power: must be" in refused.err) == (2, True)
+    assert (refused.code, "--power must be" in refused.err) == (2, True)

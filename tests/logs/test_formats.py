@@ -121,7 +121,7 @@ def test_a_workbooks_error_names_the_row_that_excel_shows(tmp_path):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_an_encoding_is_never_guessed(read, refusal, encoding, pack):
     content = pack(CLEAN.encode(encoding))
-    assert "--encoding" in refusal(content)
+    assert "encoding='cp1252'" in refusal(content)
     assert read(content, encoding=encoding).to_frame().rows() == ROWS
 
 

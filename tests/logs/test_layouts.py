@@ -96,7 +96,7 @@ def test_gradebooks(read, text):
     log = read(text)
     assert log.to_frame()["student", "item", "correct"].rows() == MARKS
     assert log.curriculum.skills == ("all",)
-    assert "--items" in "\n".join(log.notes)
+    assert "items=" in "\n".join(log.notes)
 
 
 def test_max_and_mark_are_students(read):
@@ -133,8 +133,8 @@ def test_lsat(data):
         ("student,unit,ok\na,1,1\na,0,0\n", "row 3 repeats 'a'"),
         ("0,1,1\n1,1,0\n", "several columns are headed '1'"),
         ("sid,unit,ok\n17,1,1\n17,2,0\n18,1,1\n", "read as a gradebook"),
-        ("who,skill,correct\na,x,1\n", "--column student=NAME"),
-        ("student,skill,ok\na,x,1\n", "--column correct=NAME"),
+        ("who,skill,correct\na,x,1\n", "columns={'student': 'NAME'}"),
+        ("student,skill,ok\na,x,1\n", "columns={'correct': 'NAME'}"),
         ("student,skill,correct,Correct\na,x,1,0\n", "2 columns are named"),
     ],
 )

@@ -66,8 +66,9 @@ def test_two_columns_of_dates_need_a_choice(read, refusal):
     text = (
         "student,skill,correct,set,marked\na,k,1,2024-03-05,2024-03-06\na,k,0,2024-03-01,2024-03-09"
     )
-    assert 'set, marked may say when the answers were given. Choose with --column time="set"' in (
-        refusal(text)
+    assert (
+        "set, marked may say when the answers were given. Choose with columns={'time': 'set'}"
+        in (refusal(text))
     )
     assert answers(read(text, columns={"time": "set"})) == "01"
     assert answers(read(text, columns={"time": None})) == "10"
@@ -134,7 +135,7 @@ def test_no_option_is_ignored(cli, save):
     assert (twice.code, "--column skill is given twice" in twice.err) == (2, True)
     assert "--tutor applies only to a run database" in cli("fit", "log.csv", "--tutor", "x").err
     ts.run("thresholds", "runs.sqlite", students=2)
-    with pytest.raises(ts.InputError, match="Did you mean 'tutor'"):
+    with pytest.raises(TypeError, match="tuter"):
         ts.export("runs.sqlite", "out.csv", tuter="x")
     assert "applies only to a file" in cli("evaluate", "runs.sqlite", "--pass-mark", 1).err
     assert "applies only to a run database" in cli("run", "quickstart", "--run", 2).err

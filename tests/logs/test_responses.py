@@ -61,7 +61,7 @@ def test_empty_cells_are_left_out_and_counted(read):
 def test_scores_need_a_pass_mark(read, refusal, low, high, mark):
     text = f"student,skill,correct\na,x,{low}\na,x,{high}\n"
     assert "row 3" in refusal(text)
-    assert "--pass-mark" in refusal(text)
+    assert "`pass_mark`" in refusal(text)
     assert answers(read(text, pass_mark=mark)) == "01"
     with pytest.warns(InputWarning, match="every answer wrong"):
         read(text, pass_mark=50)
@@ -99,7 +99,7 @@ def test_first_attempts_only(read):
 def test_a_running_count_named_attempt_drops_nothing(read):
     log = read("student,item,skill,attempt,correct\ns,q1,x,1,0\ns,q2,x,2,1\ns,q3,x,3,1\n")
     assert len(log) == 3
-    assert "--column attempt=" in log.notes[-1]
+    assert "columns={'attempt': " in log.notes[-1]
 
 
 def test_every_item_has_a_skill(read):

@@ -63,7 +63,7 @@ def test_dates_without_separators(read):
 def test_day_or_month_first_is_asked_only_when_it_matters(read, refusal, save):
     text = with_column("time", "01/02/2024", "02/01/2024")
     assert "row 2" in refusal(text)
-    assert "--dates day-first" in refusal(text)
+    assert "dates='day-first'" in refusal(text)
     assert np.diff(read(text, dates="day-first").time) == 30 * 86400
     assert "row 4" in refusal(text + "s\tx\t1\t13/01/2024\n", dates="month-first")
 
@@ -95,7 +95,7 @@ def test_durations_headed_time_do_not_scramble_the_log(read, refusal):
     spent = np.random.default_rng(0).integers(5, 90, 60)
     text = "student,skill,time,correct\n"
     text += "".join(f"{row // 20},x,{each},1\n" for row, each in enumerate(spent))
-    assert "--column seconds=time" in refusal(text)
+    assert "columns={'seconds': 'time'}" in refusal(text)
     log = read(text, columns={"seconds": "time"})
     assert (log.time, log.seconds.tolist()) == (None, spent.tolist())
 
