@@ -31,6 +31,7 @@ SECTIONS = {
 }
 INTERNAL = {
     "*": "anchors at_bounds estimate fitted homes kind model_config role",
+    "AbilityBkt": "by_level",
     "Arm": "add number repeat settings students_per_refit summary",
     "Boosted": "accuracies features",
     "Choices": "by_action",
@@ -40,8 +41,11 @@ INTERNAL = {
     "Model": "fingerprints student_keys",
     "Part": "choose_kind of_kind read_any",
     "Population": "alike_items drops_out explain habits uses with_groups",
-    "RunResult": "by_arm every_arm fresh resampled",
+    "RunResult": "by_arm every_arm fresh load resampled",
     "Scenario": "changed of_arm read_new refits variants",
+    "Story": "load",
+    "StudentModel": "arrival every_prior finish group_traits learner_settings likelihood "
+    "parameters_of skills_now student_model takes_difficulty_from to_fit trait_tables",
     "Tracer": "evidence_refusal",
     "TutorVectorEnv": "metadata",
 }

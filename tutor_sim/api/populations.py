@@ -4,6 +4,7 @@ from tutor_sim.students.ability_bkt import AbilityBktStudents
 from tutor_sim.students.bkt import BktStudents
 from tutor_sim.students.irt import GrowingAbility, TwoValuedAbility
 from tutor_sim.students.memory import Memory
+from tutor_sim.students.modelled import Modelled
 from tutor_sim.students.traced import Traced
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "BktStudents",
     "GrowingAbility",
     "Memory",
+    "Modelled",
     "Traced",
     "TwoValuedAbility",
 ]

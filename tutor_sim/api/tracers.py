@@ -1,6 +1,8 @@
 """The built-in tracers."""
 
-from tutor_sim.tracers.ability_bkt import AbilityBkt
+from tutor_sim.models.all_or_none.presets import AbilityBkt, MemoryBkt
+from tutor_sim.models.growth import Growth
+from tutor_sim.models.recall import Recall
 from tutor_sim.tracers.baselines import AlwaysCorrect, Average, Bernoulli, LearningCurve
 from tutor_sim.tracers.bkt.clustered import ClusteredBkt
 from tutor_sim.tracers.bkt.tracer import Bkt
@@ -9,7 +11,6 @@ from tutor_sim.tracers.dkt.tracer import Dkt
 from tutor_sim.tracers.elo import Elo
 from tutor_sim.tracers.irt.tracer import Irt
 from tutor_sim.tracers.lkt.tracer import Afm, BestLr, Das3h, Lkt, Pfa
-from tutor_sim.tracers.memory_bkt import MemoryBkt
 
 __all__ = [
     "AbilityBkt",
@@ -24,9 +25,11 @@ __all__ = [
     "Das3h",
     "Dkt",
     "Elo",
+    "Growth",
     "Irt",
     "LearningCurve",
     "Lkt",
     "MemoryBkt",
     "Pfa",
+    "Recall",
 ]
