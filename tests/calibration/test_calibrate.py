@@ -7,6 +7,7 @@ import pytest
 
 import tutor_sim as ts
 from tutor_sim.calibration import course, populations, timing
+from tutor_sim.calibration.calibrate import student_models
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.scenario.refits import resampled_world
 
@@ -88,7 +89,8 @@ def test_simulated_students_owe_nothing_to_held_out_answers(log):
     held_out = np.arange(40) < 10
     flipped = replace(few, correct=few.correct ^ held_out[few.student], time=None)
     (real, one), (_, other) = (
-        populations.try_out(each, held_out, 0) for each in (replace(few, time=None), flipped)
+        populations.try_out(student_models(()), each, held_out, 0)
+        for each in (replace(few, time=None), flipped)
     )
     assert len(real.skill) == 30
     assert all(np.array_equal(one[kind].correct, other[kind].correct) for kind in one)

@@ -7,7 +7,9 @@ from scipy import special, stats
 
 import tutor_sim as ts
 from tutor_sim.calibration import fidelity
-from tutor_sim.calibration.practice import Practice
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
+from tutor_sim.data.sequences import Sequences
 
 SKILLS, ATTEMPTS = 5, 6
 
@@ -26,10 +28,10 @@ def test_a_student_counts_in_proportion_to_the_skills_that_they_met():
     )
     calibration = ts.calibrate(answers, resamples=10, workers=1)
 
-    def start_score(kind, settings):
+    def start_score(settings):
         scenario = {
             "curriculum": calibration.course,
-            "populations": {"p": {"kind": kind} | settings},
+            "populations": {"p": settings},
             "tutors": {"t": {"mastery": {"kind": "fixed", "attempts": 1}}},
         }
         return ts.run(scenario, students=2000).outcomes["start_score"].mean()
@@ -37,16 +39,15 @@ def test_a_student_counts_in_proportion_to_the_skills_that_they_met():
     # It is 64%, where the plain mean over students is 50%.
     expected = pytest.approx(np.average(chance, weights=met), abs=0.025)
     for kind, settings in calibration.populations.items():
-        assert start_score(kind, settings) == expected
-        assert np.mean([start_score(kind, each) for each in calibration.refits[kind]]) == expected
+        assert start_score(settings) == expected
+        assert np.mean([start_score(each) for each in calibration.refits[kind]]) == expected
 
 
-def practice_of(answers):
+def sequences_of(answers):
     """From students × skills × attempts."""
-    students, skills, attempts = answers.shape
-    student, skill = np.divmod(np.arange(students * skills), skills)
-    lengths, items = np.full(len(skill), attempts), np.zeros(answers.size, np.int64)
-    return Practice(student, skill, lengths, answers.ravel(), items)
+    student, skill, _ = np.indices(answers.shape, np.int32).reshape(3, -1)
+    course, roster = ts.Curriculum.uniform(list("abcde"), 1), Roster.numbered(range(len(answers)))
+    return Sequences.of(ResponseLog(course, roster, student, skill, answers.ravel()))
 
 
 def answers_of(students, random, ability=0.5):
@@ -57,8 +58,8 @@ def answers_of(students, random, ability=0.5):
 
 def compared(real, simulated):
     """The real students come in two folds."""
-    folds = [practice_of(each) for each in np.array_split(real, 2)]
-    return fidelity.compare(folds, {"p": [practice_of(simulated)]}, SKILLS)
+    folds = [sequences_of(each) for each in np.array_split(real, 2)]
+    return fidelity.compare(folds, {"p": [sequences_of(simulated)]}, SKILLS)
 
 
 def test_a_real_figures_error_is_that_of_a_mean_over_students():

@@ -12,13 +12,13 @@ from tutor_sim.api.experiments import ScenarioSource, load_scenario, run
 from tutor_sim.base.errors import InputError, argument
 from tutor_sim.base.settings import Reading
 from tutor_sim.calibration import rule_replay
-from tutor_sim.calibration.calibrate import calibrate_log
+from tutor_sim.calibration.calibrate import calibrate_log, student_models
 from tutor_sim.calibration.folder import check_folder
 from tutor_sim.calibration.result import Calibration
 from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.logs.reader import LogSource, read_log
 from tutor_sim.tracers.model_file import Model
-from tutor_sim.tracers.specs import ModelSpec, parse_spec, resolve
+from tutor_sim.tracers.specs import ModelSpec, ModelSpecs, parse_spec, resolve
 from tutor_sim.tutors.mastery import MasteryRule
 from tutor_sim.tutors.tutor import BatchTutor
 
@@ -31,6 +31,7 @@ def calibrate(
     log: LogSource,
     folder: str | Path | None = None,
     *,
+    models: ModelSpecs = (),
     skills: int | Sequence[str] = 20,
     resamples: int = 30,
     seed: int = 0,
@@ -38,15 +39,43 @@ def calibrate(
     scheduler: str | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Calibration:
-    """Fit populations to a log and check them. `folder` gets a runnable `scenario.toml`.
+    """Fit populations to a log, and check them against its held-out students.
 
-    `skills` names the course, or says how many to take of those with the most students.
+    Parameters
+    ----------
+    log
+        The responses, in any form that `read_log` takes.
+    folder
+        If given, it gets a `scenario.toml` that is ready to run, with the files that it names.
+    models
+        The student models to fit: one, a list, or a dict by name. Each becomes a population.
+    skills
+        The skills of the course, or how many to take of those with the most students.
+    resamples
+        The number of bootstrap refits, which measure the error of the fit.
+    seed
+        For the folds and the resamples.
+    workers, scheduler
+        As for `run`.
+    progress
+        Called with each further share of the work that is done.
+
+    Examples
+    --------
+    >>> ts.calibrate(log, "study", models="growth", resamples=10).best
+    'growth'
     """
     if folder is not None:
         check_folder(folder)
     course = [skills] if isinstance(skills, str) else skills
     calibration = calibrate_log(
-        read_log(log), course, resamples, seed, Workers(workers, scheduler), progress
+        read_log(log),
+        student_models(models),
+        course,
+        resamples,
+        seed,
+        Workers(workers, scheduler),
+        progress,
     )
     if folder is not None:
         calibration.save(folder)

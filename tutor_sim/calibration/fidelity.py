@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tutor_sim._utils.arrays import Array, Floats
-from tutor_sim.calibration.practice import Practice
+from tutor_sim.data.sequences import Sequences
 
 CLOSE, UNLIKE, UNSURE = "close", "unlike", "too few students to tell"
 _CURVE_LENGTH = 20
@@ -37,7 +37,7 @@ MEASURES = {
 
 
 def compare(
-    real: Sequence[Practice], simulated: Mapping[str, Sequence[Practice]], skills: int
+    real: Sequence[Sequences], simulated: Mapping[str, Sequence[Sequences]], skills: int
 ) -> pl.DataFrame:
     """A row per population and measure, the closest population first. Each fold is one entry."""
     totals = _totals(real, skills)
@@ -62,10 +62,10 @@ def compare(
     return frame.sort(misfit.mean().over("population"), maintain_order=True)
 
 
-def curves(real: Sequence[Practice], simulated: Mapping[str, Sequence[Practice]]) -> pl.DataFrame:
+def curves(real: Sequence[Sequences], simulated: Mapping[str, Sequence[Sequences]]) -> pl.DataFrame:
     """A row per population and attempt: the accuracy of those who were still practising."""
 
-    def curve(folds: Sequence[Practice], name: str) -> pl.DataFrame:
+    def curve(folds: Sequence[Sequences], name: str) -> pl.DataFrame:
         answers = pl.concat(
             pl.DataFrame({"attempt": fold.attempt + 1, name: fold.correct}) for fold in folds
         )
@@ -81,22 +81,22 @@ def curves(real: Sequence[Practice], simulated: Mapping[str, Sequence[Practice]]
     )
 
 
-def _totals(folds: Sequence[Practice], skills: int) -> Floats:
+def _totals(folds: Sequence[Sequences], skills: int) -> Floats:
     """Ratios × (top, bottom) × students. The last two ratios make the spread."""
     return np.concatenate([_fold_totals(fold, skills) for fold in folds], axis=-1)
 
 
-def _fold_totals(practice: Practice, skills: int) -> Floats:
-    attempt, student = practice.attempt, practice.spread(practice.student)
+def _fold_totals(sequences: Sequences, skills: int) -> Floats:
+    attempt, student = sequences.attempt, sequences.spread(sequences.student)
 
     def total(counted: Array) -> Floats:
         return np.bincount(student, counted).astype(np.float64)
 
     bands = [attempt >= 0, attempt == 0, (attempt >= 1) & (attempt < 4)]
     bands.append((attempt >= 4) & (attempt < 10))
-    ratios = [(total(practice.correct & band), total(band)) for band in bands]
+    ratios = [(total(sequences.correct & band), total(band)) for band in bands]
     (_, answers), (firsts_right, met) = ratios[:2]
-    reached = np.bincount(practice.student, practice.had_three[practice.starts[1:] - 1])
+    reached = np.bincount(sequences.student, sequences.had_three[sequences.starts[1:] - 1])
     counts = met >= min(_SKILLS_FOR_SPREAD, skills)
     first = counts * firsts_right / met.clip(min=1)
     return np.array([*ratios, (answers, met), (reached, met), (first, counts), (first**2, counts)])

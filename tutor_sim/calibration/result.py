@@ -14,19 +14,33 @@ from tutor_sim.calibration.folder import write_study
 from tutor_sim.calibration.scenario_text import REFITS_FILE, scenario_text
 from tutor_sim.calibration.timing import ASSUMED_SECONDS
 from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.scenario.refits import Refits
 from tutor_sim.tracers.model_file import FORMAT, Model
 
 
 @dataclass(frozen=True, repr=False)
 class Calibration:
+    """Populations that were fitted to a log, and how well they resemble it, from `calibrate`.
+
+    Examples
+    --------
+    >>> calibration = ts.calibrate(log, models="growth", resamples=10)
+    >>> calibration.fidelity.columns[:3]
+    ['population', 'measure', 'real']
+    """
+
     course: Curriculum
+    """The skills and items that are simulated."""
     models: dict[str, Model]
     """The tutors' tracers, by kind."""
     populations: dict[str, dict[str, Any]]
-    """Each one's settings, by kind. The closest to the log comes first."""
+    """Each one's settings, by name. The closest to the log comes first."""
     refits: dict[str, list[dict[str, Any]]]
     """Their settings again, for each resample of the log's students."""
+    summaries: dict[str, str]
+    """How each one learns, in a sentence."""
     schedule: dict[str, float] | None
+    """The median student's sessions, if the log has times."""
     fidelity: pl.DataFrame
     """A row per population and measure: held-out students' figure, and simulated students'."""
     curves: pl.DataFrame
@@ -41,6 +55,7 @@ class Calibration:
 
     @property
     def minutes_assumed(self) -> bool:
+        """Whether the log lacks the times that answers took."""
         return "seconds" not in self.populations[self.best]
 
     @property
@@ -56,6 +71,7 @@ class Calibration:
 
     @property
     def assumptions(self) -> list[str]:
+        """What had to be assumed, since the log does not show it."""
         assumed = (
             "minutes is assumed: the log does not time its answers, so a typical one takes "
             f"{ASSUMED_SECONDS:g} seconds."
@@ -65,17 +81,15 @@ class Calibration:
     def save(self, folder: str | Path) -> Path:
         """Write the scenario and the files that it names. Gives the scenario's path."""
         refits = {
-            kind: {"estimate": settings, "refits": self.refits[kind]}
-            for kind, settings in self.populations.items()
+            name: Refits.between(settings, self.refits[name]).model_dump()
+            for name, settings in self.populations.items()
         }
         companions = {f"{kind}.json": FORMAT.text(model) for kind, model in self.models.items()}
-        name = as_path(folder).resolve().name
-        scenario = scenario_text(
-            name, self.course, self.populations, self.schedule, self.notes, self.caveats
-        )
+        scenario = scenario_text(as_path(folder).resolve().name, self)
         return write_study(folder, scenario, companions | {REFITS_FILE: json.dumps(refits)})
 
     def to_dict(self) -> dict[str, Any]:
+        """What `tutor-sim calibrate --json` prints."""
         return {
             "skills": list(self.course.skills),
             "populations": list(self.populations),

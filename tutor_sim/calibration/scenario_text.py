@@ -1,14 +1,15 @@
 """A calibration, written as a commented scenario file."""
 
-import json
-import re
 import textwrap
-from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import tomlkit
+from tomlkit.items import Item
 
 from tutor_sim.calibration.course import POOL_SIZE
-from tutor_sim.calibration.families import FAMILIES
-from tutor_sim.data.curriculum import Curriculum
+
+if TYPE_CHECKING:
+    from tutor_sim.calibration.result import Calibration
 
 REFITS_FILE = "refits.json"
 _WIDTH = 100
@@ -78,36 +79,28 @@ caveats = [                      # shown with the verdict
 """
 
 
-def scenario_text(
-    name: str,
-    course: Curriculum,
-    populations: Mapping[str, Mapping[str, Any]],
-    schedule: Mapping[str, float] | None,
-    notes: Sequence[str],
-    caveats: Sequence[str],
-) -> str:
-    skills = ", ".join(map(_value, course.skills))
+def scenario_text(name: str, calibration: "Calibration") -> str:
+    skills, schedule = ", ".join(map(_text, calibration.course.skills)), calibration.schedule
+    caveats = "".join(f"    {_text(each)},\n" for each in calibration.caveats)
     parts = [
-        _comment(" ".join(["Written by `tutor-sim calibrate`.", *notes])),
-        f"\nname = {_value(name)}",
+        _comment(" ".join(["Written by `tutor-sim calibrate`.", *calibration.notes])),
+        f"\nname = {_text(name)}",
         _START,
         _SCHEDULE.format_map(schedule) if schedule else "",
         _TUTORS,
         _SPACED if schedule else "",
         _PLANNER.format(tracer="memory-bkt" if schedule else "ability-bkt"),
         _SWEEP,
-        _CALIBRATION.format(
-            file=REFITS_FILE, caveats="".join(f"    {_value(each)},\n" for each in caveats)
-        ),
+        _CALIBRATION.format(file=REFITS_FILE, caveats=caveats),
         "\n",
         _comment(
             "The populations are rival accounts of the log's students, the closest first. "
             f"`tutor-sim list KIND` explains their settings. Lists go by skill: {skills}."
         ),
     ]
-    for kind, settings in populations.items():
-        parts += ["\n", _comment(FAMILIES[kind].story), f"[populations.{kind}]\n"]
-        parts += [_entry(key, value) for key, value in {"kind": kind, **settings}.items()]
+    for population, settings in calibration.populations.items():
+        table = tomlkit.dumps({"populations": {population: _laid_out(settings)}})
+        parts += ["\n", _comment(calibration.summaries[population]), table]
     return "".join([*parts, "\n"])
 
 
@@ -115,30 +108,25 @@ def _comment(text: str) -> str:
     return textwrap.fill(text, _WIDTH, initial_indent="# ", subsequent_indent="# ") + "\n"
 
 
-def _entry(key: str, value: Any) -> str:
-    if key == "groups":
-        return "".join(f"groups.{_key(name)} = {_value(each)}\n" for name, each in value.items())
-    return f"{key} = {_value(value)}\n"
+def _text(text: str) -> str:
+    return tomlkit.string(text).as_string()
 
 
-def _array(values: list[Any]) -> str:
-    entries = [f" {_value(each)}," for each in values]
-    if sum(map(len, entries)) <= _WIDTH - 20:
-        return f"[{''.join(entries)[1:-1]}]"
-    count = max(1, (_WIDTH - 3) // max(map(len, entries)))
-    rows = ("   " + "".join(entries[at : at + count]) for at in range(0, len(entries), count))
-    return "\n".join(["[", *rows, "]"])
+def _laid_out(value: Any) -> Any:
+    """A table of tables gets headings. Anything else is written in place, in lines that fit."""
+    if isinstance(value, dict) and (len(str(value)) > _WIDTH or "kind" in value):
+        return {key: _laid_out(each) for key, each in value.items()}
+    if not isinstance(value, list) or len(str(value)) <= _WIDTH:
+        return _in_place(value)
+    entries, array = [_in_place(each) for each in value], tomlkit.array()
+    per_line = max(1, (_WIDTH - 4) // max(len(each.as_string()) + 2 for each in entries))
+    for start in range(0, len(entries), per_line):
+        array.add_line(*entries[start : start + per_line])
+    array.add_line(indent="")
+    return array
 
 
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
-
-
-def _value(value: Any) -> str:
-    """JSON's numbers and strings are TOML's too, apart from one control code."""
-    if isinstance(value, Mapping):
-        pairs = (f"{_key(name)} = {_value(each)}" for name, each in value.items())
-        return f"{{ {', '.join(pairs)} }}"
-    if isinstance(value, list):
-        return _array(value)
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _in_place(value: Any) -> Item:
+    array = tomlkit.array()  # Within an array, tomlkit writes tables inline.
+    array.append(value)
+    return array.item(0)

@@ -5,10 +5,10 @@ import polars as pl
 
 from tutor_sim._utils import draws
 from tutor_sim._utils.arrays import Array, Floats, Ints
-from tutor_sim.calibration.practice import Practice
 from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
-from tutor_sim.data.units import DAY
+from tutor_sim.data.sequences import Sequences
 from tutor_sim.students.population import Population
 
 _STAGES = np.array([*range(1, 13), 15, 20, 30, 50, 100, 200])
@@ -25,11 +25,11 @@ class Stopping:
     It is scaled by the student's standing on earlier skills, since weak students give up sooner.
     """
 
-    def __init__(self, practice: Practice, skills: int) -> None:
-        stops = practice.attempt == practice.spread(practice.lengths) - 1
-        skill = practice.spread(practice.skill)
-        cell = _cell(skill, practice.attempt, practice.streak, practice.had_three)
-        shape = skills, len(_STAGES) + 1, _LONGEST_STREAK + 1, 2
+    def __init__(self, sequences: Sequences) -> None:
+        stops = sequences.attempt == sequences.spread(sequences.lengths) - 1
+        skill = sequences.spread(sequences.skill)
+        cell = _cell(skill, sequences.attempt, sequences.streak, sequences.had_three)
+        shape = len(sequences.log.curriculum.skills), len(_STAGES) + 1, _LONGEST_STREAK + 1, 2
         answers, stopped = np.zeros((2, *shape))
         np.add.at(answers, cell, 1)
         np.add.at(stopped, cell, stops)
@@ -38,24 +38,24 @@ class Stopping:
         for pooled in ((0, 1), (0,), ()):
             ends, counts = (each.sum(axis=pooled, keepdims=True) for each in (stopped, answers))
             self._chance = (ends + _BORROWED * self._chance) / (counts + _BORROWED)
-        form = practice.spread(_standings(practice)), practice.correct.astype(np.int64)
+        form = sequences.spread(_standings(sequences)), sequences.correct.astype(np.int64)
         expected, stopped = np.full((2, len(_STANDINGS) + 1, 2), _BORROWED)
         np.add.at(expected, form, self._chance[cell])
         np.add.at(stopped, form, stops)
         self._scale = stopped / expected
-        self._longest = practice.lengths.max()
+        self._longest = sequences.lengths.max()
         order = np.argsort(cell[1], kind="stable")
-        self._gaps = None if practice.gap is None else practice.gap[order]
+        self._gaps = None if sequences.gap is None else sequences.gap[order]
         self._stage_starts = np.searchsorted(cell[1][order], np.arange(len(_STAGES) + 2))
 
     def simulate(
         self, population: Population, course: Curriculum, student: Ints, skill: Ints, seed: int
-    ) -> Practice:
+    ) -> ResponseLog:
         """Practise each of these students' skills. They are numbered from 0, and in order."""
         roster, random = Roster.numbered(range(student[-1] + 1), seed), np.random.default_rng(seed)
         started = population.start(course, roster, checked=False)
         attempts, streak = np.zeros((2, len(skill)), np.int64)
-        had_three, clock = np.zeros(len(skill), np.bool_), np.zeros(len(skill))
+        had_three, clock = np.zeros(len(skill), np.bool_), np.zeros(len(roster))
         met, standing, firsts_right = np.zeros((3, len(roster)), np.int64)
         goes_on = np.append(student[1:] == student[:-1], False)
         at, waves = np.searchsorted(student, np.arange(len(roster))), []
@@ -65,13 +65,13 @@ class Stopping:
                 roster.keys, "pool", who, own, attempt, course.pool_sizes[own]
             )
             item = course.pool_item(own, place)
-            clock[at] += self._gap(attempt, random) * DAY
-            correct, _ = started.respond(who, item, clock[at])
+            clock[who] += self._gap(attempt, random)
+            correct, _ = started.respond(who, item, clock[who])
             new = who[attempt == 0]
             standing[new] = _standing(firsts_right[new], met[new])
             firsts_right[new] += correct[attempt == 0]
             met[new] += 1
-            waves.append((at, correct, item))
+            waves.append((who, item, correct, clock[who]))
             attempts[at] += 1
             streak[at] = (streak[at] + 1) * correct
             had_three[at] |= streak[at] >= 3
@@ -79,22 +79,23 @@ class Stopping:
             chance *= self._scale[standing[who], correct.astype(np.int64)]
             stops = (random.random(len(at)) < chance) | (attempts[at] >= self._longest)
             at = (at + stops)[~stops | goes_on[at]]
-        sequence, correct, item = map(np.concatenate, zip(*waves, strict=True))
-        order = np.argsort(sequence, kind="stable")
-        return Practice(student, skill, attempts, correct[order], item[order])
+        who, item, correct, time = map(np.concatenate, zip(*waves, strict=True))
+        order = np.argsort(who, kind="stable")
+        students, items = who[order].astype(np.int32), item[order].astype(np.int32)
+        return ResponseLog(course, roster, students, items, correct[order], time[order])
 
     def _gap(self, attempt: Ints, random: np.random.Generator) -> Floats | float:
-        """Days before each attempt, drawn from those before the log's attempts at that stage."""
+        """Seconds before each attempt, drawn from those before the log's attempts at that stage."""
         if self._gaps is None:
             return 0.0
         stage = _stage(attempt)
         return self._gaps[random.integers(self._stage_starts[stage], self._stage_starts[stage + 1])]
 
 
-def _standings(practice: Practice) -> Ints:
+def _standings(sequences: Sequences) -> Ints:
     """At the start of each sequence. A student's skills are taken in the course's order."""
     firsts = pl.DataFrame(
-        {"student": practice.student, "right": practice.correct[practice.starts[:-1]]}
+        {"student": sequences.student, "right": sequences.correct[sequences.starts[:-1]]}
     )
     right = pl.col("right").cast(pl.Int64)
     earlier = firsts.select(

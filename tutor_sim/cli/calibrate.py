@@ -17,6 +17,10 @@ def calibrate(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the scenario goes.")
     ],
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KIND", help="A student model to fit, in place of the usual ones."),
+    ] = None,
     skills: Annotated[
         list[str] | None,
         typer.Option(
@@ -46,6 +50,7 @@ def calibrate(
         calibration = api.calibrate(
             log,
             output,
+            models=model or (),
             skills=course,
             resamples=resamples,
             seed=seed,

@@ -6,14 +6,19 @@ from typing import Self
 
 import numpy as np
 
-from tutor_sim._utils.arrays import Array, Ints, kernel
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.data.log import ResponseLog
 
 
 @dataclass(frozen=True)
 class Sequences:
-    """Ordered by skill, then by student. A response is in a sequence for each of its skills."""
+    """Ordered by skill, then by student. A response is in a sequence for each of its skills.
 
+    `student`, `skill` and `lengths` have an entry for each sequence. `correct`, `attempt`, `streak`
+    and `gap` have one for each of `rows`.
+    """
+
+    log: ResponseLog
     rows: Array
     """Rows of the log, one sequence after another, each in time order."""
     starts: Ints
@@ -33,7 +38,8 @@ class Sequences:
         rows, opens = np.empty(bounds[-1], np.int32), np.ones(bounds[-1] + 1, np.bool_)
         _deal(log.student, log.item, skill_table, bounds.copy(), np.full(skills, -1), rows, opens)
         starts = np.flatnonzero(opens)
-        return cls(rows, starts, np.searchsorted(starts, bounds), log.student[rows[starts[:-1]]])
+        student = log.student[rows[starts[:-1]]]
+        return cls(log, rows, starts, np.searchsorted(starts, bounds), student)
 
     def __len__(self) -> int:
         return len(self.student)
@@ -52,20 +58,50 @@ class Sequences:
         """A value for each sequence becomes one for each entry of `rows`."""
         return np.repeat(values, self.lengths)
 
-    def earlier_attempts(self) -> Ints:
-        """For each entry of `rows`, how many come before it in its sequence."""
+    @cached_property
+    def correct(self) -> Bools:
+        return self.log.correct[self.rows]
+
+    @cached_property
+    def attempt(self) -> Ints:
+        """How many answers come before each in its sequence."""
         attempts: Ints = np.arange(len(self.rows))
         attempts -= self.spread(self.starts[:-1])
         return attempts
 
-    def rights(self, log: ResponseLog) -> Ints:
+    @cached_property
+    def streak(self) -> Ints:
+        """The right answers in a row that each answer completes."""
+        return np.minimum(_since(~self.correct), self.attempt + 1)
+
+    @cached_property
+    def had_three(self) -> Bools:
+        """Whether the sequence has had three in a row by each answer."""
+        return _since(self.streak >= 3) <= self.attempt
+
+    @cached_property
+    def gap(self) -> Floats | None:
+        """Seconds since the sequence's previous answer, and 0 at its first."""
+        if self.log.shown is None:
+            return None
+        gap: Floats = np.diff(self.log.shown[self.rows], prepend=0).clip(min=0)
+        gap[self.starts[:-1]] = 0
+        return gap
+
+    def rights(self) -> Ints:
         """How many of each sequence's answers are right."""
-        rights: Ints = np.add.reduceat(log.correct[self.rows], self.starts[:-1], dtype=np.int64)
+        rights: Ints = np.add.reduceat(self.correct, self.starts[:-1], dtype=np.int64)
         return rights
 
     def skill_totals(self, values: Array) -> Array:
         """The sum, for each skill, of a value for each sequence."""
         return np.bincount(self.skill, values, len(self.skill_starts) - 1)
+
+
+def _since(marked: Bools) -> Ints:
+    """How far back the latest marked entry is."""
+    places = np.arange(len(marked))
+    return np.asarray(places - np.maximum.accumulate(np.where(marked, places, -1)))
 
 
 @kernel

@@ -150,7 +150,7 @@ def _by_sequence(
 ) -> tuple[dict[str, Floats], dict[str, float | None]]:
     """Tallies by skill and by attempt, and the mean of each sequence's own scores."""
     tagged = Scored(scored.outcome[sequences.rows], scored.p[sequences.rows])
-    attempt = np.minimum(sequences.earlier_attempts(), LAST_ATTEMPT - 1)
+    attempt = np.minimum(sequences.attempt, LAST_ATTEMPT - 1)
     tallies = {
         "skill": tagged.tally(sequences.spread(sequences.skill), len(sequences.skill_starts) - 1),
         "attempt": tagged.tally(attempt, LAST_ATTEMPT),

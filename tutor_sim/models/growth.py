@@ -31,6 +31,7 @@ class Growth(StudentModel):
 
     kind: ClassVar[str] = "growth"
     has_difficulty: ClassVar[bool] = True
+    shares_difficulty: ClassVar[bool] = True
     priors: ClassVar[dict[str, Prior]] = {
         "ability": Prior(0.0, by_skill=True),
         "growth": Prior(0.08, low=0, by_skill=True),

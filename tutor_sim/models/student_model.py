@@ -63,6 +63,8 @@ class StudentModel(Tracer, Stepping):
     grid: ClassVar[AbilityGrid] = AbilityGrid.normal(12, reach=3.2)
     has_difficulty: ClassVar[bool] = False
     """If so, each item's difficulty is fitted, about 0, and the step has `traits.difficulty`."""
+    shares_difficulty: ClassVar[bool] = False
+    """If so, its population has the course's difficulties, so `calibrate` fits it on those."""
     power_law: ClassVar[bool] = False
     """The curve of forgetting, for a model that defines `fade`. Otherwise it is exponential."""
     known_at: ClassVar[float] = 0.8
@@ -208,8 +210,20 @@ class StudentModel(Tracer, Stepping):
 
     # The population.
 
+    @classmethod
+    def summary(cls) -> str:
+        """The first line of its docstring, if it has one of its own."""
+        return (cls.__doc__ or "").strip().partition("\n")[0]
+
     def as_population(self, curriculum: Curriculum) -> dict[str, Any]:
-        return {"kind": "modelled", "model": self.model_dump(mode="json", exclude_none=True)}
+        model = self.model_dump(mode="json", exclude_none=True)
+        if self.fitted:
+            model["fitted"]["difficulty"] = self.difficulties_in(curriculum)
+        return {"kind": "modelled", "model": model}
+
+    def difficulties_in(self, curriculum: Curriculum) -> dict[str, float]:
+        fitted = self.fitted.difficulty if self.fitted else {}
+        return {item: fitted[item] for item in curriculum.items if item in fitted}
 
     def group_traits(self, mean: float, sd: float) -> dict[str, Any]:
         """The population's settings for a subgroup whose abilities are normal, if it has any."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from pydantic import Field, ValidationInfo
@@ -25,18 +25,37 @@ class Refits(Settings):
     estimate: dict[str, Any]
     """The population's settings, as they were fitted to the whole log."""
     refits: list[dict[str, Any]] = Field(min_length=FEWEST_RESAMPLES, max_length=MOST_RESAMPLES)
+    """Each has only the settings in which it differs."""
+
+    @classmethod
+    def between(cls, estimate: dict[str, Any], refits: list[dict[str, Any]]) -> Self:
+        return cls(estimate=estimate, refits=[_changes(estimate, refit) for refit in refits])
 
     def of(self, population: Population, name: str) -> list[Population]:
         """A setting that the user has changed is theirs, and stays as they gave it."""
-        settings = population.model_dump(mode="json")
-        fitted = {key for key, value in self.estimate.items() if settings.get(key) == value}
+        settings = population.model_dump(mode="json", exclude_none=True)
+        fitted = {key: value for key, value in self.estimate.items() if settings.get(key) == value}
         return [
             type(population).read(
-                dict(population) | {key: refit[key] for key in fitted & refit.keys()},
+                dict(population)
+                | {key: _changed(fitted[key], refit[key]) for key in fitted.keys() & refit.keys()},
                 f"a refit of {name}",
+                Reading(folder=None),
             )
             for refit in self.refits
         ]
+
+
+def _changes(old: Any, new: Any) -> Any:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return {key: _changes(old.get(key), new[key]) for key in new if old.get(key) != new[key]}
+
+
+def _changed(old: Any, changes: Any) -> Any:
+    if not (isinstance(old, dict) and isinstance(changes, dict)):
+        return changes
+    return old | {key: _changed(old.get(key), changes[key]) for key in changes}
 
 
 class Calibrated(Settings):

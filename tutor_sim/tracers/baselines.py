@@ -69,7 +69,7 @@ class Bernoulli(_Baseline):
 
     def fit(self, log: ResponseLog) -> Self:
         sequences = Sequences.of(log)
-        rights = sequences.skill_totals(sequences.rights(log)).tolist()
+        rights = sequences.skill_totals(sequences.rights()).tolist()
         counts = sequences.skill_totals(sequences.lengths).tolist()
         totals = zip(log.curriculum.skills, rights, counts, strict=True)
         shares = {skill: _share(right, count) for skill, right, count in totals if count}
@@ -165,7 +165,7 @@ class LearningCurve(_Baseline):
         np.maximum.at(longest, sequences.skill, sequences.lengths)
         # The regression needs only the totals for each skill and attempt number.
         offsets, skill = longest.cumsum() - longest, np.repeat(np.arange(len(longest)), longest)
-        cell = sequences.earlier_attempts() + sequences.spread(offsets[sequences.skill])
+        cell = sequences.attempt + sequences.spread(offsets[sequences.skill])
         attempt = np.arange(len(skill)) - offsets[skill]
         totals = attempt, np.bincount(cell, log.correct[sequences.rows]), np.bincount(cell)
         lines = _regress(skill, *totals)

@@ -61,7 +61,11 @@ class Model(Settings):
 
     @classmethod
     def fit(cls, tracer: Tracer, log: ResponseLog) -> Self:
-        fitted = tracer.fit(log)
+        return cls.of(tracer.fit(log), log)
+
+    @classmethod
+    def of(cls, fitted: Tracer, log: ResponseLog) -> Self:
+        """From a tracer that has been fitted to the log."""
         flags = _thin_skills(log)
         if isinstance(fitted, Bounded):
             for skill, names in fitted.at_bounds(log.curriculum).items():
@@ -160,7 +164,7 @@ def _thin_skills(log: ResponseLog) -> dict[str, list[str]]:
     sequences = Sequences.of(log)
     students = np.diff(sequences.skill_starts)
     responses = sequences.skill_totals(sequences.lengths)
-    rights = sequences.skill_totals(sequences.rights(log))
+    rights = sequences.skill_totals(sequences.rights())
     reasons = {
         "all right": (rights == responses) & (responses > 0),
         "all wrong": (rights == 0) & (responses > 0),

@@ -23,6 +23,14 @@ Examples
 >>> [ts.fit(log, spec).tracer.forgets for spec in same]
 [True, True, True]
 """
+ModelSpecs = ModelSpec | Sequence[ModelSpec] | Mapping[str, ModelSpec]
+"""One model, a list of them, or a dict by name.
+
+Examples
+--------
+>>> ts.evaluate(log, {"plain": "bkt", "rating": "elo"}).scores.height
+2
+"""
 
 
 def resolve(spec: ModelSpec, changes: Mapping[str, Any] | None = None) -> Tracer | Model:
@@ -40,9 +48,7 @@ def resolve(spec: ModelSpec, changes: Mapping[str, Any] | None = None) -> Tracer
     return Tracer.read_any(with_changes(settings, changes or {}), "the model", Reading(Path()))
 
 
-def resolve_all(
-    specs: ModelSpec | Sequence[ModelSpec] | Mapping[str, ModelSpec], changes: Mapping[str, Any]
-) -> dict[str, Tracer | Model]:
+def resolve_all(specs: ModelSpecs, changes: Mapping[str, Any]) -> dict[str, Tracer | Model]:
     """Models by name. Each change goes to those that have such a setting and are not yet fitted."""
     named: dict[str, ModelSpec] = {}
     if isinstance(specs, Mapping) and "kind" not in specs:

@@ -47,7 +47,7 @@ class AbilityBkt(AllOrNone):
 
     def as_population(self, curriculum: Curriculum) -> dict[str, Any]:
         assert self.fitted
-        values, difficulty = self.parameters_of(curriculum.skills), self.fitted.difficulty
+        values = self.parameters_of(curriculum.skills)
         loadings = {
             name: float(np.clip(value, -_MOST_LOADING, _MOST_LOADING))
             for name, value in self.fitted.loadings
@@ -57,8 +57,7 @@ class AbilityBkt(AllOrNone):
         if "skew" in values:
             settings |= self.group_traits(0, 1)
         if not self.takes_difficulty_from(curriculum):
-            named = filter(difficulty.__contains__, curriculum.items)
-            settings["difficulty"] = {item: difficulty[item] for item in named}
+            settings["difficulty"] = self.difficulties_in(curriculum)
         return settings
 
     def group_traits(self, mean: float, sd: float) -> dict[str, Any]:

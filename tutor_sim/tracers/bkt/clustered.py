@@ -142,7 +142,7 @@ def _k_means(log: ResponseLog, count: int) -> tuple[dict[str, Any], Array]:
 
     sequences, students = Sequences.of(log), len(log.roster)
     student, skill = sequences.student, sequences.skill
-    share = sequences.rights(log) / sequences.lengths
+    share = sequences.rights() / sequences.lengths
     tried = np.diff(sequences.skill_starts)
     # A large log's centres come from every so-manyth student. An untried skill is at its mean.
     stride = -(-students * len(tried) // MOST_CELLS)
