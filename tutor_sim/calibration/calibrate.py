@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from tutor_sim._utils.workers import Workers
-from tutor_sim.base.errors import InputError
+from tutor_sim.base.errors import InputError, argument
 from tutor_sim.calibration import fidelity, timing
 from tutor_sim.calibration.course import choose_skills, course_log
 from tutor_sim.calibration.populations import Course, fit_population, try_out
@@ -58,9 +58,9 @@ def calibrate_log(
 ) -> Calibration:
     if not FEWEST_RESAMPLES <= resamples <= MOST_RESAMPLES:
         allowed = f"from {FEWEST_RESAMPLES} to {MOST_RESAMPLES}"
-        raise InputError(f"--resamples must be {allowed}, not {resamples:,}")
+        raise InputError(f"{argument('resamples')} must be {allowed}, not {resamples:,}")
     if not 0 <= seed < 2**62:
-        raise InputError(f"--seed must be from 0 to 2^62, not {seed}")
+        raise InputError(f"{argument('seed')} must be from 0 to 2^62, not {seed}")
     whole, names = timing.with_seconds(whole), choose_skills(whole, skills)
     log = course_log(whole, names)
     if (count := people(log).max() + 1) < FEWEST_STUDENTS:
@@ -111,7 +111,7 @@ def _notes(whole: ResponseLog, log: ResponseLog, by_count: bool) -> list[str]:
     kept, skills = len(log.curriculum.skills), len(whole.curriculum.skills)
     course = f"all {skills:,} of the log's skills" if skills > 1 else "the log's one skill"
     if kept < skills:
-        chosen = "with the most students (--skills changes that)" if by_count else "named"
+        chosen = f"with the most students ({argument('skills')} changes that)" if by_count else "named"
         course = f"the {kept:,} of {skills:,} skills {chosen}"
     notes = [f"The course is {course}: {len(log):,} responses by {len(log.roster):,} students."]
     if whole.curriculum.skill_table.shape[1] > 1:

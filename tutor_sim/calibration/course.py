@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tutor_sim._utils.arrays import Floats
-from tutor_sim.base.errors import InputError, unknown
+from tutor_sim.base.errors import InputError, argument, unknown
 from tutor_sim.data.curriculum import NO_SKILL, Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
@@ -18,12 +18,11 @@ POOL_SIZE = 50
 def choose_skills(log: ResponseLog, skills: int | Sequence[str]) -> list[str]:
     """Those named, or so many with the most students, in the order that students meet them."""
     names = log.curriculum.skills
-    if not isinstance(skills, int):
-        for stranger in (name for name in skills if name not in names):
-            raise InputError(f"--skills: {unknown('skill', stranger, names)}")
+    if not isinstance(skills, int) and (strangers := [each for each in skills if each not in names]):
+        raise InputError(f"{argument('skills')}: {unknown('skill', strangers[0], names)}")
     count = skills if isinstance(skills, int) else len(skills)
     if count < 1 or min(count, len(names)) > MOST_SKILLS:
-        raise InputError(f"--skills must give from 1 to {MOST_SKILLS} skills, not {count:,}")
+        raise InputError(f"{argument('skills')} must give from 1 to {MOST_SKILLS} skills, not {count:,}")
     if not isinstance(skills, int):
         return list(dict.fromkeys(skills))
     sequences = Sequences.of(log)

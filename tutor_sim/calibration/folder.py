@@ -31,12 +31,12 @@ def check_folder(folder: str | Path) -> Path:
     path = as_path(folder) / SCENARIO_FILE
     with naming_file(path):
         if path.parent.is_file():
-            raise InputError(f"{path.parent} is a file. -o takes a folder")
+            raise InputError(f"{path.parent} is a file, and a study needs a folder")
         scenario = _text(path) if path.exists() else ""
         for file in (path, *map(path.with_name, _COMPANIONS)):
             if file.exists() and not _is_as_written(file, scenario):
                 raise InputError(
-                    f"calibrate would replace your {file}. Choose another folder with -o"
+                    f"calibrate would replace your {file}. Choose another folder"
                 )
     return path
 

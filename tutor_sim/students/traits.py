@@ -117,8 +117,8 @@ class WithTraits(Part):
     @model_validator(mode="after")
     def _check_traits(self) -> Self:
         for first, second, _ in self.correlations:
-            for name in {first, second} - self.traits().keys():
-                raise ValueError(f"correlations: {unknown('trait', name, self.traits())}")
+            if strangers := sorted({first, second} - self.traits().keys()):
+                raise ValueError(f"correlations: {unknown('trait', strangers[0], self.traits())}")
             if first == second:
                 raise ValueError(f"correlations: {first} is paired with itself")
         self._mixing()

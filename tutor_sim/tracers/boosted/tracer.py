@@ -92,7 +92,7 @@ class Boosted(Predictor):
         self.elo = Elo(fitted=self.fitted.elo).start(curriculum, nobody, checked=False)
         self.bkt.state = self.elo.state = self.state
         self.items, self.trees = self.fitted.items.tables(curriculum), self.fitted.trees.arrays()
-        self.namesake = curriculum.first_with_same_name
+        self.first_with_same_name = curriculum.first_with_same_name
         self.ease = special.expit(-self.elo.difficulty)
         self.skill_traits = self.bkt.by_level().mean(axis=2).T.astype(np.float32, order="C")
 
@@ -108,7 +108,7 @@ class Boosted(Predictor):
         answers, usual, slope, after_wrong, after_right, *setting = tables.traits[
             tables.code[item]
         ].T
-        on_item = past.item_features(history, tables, who, self.namesake[item])
+        on_item = past.item_features(history, tables, who, self.first_with_same_name[item])
         columns = [
             *(bkt, elo, elo - bkt, belief, self.bkt.ability(who)),
             self.curriculum.skill_counts[item],
@@ -140,7 +140,7 @@ class Boosted(Predictor):
             skill_table,
             who,
             item,
-            self.namesake,
+            self.first_with_same_name,
             correct,
             self.ease[item],
             expected,
