@@ -1,6 +1,6 @@
 """Fitting tracers to logs, and scoring them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,18 @@ from tutor_sim.evaluation.runs import evaluate_run
 from tutor_sim.logs.reader import LogSource, lone_database, read_log
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.model_file import Model
-from tutor_sim.tracers.specs import ModelSpec, resolve, resolve_all
+from tutor_sim.tracers.specs import ModelSpec, ModelSpecs, resolve, resolve_all
 
-__all__ = ["Evaluation", "Model", "ModelSpec", "Progress", "evaluate", "fit", "load_model"]
+__all__ = [
+    "Evaluation",
+    "Model",
+    "ModelSpec",
+    "ModelSpecs",
+    "Progress",
+    "evaluate",
+    "fit",
+    "load_model",
+]
 
 LEADERBOARD = ("bernoulli", "bkt", "pfa", "irt", "elo", "best-lr", "ability-bkt")
 WITH_TIMES = ("memory-bkt", "lkt")
@@ -64,7 +73,7 @@ def load_model(path: str | Path) -> Model:
 
 def evaluate(
     log: LogSource,
-    models: ModelSpec | Sequence[ModelSpec] | Mapping[str, ModelSpec] = (),
+    models: ModelSpecs = (),
     *,
     test: LogSource | None = None,
     folds: int | None = None,

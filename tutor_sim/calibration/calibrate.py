@@ -111,7 +111,9 @@ def _notes(whole: ResponseLog, log: ResponseLog, by_count: bool) -> list[str]:
     kept, skills = len(log.curriculum.skills), len(whole.curriculum.skills)
     course = f"all {skills:,} of the log's skills" if skills > 1 else "the log's one skill"
     if kept < skills:
-        chosen = f"with the most students ({argument('skills')} changes that)" if by_count else "named"
+        chosen = (
+            f"with the most students ({argument('skills')} changes that)" if by_count else "named"
+        )
         course = f"the {kept:,} of {skills:,} skills {chosen}"
     notes = [f"The course is {course}: {len(log):,} responses by {len(log.roster):,} students."]
     if whole.curriculum.skill_table.shape[1] > 1:

@@ -18,11 +18,15 @@ POOL_SIZE = 50
 def choose_skills(log: ResponseLog, skills: int | Sequence[str]) -> list[str]:
     """Those named, or so many with the most students, in the order that students meet them."""
     names = log.curriculum.skills
-    if not isinstance(skills, int) and (strangers := [each for each in skills if each not in names]):
+    if not isinstance(skills, int) and (
+        strangers := [each for each in skills if each not in names]
+    ):
         raise InputError(f"{argument('skills')}: {unknown('skill', strangers[0], names)}")
     count = skills if isinstance(skills, int) else len(skills)
     if count < 1 or min(count, len(names)) > MOST_SKILLS:
-        raise InputError(f"{argument('skills')} must give from 1 to {MOST_SKILLS} skills, not {count:,}")
+        raise InputError(
+            f"{argument('skills')} must give from 1 to {MOST_SKILLS} skills, not {count:,}"
+        )
     if not isinstance(skills, int):
         return list(dict.fromkeys(skills))
     sequences = Sequences.of(log)

@@ -35,9 +35,7 @@ def check_folder(folder: str | Path) -> Path:
         scenario = _text(path) if path.exists() else ""
         for file in (path, *map(path.with_name, _COMPANIONS)):
             if file.exists() and not _is_as_written(file, scenario):
-                raise InputError(
-                    f"calibrate would replace your {file}. Choose another folder"
-                )
+                raise InputError(f"calibrate would replace your {file}. Choose another folder")
     return path
 
 

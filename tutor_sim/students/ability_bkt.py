@@ -49,6 +49,13 @@ class AbilityBktStudents(AllOrNone, WithAbility):
 
     Those four are for an ability of 0. An item with several skills needs them all, and has the
     mean of their guesses and slips, in logits.
+
+    Examples
+    --------
+    >>> students = ts.AbilityBktStudents(prior=0.3, loadings={"learn": 1.0})
+    >>> scenario = ts.load_scenario("quickstart", {"populations": {"mine": students}})
+    >>> ts.run(scenario, students=25).outcomes["population"][0]
+    'mine'
     """
 
     kind: ClassVar[str] = "ability-bkt"

@@ -13,6 +13,13 @@ class BktStudents(AllOrNone):
     """Know a skill or not, and guess or slip whatever the item.
 
     An item with several skills needs them all, and has the mean of their guesses and slips.
+
+    Examples
+    --------
+    >>> students = ts.BktStudents(prior=0.3, learn={"beta": [2, 8]})
+    >>> scenario = ts.load_scenario("quickstart", {"populations": {"mine": students}})
+    >>> ts.run(scenario, students=25).outcomes["population"][0]
+    'mine'
     """
 
     kind: ClassVar[str] = "bkt"

@@ -69,7 +69,15 @@ class ItemResponse(Learner):
 
 
 class GrowingAbility(ItemResponse):
-    """Have an ability in each skill, which grows with every attempt."""
+    """Have an ability in each skill, which grows with every attempt.
+
+    Examples
+    --------
+    >>> students = ts.GrowingAbility(growth=0.4)
+    >>> scenario = ts.load_scenario("quickstart", {"populations": {"mine": students}})
+    >>> ts.run(scenario, students=25).outcomes["population"][0]
+    'mine'
+    """
 
     kind: ClassVar[str] = "irt"
 
@@ -120,7 +128,15 @@ class GrowingAbility(ItemResponse):
 
 
 class TwoValuedAbility(ItemResponse, AllOrNone):
-    """Have one ability while they do not know a skill, and another once they do."""
+    """Have one ability while they do not know a skill, and another once they do.
+
+    Examples
+    --------
+    >>> students = ts.TwoValuedAbility(ability_known=3.0)
+    >>> scenario = ts.load_scenario("quickstart", {"populations": {"mine": students}})
+    >>> ts.run(scenario, students=25).outcomes["population"][0]
+    'mine'
+    """
 
     kind: ClassVar[str] = "irt-two-valued"
 

@@ -17,6 +17,13 @@ class Memory(Learner):
 
     What was learnt fades as 1 / (1 + time / half-life). An item needs all its skills recalled,
     and has the guess and slip of the first.
+
+    Examples
+    --------
+    >>> students = ts.Memory(half_life_days=7)
+    >>> scenario = ts.load_scenario("quickstart", {"populations": {"mine": students}})
+    >>> ts.run(scenario, students=25).outcomes["population"][0]
+    'mine'
     """
 
     kind: ClassVar[str] = "memory"

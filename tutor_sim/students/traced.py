@@ -14,7 +14,15 @@ _MOST_PROBES = 8
 
 
 class Traced(Population):
-    """Answer as a fitted tracer predicts, given their own answers so far."""
+    """Answer as a fitted tracer predicts, given their own answers so far.
+
+    Examples
+    --------
+    >>> students = ts.Traced(tracer=ts.fit(log, "elo").tracer)
+    >>> scenario = ts.load_scenario("quickstart", {"populations": {"mine": students}})
+    >>> ts.run(scenario, students=25).outcomes["population"][0]
+    'mine'
+    """
 
     kind: ClassVar[str] = "traced"
 

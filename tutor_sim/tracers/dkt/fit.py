@@ -21,7 +21,6 @@ from scipy import special
 from tutor_sim._utils.arrays import Array, Floats, Ints
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.log import ResponseLog
-from tutor_sim.stats.intervals import Variance, t_interval
 
 Weights = dict[str, Any]
 EMBEDDING = 32
