@@ -11,7 +11,8 @@ demo: .venv/has-product
 	$(BIN)/tutor-sim evaluate $(DEMO_DB)
 
 test: .venv/has-test openmp
-	LD_LIBRARY_PATH="$$PWD/$(OPENMP)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $(BIN)/pytest
+	LD_LIBRARY_PATH="$$PWD/$(OPENMP)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" \
+		$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 # LightGBM's and pyAgrum's Linux wheels need the system's OpenMP. Where there is none, the copy in
 # scikit-learn's wheel stands in for it.

@@ -7,14 +7,22 @@ from typing import Any
 from tutor_sim._utils.files import as_path
 from tutor_sim.base.errors import InputError, argument
 from tutor_sim.data.curriculum import Curriculum
-from tutor_sim.data.log import ResponseLog, categorical
+from tutor_sim.data.log import ResponseLog, Studies, categorical
 from tutor_sim.logs.curricula import read_curriculum
 from tutor_sim.logs.export import EXPORT, check_export, protect_inputs, run_frame, write_frame
 from tutor_sim.logs.oatutor import read_oatutor
 from tutor_sim.logs.reader import LogSource, check_options, lone_database, read_log
 from tutor_sim.store.reader import open_run
 
-__all__ = ["LogSource", "ResponseLog", "export", "read_curriculum", "read_log", "read_oatutor"]
+__all__ = [
+    "LogSource",
+    "ResponseLog",
+    "Studies",
+    "export",
+    "read_curriculum",
+    "read_log",
+    "read_oatutor",
+]
 
 
 def export(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import polars as pl
@@ -15,8 +15,20 @@ from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.roster import Roster
 from tutor_sim.data.stamps import shown_times
 
-_PER_RESPONSE = ("item", "correct", "time", "sent", "seconds", "skill", "known")
+_PER_RESPONSE = (
+    "student",
+    "item",
+    "correct",
+    "time",
+    "sent",
+    "seconds",
+    "skill",
+    "known",
+    "is_test",
+    "condition",
+)
 JOINER = "~~"
+NO_CONDITION = -1
 
 
 def categorical() -> pl.Categorical:
@@ -28,6 +40,23 @@ def skill_cells(curriculum: Curriculum) -> list[str]:
     """Each item's skills, as one cell of a log."""
     names = curriculum.skills
     return [JOINER.join(names[skill] for skill in tags) for tags in curriculum.item_skills]
+
+
+class Studies(NamedTuple):
+    """Trials in which the student was shown the answer. They teach, but are not responses.
+
+    They are kept apart, so that nothing can take one for a wrong answer.
+
+    Examples
+    --------
+    >>> log.studies is None
+    True
+    """
+
+    before: Ints
+    """For each, how many of the log's responses come before it."""
+    columns: dict[str, Array]
+    """As the log's own: `student`, `item`, and any others."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,14 +98,24 @@ class ResponseLog:
     """What reading found: the columns used, and the rows left out."""
     sent: Bools | None = None
     """Where `time` may be when the answer was sent, and not when the item was shown."""
+    is_test: Bools | None = None
+    """Whether the response is part of a test, and so an outcome. If None, none is."""
+    condition: NDArray[np.int32] | None = None
+    """In an experiment: an index into `conditions`, or −1 for none."""
+    conditions: tuple[str, ...] = ()
+    """Their names, in natural order."""
+    studies: Studies | None = None
+    """Study trials, if there were any."""
 
     def __post_init__(self) -> None:
         """Kernels check no bounds."""
-        for name in ("student", *_PER_RESPONSE):
-            if (column := getattr(self, name)) is not None and len(column) != len(self):
+        for name, column in self._columns().items():
+            if len(column) != len(self):
                 raise InputError(f"a log's {name} must have an entry for each response")
         check_indices("student", self.student, len(self.roster))
         check_indices("item", self.item, len(self.curriculum.items))
+        if self.studies is not None:
+            check_indices("before", self.studies.before, len(self) + 1)
         if self.skill is not None:
             check_indices("skill", self.skill, len(self.curriculum.skills))
 
@@ -103,7 +142,36 @@ class ResponseLog:
         """When each item was shown, on a clock that says nothing of how long its answer took."""
         if self.time is None or self.sent is None or not self.sent.any():
             return self.time
-        return shown_times(self.time, self.sent, self.starts)
+        if self.studies is None:
+            return shown_times(self.time, self.sent, self.starts)
+        trials, studied = self.trials
+        return cast(Floats, trials.shown)[~studied]
+
+    @property
+    def trials(self) -> tuple[Self, Bools]:
+        """The log with its study trials as rows, in their places, and which rows those are."""
+        if self.studies is None:
+            return self, np.zeros(len(self), np.bool_)
+        before, studies = self.studies
+        columns: dict[str, Any] = {
+            name: np.insert(column, before, studies.get(name, 0))
+            for name, column in self._columns().items()
+        }
+        studied = np.insert(np.zeros(len(self), np.bool_), before, True)
+        return replace(self, studies=None, **columns), studied
+
+    def setting_aside(self, studied: Bools) -> Self:
+        """The reverse of `trials`: a log in which these rows are study trials."""
+        if not studied.any():
+            return self
+        columns = {name: column[studied] for name, column in self._columns().items()}
+        studies = Studies((~studied).cumsum()[studied], columns)
+        return replace(self._rows(~studied), studies=studies)
+
+    def take(self, trials: Array) -> Self:
+        """Some rows of `trials`, by a mask or by ascending indices. The roster stays whole."""
+        whole, studied = self.trials
+        return whole._rows(trials).setting_aside(studied[trials])
 
     def spelt_as(self, other: Curriculum) -> Self:
         """The same log, with another curriculum's spelling of the names that they share."""
@@ -117,19 +185,22 @@ class ResponseLog:
 
     def select(self, students: Bools) -> Self:
         """The log of some students, with the whole curriculum."""
-        rows = students[self.student]
-        columns: dict[str, Array] = {
-            name: column[rows]
-            for name in _PER_RESPONSE
-            if (column := getattr(self, name)) is not None
-        }
+        whole, studied = self.trials
+        rows = students[whole.student]
         return replace(
-            self,
+            whole._rows(rows),
             roster=self.roster.select(np.flatnonzero(students)),
-            student=(students.cumsum(dtype=np.int32) - 1)[self.student[rows]],
+            student=(students.cumsum(dtype=np.int32) - 1)[whole.student[rows]],
             person=None if self.person is None else self.person[students],
-            **columns,  # type: ignore[arg-type]
-        )
+        ).setting_aside(studied[rows])
+
+    def _columns(self) -> dict[str, Array]:
+        columns = {name: getattr(self, name) for name in _PER_RESPONSE}
+        return {name: column for name, column in columns.items() if column is not None}
+
+    def _rows(self, rows: Array) -> Self:
+        columns: dict[str, Any] = {name: column[rows] for name, column in self._columns().items()}
+        return replace(self, **columns)
 
     def to_frame(self, names: pl.DataType | type[pl.DataType] = pl.String) -> pl.DataFrame:
         """A row per response, with names for ids. Several skills are joined with `~~`.

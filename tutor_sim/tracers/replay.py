@@ -29,9 +29,18 @@ class Wave(NamedTuple, Generic[SomeTracer]):
 
 def replay(tracer: SomeTracer, log: ResponseLog) -> Iterator[Wave[SomeTracer]]:
     """Yield each wave of responses, and only afterwards show the tracer their answers."""
-    for students in batches(log):
+    trials, studied = log.trials
+    response = None if log.studies is None else (~studied).cumsum() - 1
+    for students in batches(trials):
         started = tracer.start(log.curriculum, log.roster.select(students), checked=False)
-        for rows, who, item, correct, now in waves(log, students):
+        for rows, who, item, correct, now in waves(trials, students):
+            if response is not None:
+                if (studies := studied[rows]).any():
+                    started.observe_study(who[studies], item[studies], now[studies])
+                if studies.all():
+                    continue
+                rows, who, item = response[rows[~studies]], who[~studies], item[~studies]
+                correct, now = correct[~studies], now[~studies]
             yield Wave(started, rows, who, item, now)
             started.observe(who, item, correct, now)
 

@@ -137,6 +137,9 @@ class Tracer(Part):
             Each student's time, in seconds.
         """
 
+    def observe_study(self, who: Ints, item: Ints, now: Floats) -> None:
+        """Take in a study trial, which has no answer. By default it is passed over."""
+
     def weigh(self, who: Ints, skill: Ints, odds: Floats, now: Floats) -> None:
         """Take in uncertain evidence, which teaches nothing.
 
