@@ -1,6 +1,7 @@
 """From the rows of one or more sources to a log, with its curriculum and roster."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -119,7 +120,7 @@ def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
             f"the limit of {MOST_STUDENT_SKILLS:,}. Check which columns hold them, "
             f"with {argument('columns')}"
         )
-    arrays = {
+    arrays: dict[str, Any] = {
         role: np.array(rows.columns.pop(role).to_numpy())
         for role in ("correct", "time", "sent", "seconds")
         if role in rows
