@@ -19,7 +19,10 @@ from tutor_sim.models.student_model import StudentModel
 from tutor_sim.students.modelled import Modelled
 from tutor_sim.tracers.replay import predictions
 
-MODELS = {each.kind: each for each in (AbilityBkt(leave_out=[]), MemoryBkt(), Growth(), Recall())}
+MODELS = {
+    each.kind: each
+    for each in (AbilityBkt(leave_out=[]), MemoryBkt(), Growth(), Recall(), ts.Multiscale())
+}
 LINKED = ts.Curriculum(
     skills=tuple("abc"),
     items=tuple("uvwxyz"),
@@ -43,7 +46,17 @@ def somewhere(fit):
 
 def by_step(model):
     """The same model, with none of its compiled code."""
-    names = "likelihood", "initial_state", "predict", "belief", "observe", "outlook"
+    if isinstance(model, ts.Multiscale):
+        pytest.skip("its only step is compiled, and test_multiscale.py checks that")
+    names = (
+        "likelihood",
+        "initial_state",
+        "predict",
+        "belief",
+        "observe",
+        "observe_study",
+        "outlook",
+    )
     methods = {name: getattr(StudentModel, name) for name in names}
     plain = type(f"Plain{type(model).__name__}", (type(model),), methods | {"__module__": __name__})
     return plain(**dict(model))
@@ -58,6 +71,7 @@ def fit(request, tabled):
     random = np.random.default_rng(0)
     item, correct = random.integers(6, size=(8, 12)), random.random((8, 12)) < 0.6
     log = tabled(LINKED, item, correct, random.exponential(DAY, (8, 12)).cumsum(axis=1))
+    log = log.setting_aside(random.random(96) < 0.2)
     return somewhere(Fit.of(MODELS[request.param], log, weights=random.uniform(0.5, 2, 8)))
 
 
@@ -100,6 +114,8 @@ def test_the_compiled_tracer_is_that_of_the_step(fit):
         answer = who, random.integers(6, size=30), random.random(30) < 0.6, now
         ours.observe(*answer)
         theirs.observe(*answer)
+        for each in (ours, theirs):
+            each.observe_study(who[::3], answer[1][1::3], now[::3])
         now = now + random.exponential(DAY, 30)
         assert ours.predict(who, answer[1], now) == pytest.approx(
             theirs.predict(who, answer[1], now)
@@ -115,7 +131,7 @@ def test_the_likelihood_of_each_pattern_is_how_often_the_population_gives_it(tru
     settings = model.as_population(ONE_SKILL)
     population = ts.Population.of_kind(settings.pop("kind"))(**settings)
     assert not isinstance(population, Modelled)
-    population = Modelled(model=model) if sampler == "modelled" else population
+    population = Modelled(model=by_step(model)) if sampler == "modelled" else population
     students, who = population.start(ONE_SKILL, Roster.numbered(range(count))), np.arange(count)
     answers = [
         students.respond(who, np.full(count, item), np.full(count, day * DAY))[0]

@@ -5,6 +5,7 @@ from tutor_sim.students.bkt import BktStudents
 from tutor_sim.students.irt import GrowingAbility, TwoValuedAbility
 from tutor_sim.students.memory import Memory
 from tutor_sim.students.modelled import Modelled
+from tutor_sim.students.multiscale import MultiscaleStudents
 from tutor_sim.students.traced import Traced
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "GrowingAbility",
     "Memory",
     "Modelled",
+    "MultiscaleStudents",
     "Traced",
     "TwoValuedAbility",
 ]

@@ -122,7 +122,10 @@ class Fit:
             gradient = objective.log_likelihood(there, here.posterior).gradient
             in_skills[moved] = (here.gradient.skills - gradient.skills) / _HESSIAN_STEP
             in_shared[moved] = (here.gradient.shared - gradient.shared) / _HESSIAN_STEP
-        count, answers = len(objective.by_skill), objective.item_sums(np.ones(len(objective.log)))
+        count, answers = (
+            len(objective.by_skill),
+            objective.item_sums(np.ones(len(objective.trial_items))),
+        )
         return Preconditioner(
             within_skills=in_skills[:count].swapaxes(0, 1),
             with_shared=in_skills[count:].transpose(1, 2, 0),

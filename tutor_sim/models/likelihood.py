@@ -29,12 +29,18 @@ _UNSCALED_ANSWERS = 16
 
 
 class Block(NamedTuple):
-    """The answers of some students. An answer is an *attempt* at each of its item's skills."""
+    """The answers of some students. An answer is an *attempt* at each of its item's skills.
+
+    Study trials are among them, but add nothing to the likelihood.
+    """
 
     first_answer: Ints
     """For each student, and then the end."""
     item: Array
     correct: Bools
+    studied: Bools
+    time: Floats
+    """Empty if the log has no times."""
     first_attempt: Array
     """For each answer, and then the end."""
     skill: Array
@@ -42,7 +48,7 @@ class Block(NamedTuple):
     previous: Array
     """For each attempt, the student's last one at the same skill, or −1."""
     gap: Floats
-    """The seconds since that, or empty if the log has no times."""
+    """The seconds since that, or empty."""
 
 
 class Tables(NamedTuple):
@@ -72,13 +78,15 @@ class Gradient(NamedTuple):
 class Likelihood(NamedTuple):
     """`retention` is by attempt, or None if nothing is forgotten. A tape is whatever is needed."""
 
-    forward: Callable[[Block, Tables, Any], tuple[Floats, Any]]
+    forward: Callable[[Any, Tables, Any], tuple[Floats, Any]]
     """(block, tables, retention) → answers × levels of P(correct), and a tape."""
-    backward: Callable[[Block, Tables, Any, Any, Floats, Gradient], None]
+    backward: Callable[[Any, Tables, Any, Any, Floats, Gradient], None]
     """(block, tables, retention, tape, the gradient in P(correct), the gradient to fill in)."""
     log_odds: tuple[str, ...] = ()
     """Traits that it takes as odds, sparing an exponential at each answer."""
     block_size: int = _CACHED_ANSWERS
+    arrange: Callable[[Block], Any] = lambda block: block
+    """Turns a block, once, into whatever the two passes take in its place."""
 
 
 class SkillSets(NamedTuple):
@@ -125,6 +133,7 @@ class SkillSets(NamedTuple):
 
 def blocks_of(log: ResponseLog, size: int) -> Iterator[Block]:
     """Whole students, with about `size` answers at a time."""
+    log, studied = log.trials
     cuts = np.unique([*log.starts.searchsorted(range(0, len(log), size)), 0, len(log.roster)])
     last_attempt = np.empty(len(log.curriculum.skills), np.int64)
     for first, end in pairwise(cuts.tolist()):
@@ -132,10 +141,18 @@ def blocks_of(log: ResponseLog, size: int) -> Iterator[Block]:
         answer, skill = attempts_of(log.curriculum, log.item[rows])
         first_attempt = answer.searchsorted(np.arange(rows.stop - rows.start + 1))
         previous = _previous_attempts(skill, first_attempt[starts - starts[0]], last_attempt)
-        time = np.empty(0) if log.shown is None else log.shown[rows][answer]
-        gap = time - time[previous] if len(time) else time
-        attempts = (each.astype(np.int32) for each in (first_attempt, skill, previous))
-        yield Block(starts - starts[0], log.item[rows], log.correct[rows], *attempts, gap)  # type: ignore[call-arg, arg-type]
+        time = np.empty(0) if log.shown is None else log.shown[rows]
+        yield Block(
+            first_answer=starts - starts[0],
+            item=log.item[rows],
+            correct=log.correct[rows] | studied[rows],
+            studied=studied[rows],
+            time=time,
+            first_attempt=first_attempt.astype(np.int32),
+            skill=skill.astype(np.int32),
+            previous=previous.astype(np.int32),
+            gap=time[answer] - time[answer][previous] if len(time) else time,
+        )
 
 
 @kernel
@@ -165,7 +182,7 @@ class Marginal(NamedTuple):
     def of(
         cls,
         likelihood: Likelihood,
-        blocks: list[Block],
+        blocks: list[tuple[Block, Any]],
         tables: Tables,
         forgetting: tuple[float, float, bool] | None,
         shares: Floats,
@@ -176,19 +193,19 @@ class Marginal(NamedTuple):
         log_likelihood, posterior = 0.0, np.empty((len(weights), len(shares)))
         by_traits, by_difficulty, by_forgetting = np.zeros_like(tables.traits), [], np.zeros(2)
         students = slice(0, 0)
-        for block in blocks:
+        for block, arranged in blocks:
             students = slice(students.stop, students.stop + len(block.first_answer) - 1)
             retention = None
             if forgetting and len(block.gap):
                 retention, slopes = retention_in_log(block.previous, block.gap, *forgetting)
-            p_correct, tape = likelihood.forward(block, tables, retention)
+            p_correct, tape = likelihood.forward(arranged, tables, retention)
             each = _integrate(block, p_correct, shares, posterior[students], tables.levels)
             log_likelihood += float(weights[students] @ each)
 
             counts = (posterior if held is None else held)[students] * weights[students, None]
             by_p_correct = _gradient_in_p(block, p_correct, counts, tables.levels)
             gradient = Gradient(by_traits, np.empty(len(block.item)), np.empty(len(block.skill)))
-            likelihood.backward(block, tables, retention, tape, by_p_correct, gradient)
+            likelihood.backward(arranged, tables, retention, tape, by_p_correct, gradient)
             by_difficulty.append(gradient.difficulty)
             if retention is not None:
                 by_forgetting += gradient.retention @ slopes
@@ -208,7 +225,8 @@ def _integrate(
         weight = lanes(shares.reshape(1, -1), levels)[0]
         for start in range(first, end, _UNSCALED_ANSWERS):
             for answer in range(start, min(start + _UNSCALED_ANSWERS, end)):
-                weight *= abs(1.0 - block.correct[answer] - p[answer])
+                if not block.studied[answer]:
+                    weight *= abs(1.0 - block.correct[answer] - p[answer])
             log_likelihood[student] += np.log(total(weight))
             weight = weight / total(weight) + LEAST_WEIGHT
         weights[student] = weight
@@ -225,5 +243,6 @@ def _gradient_in_p(
     for student in range(len(counts)):
         count = lanes(counts, levels)[student]
         for answer in range(block.first_answer[student], block.first_answer[student + 1]):
-            by_p[answer] = count / (p[answer] - 1.0 + block.correct[answer])
+            counted = count * (not block.studied[answer])
+            by_p[answer] = counted / (p[answer] - 1.0 + block.correct[answer])
     return gradient

@@ -113,7 +113,7 @@ class _Passes(NamedTuple):
         if forgets:
             state |= self.model.fade(Traits(**traits), state, retention)
         step = Step(self.model, traits, state, wave.answer)
-        after = step.state_after(block.correct[wave.answers], first)
+        after = step.state_after(block.correct[wave.answers], block.studied[wave.answers], first)
         return step, np.array([np.broadcast_to(after[name], retention.shape) for name in state])
 
 

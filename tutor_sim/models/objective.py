@@ -16,11 +16,11 @@ little, since traits are by skill and not by answer.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tutor_sim._utils.arrays import Floats
+from tutor_sim._utils.arrays import Floats, Ints
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.estimates import Estimates
@@ -123,7 +123,7 @@ class Objective:
     def item_sums(self, by_answer: Floats) -> Floats:
         if not self.items.names:
             return np.empty(0)
-        sums = np.bincount(self.log.item, by_answer, len(self.log.curriculum.items))
+        sums = np.bincount(self.trial_items, by_answer, len(self.log.curriculum.items))
         return self.items.gather(sums.astype(np.float64))
 
     def _values(self, skills: Floats, shared: Floats) -> dict[str, Floats]:
@@ -145,8 +145,13 @@ class Objective:
         return self.model.likelihood()
 
     @cached_property
-    def _blocks(self) -> list[Block]:
-        return list(blocks_of(self.log, self._likelihood.block_size))
+    def _blocks(self) -> list[tuple[Block, Any]]:
+        blocks = blocks_of(self.log, self._likelihood.block_size)
+        return [(block, self._likelihood.arrange(block)) for block in blocks]
+
+    @cached_property
+    def trial_items(self) -> Ints:
+        return self.log.trials[0].item.astype(np.int64)
 
     @cached_property
     def _sets(self) -> SkillSets:

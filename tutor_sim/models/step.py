@@ -31,22 +31,25 @@ class Answer(NamedTuple):
     Attributes
     ----------
     correct
-        Whether it was right.
+        Whether it was right. A study trial counts as right.
     first
         Whether it was the student's first attempt at the skill.
     failed
         The probability, given the answer, that this skill did not work: Bayes' rule applied to
         1 − `ready`. Only a model with a hidden state needs it.
+    studied
+        Whether it was a study trial, in which the student was shown the answer.
 
     Examples
     --------
     >>> ts.Answer._fields
-    ('correct', 'first', 'failed')
+    ('correct', 'first', 'failed', 'studied')
     """
 
     correct: Bools
     first: Bools
     failed: Floats
+    studied: Bools
 
 
 def attempts_of(curriculum: Curriculum, item: Array) -> tuple[Ints, Ints]:
@@ -83,12 +86,13 @@ class Step:
     def chance_of(self, correct: Bools) -> Floats:
         return np.where(correct[:, None], self.p_correct, 1 - self.p_correct)
 
-    def state_after(self, correct: Bools, first: Bools) -> State:
-        """`correct` has an entry for each answer, and `first` one for each attempt."""
+    def state_after(self, correct: Bools, studied: Bools, first: Bools) -> State:
+        """`first` has an entry for each attempt, and the others one for each answer."""
         unaided = self._p_correct(np.zeros_like(self.p_correct))
         ratio = np.where(correct[:, None], unaided, 1 - unaided) / self.chance_of(correct)
-        failed = (1 - self._ready) * ratio[..., self._answer, :]
-        answer = Answer(correct[self._answer, None], first[:, None], failed)
+        failed = (1 - self._ready) * np.where(studied[:, None], 1, ratio)[..., self._answer, :]
+        column = self._answer, None
+        answer = Answer(correct[column], first[:, None], failed, studied[column])
         return self._state | self._model.update(self._traits, self._state, answer)
 
     def _p_correct(self, ready: Floats) -> Floats:

@@ -77,11 +77,14 @@ class Stepping(Stateful):
         attempts = self.skills_now(who[answer], skill, now[answer], model.difficulty[item[answer]])
         return Step(model, attempts.traits, attempts.state, answer), attempts
 
-    def finish(self, step: Step, attempts: Attempts, correct: Bools) -> None:
-        """Write the state that the answers leave."""
+    def finish(self, step: Step, attempts: Attempts, correct: Bools | None) -> None:
+        """Write the state that the answers leave. With none, these are study trials."""
+        studied = np.full(len(step.starts), correct is None)
         student, skill = attempts.student, attempts.skill
         first = ~self.state["practised"][student, skill]
-        for name, values in step.state_after(correct, first).items():
+        for name, values in step.state_after(
+            studied if correct is None else correct, studied, first
+        ).items():
             self.state[_OWN + name][student, skill] = values
         self.state["practised"][student, skill] = True
         if attempts.retention is not None:

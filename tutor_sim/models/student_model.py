@@ -1,6 +1,5 @@
 """The base of student models: from a one-answer step to a fit, a tracer and a population."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
@@ -8,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
-from tutor_sim.base.errors import unknown
+from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.base.parameters import by_skill
 from tutor_sim.base.parts import State
 from tutor_sim.base.settings import invalid
@@ -84,21 +83,21 @@ class StudentModel(Tracer, Stepping):
         own = {name: getattr(parameters, name) for name in self.priors}
         return own | {"ability": ability}
 
-    @abstractmethod
     def arrive(self, traits: Traits) -> State:
         """The state of a skill before any practice."""
+        raise self._lacks("arrive")
 
-    @abstractmethod
     def ready(self, traits: Traits, state: State) -> Floats:
         """The chance that the skill works, at an attempt now."""
+        raise self._lacks("ready")
 
     def p_correct(self, traits: Traits, ready: Floats) -> Floats:
         """From the chance that all of an item's skills work. Guesses and slips belong here."""
         return ready
 
-    @abstractmethod
     def update(self, traits: Traits, state: State, answer: Answer) -> State:
         """The parts of the state that an attempt changes."""
+        raise self._lacks("update")
 
     def fade(self, traits: Traits, state: State, retention: Floats) -> State:
         """The parts that change when only the share `retention` is left of what was learnt.
@@ -119,6 +118,10 @@ class StudentModel(Tracer, Stepping):
     def likelihood(self) -> Likelihood:
         """A model may give a compiled one, which must agree with its step."""
         return numerical_likelihood(self)
+
+    def _lacks(self, method: str) -> InputError:
+        """Only a model that brings its own likelihood, tracer and population may do without."""
+        return InputError(f"the student model {self.kind} does not define {method}")
 
     # Its parameters.
 
@@ -274,9 +277,15 @@ class StudentModel(Tracer, Stepping):
 
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         step, attempts = self.step(who, item, now)
-        weights = self.state["weights"][who] * step.chance_of(correct)
-        self.state["weights"][who] = weights / weights.sum(axis=1, keepdims=True) + LEAST_WEIGHT
+        self.weigh_levels(who, step.chance_of(correct))
         self.finish(step, attempts, correct)
+
+    def observe_study(self, who: Ints, item: Ints, now: Floats) -> None:
+        self.finish(*self.step(who, item, now), None)
+
+    def weigh_levels(self, who: Ints, likelihood: Floats) -> None:
+        weights = self.state["weights"][who] * likelihood
+        self.state["weights"][who] = weights / weights.sum(axis=1, keepdims=True) + LEAST_WEIGHT
 
     def ability(self, who: Ints) -> Floats:
         """Each student's expected ability, in standard deviations from the average."""

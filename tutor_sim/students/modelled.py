@@ -65,6 +65,9 @@ class Modelled(Population, Stepping):
     def practise(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         self.finish(*self.step(who, item, now), correct)
 
+    def read_answer(self, who: Ints, item: Ints, now: Floats) -> None:
+        self.finish(*self.step(who, item, now), None)
+
     def _members(self) -> Iterator[tuple[str, Stateful]]:
         """The model only lends its step, and so holds no students of its own."""
         return iter(())

@@ -132,9 +132,17 @@ class Population(WithTraits):
         correct = self.draw("answer", who, *address) < self.p_correct(who, item, now)
         seconds = self._seconds(who, item, skill, self.draw("seconds", who, *address))
         self.practise(who, item, correct, now)
-        for rows, needed in self.curriculum.skills_of(item):
-            count_in(self.state["opportunities"], who[rows], needed)
+        self._count(who, item)
         return correct, seconds
+
+    def show(self, who: Ints, item: Ints, now: Floats) -> None:
+        """Give a study trial, in which the answer is shown."""
+        self.read_answer(who, item, now)
+        self._count(who, item)
+
+    def read_answer(self, who: Ints, item: Ints, now: Floats) -> None:
+        """Learn from a study trial. Unless a population knows better, as from a right answer."""
+        self.practise(who, item, np.ones(len(who), np.bool_), now)
 
     def assess(
         self, test: str, who: Ints, item: Ints, place: Array, now: Floats
@@ -146,7 +154,7 @@ class Population(WithTraits):
 
     def receive_help(self, who: Ints, skill: Ints, item: Ints, now: Floats) -> None:
         """Unless a population knows better, a teacher's help is one worked example."""
-        self.practise(who, item, np.ones(len(who), np.bool_), now)
+        self.read_answer(who, item, now)
 
     def explain(self, who: Ints, skill: Ints, number: Array, now: Floats) -> tuple[Ints, Floats]:
         """Write a numbered explanation of a skill. Gives how it was read, and its seconds."""
@@ -192,6 +200,10 @@ class Population(WithTraits):
         for item in np.flatnonzero(weights):
             score += weights[item] * self.p_correct(who, np.full_like(who, item), now)
         return score
+
+    def _count(self, who: Ints, item: Ints) -> None:
+        for rows, skill in self.curriculum.skills_of(item):
+            count_in(self.state["opportunities"], who[rows], skill)
 
     def _seconds(self, who: Ints, item: Ints, skill: Ints, luck: Floats) -> Floats:
         if self._item_seconds is None:

@@ -139,6 +139,10 @@ class AllOrNone(StudentModel):
         model = self.compiled, self.item_skills, self._spacing
         online.observe(self._beliefs(), *model, who, item, correct, now)
 
+    def observe_study(self, who: Ints, item: Ints, now: Floats) -> None:
+        model = self.compiled, self.item_skills, self._spacing
+        online.observe(self._beliefs(), *model, who, item, np.empty(0, np.bool_), now)
+
     def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
         model, skills = (
             (self.compiled, self.outlook_items(), self._spacing),

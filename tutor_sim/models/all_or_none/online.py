@@ -78,6 +78,7 @@ def observe(
     correct: Bools,
     now: Floats,
 ) -> None:
+    """With no `correct`, these are study trials, at which every level and state does as well."""
     levels, slots, clock = tables.levels, skills.shape[1], state.clock
     traits, weights = lanes(tables.traits, levels), lanes(state.weights, levels)
     doubt, fragile = lanes(state.doubt, levels), lanes(state.fragile, levels)
@@ -92,7 +93,11 @@ def observe(
                     retention[slot] = retention_at(clock, student, skill, now[row], False)
                     met[slot] = faded(met[slot], fragile[student, skill], retention[slot])[0]
                 ready *= 1 - met[slot]
-        (unaided, aided), wrong = chances(tables, asked), 1.0 - correct[row]
+        (unaided, aided), wrong = chances(tables, asked), 0.0
+        if len(correct):
+            wrong = 1.0 - correct[row]
+        else:
+            aided = unaided = 1.0
         chance = abs(wrong - unaided - ready * (aided - unaided))
         weight = weights[student] * chance
         weights[student] = weight * (1 / total(weight)) + LEAST_WEIGHT

@@ -37,7 +37,7 @@ def forward(block: Block, tables: Tables, retention: Floats | None) -> tuple[Flo
             ready *= 1 - now
         (unaided, aided), wrong = chances(tables, item), 1.0 - block.correct[answer]
         lanes(p_correct, levels)[answer] = p = unaided + ready * (aided - unaided)
-        ratio = (unaided - wrong) / (p - wrong)
+        ratio = 1.0 if block.studied[answer] else (unaided - wrong) / (p - wrong)
         for attempt in range(first, end):
             skill, previous, now = block.skill[attempt], block.previous[attempt], met[attempt]
             learn = traits[skill, FIRST_LEARN if previous < 0 else LEARN]
@@ -64,7 +64,8 @@ def backward(
         item, wrong = block.item[answer], 1.0 - block.correct[answer]
         unaided, aided = chances(tables, item)
         inverse = 1 / (unaided + ready * (aided - unaided) - wrong)
-        ratio, by_log_ratio = (unaided - wrong) * inverse, 0.0
+        studied, by_log_ratio = block.studied[answer], 0.0
+        ratio = 1.0 if studied else (unaided - wrong) * inverse
         # Practice and weighing. An attempt's rows then become gradients in the state that it met.
         for attempt in range(first, end):
             skill, previous, now = block.skill[attempt], block.previous[attempt], met[attempt]
@@ -78,7 +79,7 @@ def backward(
                 by_fragile[attempt] = onward * (1 - now * ratio) * rest
                 by_now = by_fragile[attempt] * share
             by_traits[skill, trait] += by_moved * now * ratio
-            by_log_ratio += by_weighed * now * ratio
+            by_log_ratio += by_weighed * now * ratio * (not studied)
             by_doubt[attempt] = by_now + by_weighed * ratio
         # The prediction. A chance c moves with its log odds by c(1 − c).
         by_chance = lanes(by_p, levels)[answer] - by_log_ratio * inverse

@@ -1,5 +1,6 @@
 """The two built-in kinds of the all-or-none model."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
@@ -10,7 +11,7 @@ from scipy import special
 from tutor_sim._utils.arrays import Bools, Floats, Ints
 from tutor_sim.base.parameters import SkillProbability
 from tutor_sim.base.parts import State
-from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.curriculum import Curriculum, Rows
 from tutor_sim.models.all_or_none.model import AllOrNone, skewed
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.forgetting import FORGETTING
@@ -155,8 +156,15 @@ class MemoryBkt(AllOrNone):
         )
 
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
-        for rows, each in self.curriculum.skills_of(item) if self._apart else [(slice(None), item)]:
+        for rows, each in self._as_items(item):
             super().observe(who[rows], each, correct[rows], now[rows])
+
+    def observe_study(self, who: Ints, item: Ints, now: Floats) -> None:
+        for rows, each in self._as_items(item):
+            super().observe_study(who[rows], each, now[rows])
+
+    def _as_items(self, item: Ints) -> Iterable[tuple[Rows, Ints]]:
+        return self.curriculum.skills_of(item) if self._apart else [(slice(None), item)]
 
     def outlook_items(self) -> Ints:
         return np.arange(len(self.curriculum.skills)) if self._apart else self.usual_items

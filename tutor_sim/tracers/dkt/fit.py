@@ -21,6 +21,7 @@ from scipy import special
 from tutor_sim._utils.arrays import Array, Floats, Ints
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.log import ResponseLog
+from tutor_sim.stats.intervals import Variance, t_interval
 
 Weights = dict[str, Any]
 EMBEDDING = 32
@@ -145,8 +146,8 @@ def _sure_gain(gains: Floats) -> float:
     """A lower bound on the mean. Of many epochs, one will suit a few students by luck."""
     if len(gains) < 2:
         return 0.0
-    error = gains.std(ddof=1) / np.sqrt(len(gains))
-    return float(gains.mean() - special.stdtrit(len(gains) - 1, _CONFIDENCE) * error)
+    two_sided = 2 * _CONFIDENCE - 1
+    return t_interval(float(gains.mean()), Variance.of_mean(gains), confidence=two_sided).low or 0.0
 
 
 def _rows(log: ResponseLog, students: Ints) -> Ints:

@@ -1,0 +1,1 @@
+"""Students whose memory has traces at several timescales."""

@@ -1,0 +1,161 @@
+"""The multiscale model's parameters, and the model as a tracer."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import special
+
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
+from tutor_sim.base.parts import State
+from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.data.roster import Roster
+from tutor_sim.models.likelihood import Likelihood
+from tutor_sim.models.multiscale import passes
+from tutor_sim.models.multiscale.remembering import LASTING, Remembering
+from tutor_sim.models.multiscale.step import Memories, Outcomes
+from tutor_sim.models.priors import AbilityGrid, Prior
+from tutor_sim.models.step import Traits
+from tutor_sim.models.student_model import StudentModel
+from tutor_sim.tracers.tracer import Outlook
+
+_FAST, _SLOW = ("30_seconds", "5_minutes"), ("2_hours", "2_days", "30_days", "ever")
+_AS_LOGS = ("jump", "gain", "skill_rate", "item_rate")
+"""The step takes the exponentials of these traits."""
+
+
+class Multiscale(Remembering, StudentModel):
+    """Practice leaves memory traces at several timescales, of both the skill and the item.
+
+    So recent practice helps most, spaced practice lasts longest, and a practised item is easier
+    than its skill's others. Each skill also has one all-or-none insight, as in BKT. Belief is the
+    chance of a right answer to the skill's average item a day later. `step.py` has the equations.
+
+    Examples
+    --------
+    >>> ts.fit(log, ts.Multiscale()).parameters.columns[:6]
+    ['skill', 'base', 'prior', 'learn', 'jump', 'gain']
+    """
+
+    kind: ClassVar[str] = "multiscale"
+    grid: ClassVar[AbilityGrid] = AbilityGrid.normal(16, reach=3.4)
+    has_difficulty: ClassVar[bool] = True
+    priors: ClassVar[dict[str, Prior]] = {
+        "base": Prior(-1.0, by_skill=True),
+        "prior": Prior(0.4, low=0, high=1, by_skill=True),
+        "learn": Prior(0.18, low=0, high=1, by_skill=True),
+        "jump": Prior(2.7, low=0, high=30, by_skill=True),
+        "gain": Prior(1.0, low=0, by_skill=True, skill_sd=0.5),
+        # One of these is kept positive, or the levels could all change sign.
+        "base_loading": Prior(0.7, low=0, sd=1.0),
+        "prior_loading": Prior(0.8, sd=1.0),
+        "learn_loading": Prior(0.3, sd=1.0),
+        "gain_loading": Prior(0.0, sd=1.0),
+        **{f"for_{name}": Prior(0.22, low=0) for name in _FAST},
+        # Within one sitting, the slow traces are all alike. So the log fixes their total weight,
+        # and their shares stay as uncertain as the prior has them.
+        "slow": Prior(0.22, low=0),
+        **{f"logit_{name}": Prior(0.0) for name in _SLOW},
+        "item_weight": Prior(1.0, low=0, sd=1.0),
+        "power": Prior(1.0, low=0, high=20, sd=1.0),
+        "satiety": Prior(0.73, low=0, high=1),
+        "wrong": Prior(1.0, low=0, sd=1.0),
+        "study": Prior(1.0, low=0, sd=1.0),
+        "form_rate": Prior(0.08, low=0, high=5),
+        "skill_rate": Prior(0.22, low=0, high=20),
+        "item_rate": Prior(0.22, low=0, high=20),
+    }
+
+    def traits(self, parameters: Traits, ability: Floats) -> dict[str, Array]:
+        """In the order that `step.py` numbers them."""
+        given = vars(parameters)
+
+        def shifted(name: str, free: Floats) -> Floats:
+            return np.asarray((free + given[f"{name}_loading"] * ability).clip(-20, 20))
+
+        logits = np.broadcast_arrays(*(given[f"logit_{name}"] for name in _SLOW))
+        weights = [given[f"for_{name}"] for name in _FAST]
+        weights += list(parameters.slow * special.softmax(logits, axis=0))
+        return {
+            "base": shifted("base", parameters.base),
+            "doubt": special.expit(-shifted("prior", special.logit(parameters.prior))),
+            "learn": special.expit(shifted("learn", special.logit(parameters.learn))),
+            "jump": parameters.jump,
+            "gain": shifted("gain", np.log(parameters.gain + 1e-12)),
+            **{name: given[name] for name in ("power", "satiety", "wrong", "study", "form_rate")},
+            **{name: np.log(given[name] + 1e-12) for name in ("skill_rate", "item_rate")},
+            **{f"skill {j}": weight for j, weight in enumerate(weights)},
+            **{f"item {j}": weight * parameters.item_weight for j, weight in enumerate(weights)},
+        }
+
+    def likelihood(self) -> Likelihood:
+        return Likelihood(passes.forward, passes.backward, _AS_LOGS, arrange=passes.arrange)
+
+    def as_population(self, curriculum: Curriculum) -> dict[str, Any]:
+        return {
+            "kind": "multiscale",
+            "fitted": super().as_population(curriculum)["model"]["fitted"],
+        }
+
+    @staticmethod
+    def stacked(traits: dict[str, Floats]) -> Floats:
+        """Skills × traits × columns, as the step takes them."""
+        tables = [np.exp(table) if name in _AS_LOGS else table for name, table in traits.items()]
+        return np.ascontiguousarray(np.stack(tables, axis=1))
+
+    # The tracer.
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.make_room(self.difficulty, len(self.grid.levels))
+        table = self.stacked(self.tables)
+        self._traits = table[None], table[:1], tuple(self.grid.levels.tolist())
+
+    def step_traits(self) -> tuple[Array, Array, tuple[float, ...]]:
+        return self._traits
+
+    def initial_state(self, roster: Roster) -> State:
+        weights = np.tile(self.grid.shares, (len(roster), 1))
+        return self.newcomers(len(roster)) | {"weights": weights}
+
+    def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
+        return self._expected(who, self.chances(who, item, now))
+
+    def belief(self, who: Ints, skill: Ints, now: Floats) -> Floats:
+        return self._expected(who, self.lasting_chances(who, skill, now))
+
+    def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
+        chances = self.take_in(who, item, correct, now)
+        self.weigh_levels(who, np.abs(chances - ~correct[:, None]))
+
+    def observe_study(self, who: Ints, item: Ints, now: Floats) -> None:
+        self.take_in(who, item, None, now)
+
+    def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
+        """Both answers are tried on copies of the skills' memories, at their average items.
+
+        A gain counts only if it lasts. Learning is gradual, so no answer settles whether a skill is
+        known, and the BKT that stands in has the same chance of a right answer in either state.
+        """
+        count, skill = skills.shape[1], skills.ravel()
+        student, time, later = who.repeat(count), now.repeat(count), np.maximum(then - now, LASTING)
+        trials, share = self.on_average(student, skill, time, 0.0), self.item_share(skill)
+        tested = self.on_average(student, skill, time, later.repeat(count))
+        before, rows = self.played(tested, share=share), np.append(0, trials.skill_row)
+        after = np.zeros_like(before)
+        copies: dict[str, Any] = {
+            "student": np.arange(len(skill)),
+            "skill_row": np.arange(1, len(rows)),
+        }
+        for correct in (False, True):
+            memories = Memories(
+                self.store.values[rows], self.store.seen[rows], self.state["form"][student]
+            )
+            answers = Outcomes(np.full(len(skill), correct), np.zeros(len(skill), np.bool_))
+            right = self.played(trials._replace(**copies), answers, share, memories)
+            chance = right if correct else 1 - right
+            after += chance * self.played(tested._replace(**copies), share=share, memories=memories)
+        gain, doubt, guess = (
+            self._expected(student, each) for each in (after - before, 1 - before, right)
+        )
+        learn = (gain / doubt).clip(0, 1)
+        return Outlook(*np.reshape([gain, doubt, learn, guess, 1 - guess], (5, *skills.shape)))

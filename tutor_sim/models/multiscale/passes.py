@@ -1,0 +1,193 @@
+"""The multiscale model's likelihood of a log, and its exact gradient."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tutor_sim._utils.arrays import Floats, Ints, kernel
+from tutor_sim._utils.lanes import lanes, total
+from tutor_sim.models.likelihood import Block, Gradient, Tables
+from tutor_sim.models.multiscale.memory import seconds_between
+from tutor_sim.models.multiscale.step import (
+    BASE,
+    BLANK,
+    DECAY_RATES,
+    DOUBT,
+    EIGHT,
+    FIRST_DOUBT,
+    FORM_RATE,
+    FORM_SECONDS,
+    GAIN,
+    ITEM_RATE,
+    ITEM_WEIGHTS,
+    JUMP,
+    LEARN,
+    OFFSET,
+    POWER,
+    SATIETY,
+    SKILL_RATE,
+    SKILL_WEIGHTS,
+    STUDY,
+    TRACES,
+    WRONG,
+    Memories,
+    Outcomes,
+    Tape,
+    Trials,
+    offset_rate,
+    play,
+)
+
+_NO_SHARES = np.empty(0)
+
+
+class Arranged(NamedTuple):
+    """A block, with a row of memory for each skill that a student meets, and each repeated item."""
+
+    trials: Trials
+    outcomes: Outcomes
+    item: Ints
+    rows: int
+
+
+def arrange(block: Block) -> Arranged:
+    student = np.arange(len(block.first_answer) - 1).repeat(np.diff(block.first_answer))
+    time = block.time if len(block.time) else np.zeros(len(student))
+    elapsed = seconds_between(np.roll(time, 1), time)
+    of_attempt = student.repeat(np.diff(block.first_attempt))
+    pairs, skill_row = np.unique(of_attempt << 32 | block.skill, return_inverse=True)
+    _, same, count = np.unique(student << 32 | block.item, return_inverse=True, return_counts=True)
+    item_row = np.where(count > 1, len(pairs) + np.cumsum(count > 1), BLANK)[same]
+    attempts = block.first_attempt.astype(np.int64), block.skill.astype(np.int64), 1 + skill_row
+    trials = Trials(student, elapsed.cumsum(), elapsed, np.empty(0), item_row, *attempts)
+    rows = 1 + len(pairs) + int(np.count_nonzero(count > 1))
+    return Arranged(trials, Outcomes(block.correct, block.studied), block.item, rows)
+
+
+def forward(block: Arranged, tables: Tables, retention: None) -> tuple[Floats, Any]:
+    trials, levels = block.trials._replace(difficulty=tables.difficulty[block.item]), tables.levels
+    memories = Memories(
+        np.empty((block.rows, DOUBT + 1, len(levels))),
+        np.zeros((block.rows, 2)),
+        np.zeros((trials.student.max(initial=0) + 1, len(levels))),
+    )
+    traits = tables.traits[None], tables.traits[:1]
+    p_correct, tape = play(*traits, levels, memories, trials, block.outcomes, _NO_SHARES, True)
+    return p_correct, (p_correct, tape, memories)
+
+
+def backward(
+    block: Arranged, tables: Tables, retention: None, tape: Any, by_p: Floats, by: Gradient
+) -> None:
+    p_correct, noted, by_memories = tape
+    by_memories.values[:], by_memories.form[:] = 0, 0  # Their room is used again.
+    _backward(block.trials, block.outcomes, tables, p_correct, noted, by_p, by_memories, by)
+
+
+@kernel
+def _backward(
+    trials: Trials,
+    outcomes: Outcomes,
+    tables: Tables,
+    p_correct: Floats,
+    tape: Tape,
+    by_p_correct: Floats,
+    by_memories: Memories,
+    by: Gradient,
+) -> None:
+    """The step in reverse. `by_x` is the gradient of the log-likelihood in x.
+
+    A trace's entry in `by_memory` leaves out the trace's weight. It is then also the gradient in
+    that weight, for each unit that is added to the trace, so the traces need not be taped.
+    """
+    levels, first_attempt = tables.levels, trials.first_attempt
+    traits, by_traits = lanes(tables.traits, levels), lanes(by.traits, levels)
+    by_memory, by_forms = lanes(by_memories.values, levels), lanes(by_memories.form, levels)
+    noted, chances = lanes(tape.attempts, levels), lanes(p_correct, levels)
+    by_chances = lanes(by_p_correct, levels)
+    by_evidence = lanes(np.zeros((len(traits), 2, len(levels))), levels)
+    decay, rates = np.empty((1, len(EIGHT))), lanes(DECAY_RATES, EIGHT)[0]
+    decays = lanes(decay, EIGHT)
+    for trial in range(len(trials.time) - 1, -1, -1):
+        student, item, p = trials.student[trial], trials.item_row[trial], chances[trial]
+        first, slots = first_attempt[trial], first_attempt[trial + 1] - first_attempt[trial]
+        studied, wrong = outcomes.studied[trial], 1.0 - outcomes.correct[trial]
+        error, need, worth = (1 - wrong - p) * (not studied), 1 - traits[0, SATIETY] * p, 1.0
+        if studied or wrong:
+            worth = traits[0, STUDY if studied else WRONG]
+
+        # The updates.
+        by_form, by_p, by_dose = by_forms[student], by_chances[trial], 0.0
+        by_error = by_form * traits[0, FORM_RATE]
+        by_traits[0, FORM_RATE] += by_form * error
+        for slot in range(-1 if item != BLANK else 0, slots):
+            skill = trials.skill[first + max(slot, 0)]
+            row, rate, weights, earlier = item, ITEM_RATE, ITEM_WEIGHTS, tape.item_seen[first, 1]
+            if slot >= 0:
+                row, rate, weights = trials.skill_row[first + slot], SKILL_RATE, SKILL_WEIGHTS
+                earlier = tape.skill_seen[first + slot, 1]
+            gained, by_gained = traits[skill, GAIN] * need * worth, 0.0
+            for j in range(TRACES):
+                by_gained += traits[0, weights + j] * by_memory[row, j]
+                by_traits[0, weights + j] += gained * by_memory[row, j]
+            by_traits[skill, GAIN] += by_gained * gained
+            by_dose += by_gained * traits[skill, GAIN]
+            step = offset_rate(traits[0, rate], earlier)
+            by_error += by_memory[row, OFFSET] * step
+            # The rate is held as its logarithm, in which the step has the slope step² / rate.
+            by_traits[0, rate] += by_memory[row, OFFSET] * error * step * step / traits[0, rate]
+            if slot >= 0:
+                low, high, doubt = (
+                    noted[first + slot, 2],
+                    noted[first + slot, 3],
+                    noted[first + slot, 4],
+                )
+                weighed = doubt
+                by_weighed = by_doubt = by_memory[row, DOUBT] * (1 - traits[skill, LEARN])
+                by_evidence[slot, 0] = by_evidence[slot, 1] = 0.0
+                if not studied:  # weighed = doubt × (low × p / ready − wrong) / (p − wrong)
+                    to_ready, to_chance = 1 / (high - doubt * (high - low)), 1 / (p - wrong)
+                    ratio = (low * p * to_ready - wrong) * to_chance
+                    weighed, by_doubt = doubt * ratio, by_weighed * ratio
+                    by_product = by_weighed * doubt * to_chance * to_ready
+                    by_p += by_product * low - by_weighed * weighed * to_chance
+                    by_evidence[slot, 0] = by_product * p
+                    by_evidence[slot, 1] = -by_product * low * p * to_ready
+                by_traits[skill, LEARN] -= by_memory[row, DOUBT] * weighed
+                by_memory[row, DOUBT] = by_doubt
+        if studied or wrong:
+            by_traits[0, STUDY if studied else WRONG] += by_dose * need
+        by_traits[0, SATIETY] -= by_dose * worth * p
+        by_p -= by_dose * worth * traits[0, SATIETY] + by_error * (not studied)
+
+        # The prediction. A chance c moves with its log odds by c(1 − c).
+        by_logits, by_strengths = 0.0, 0.0
+        for slot in range(slots):
+            at = first + slot
+            skill, row = trials.skill[at], trials.skill_row[at]
+            low, high, doubt = noted[at, 2], noted[at, 3], noted[at, 4]
+            by_ready = by_evidence[slot, 1] + by_p * p / (high - doubt * (high - low))
+            by_jump = by_ready * (1 - doubt) * high * (1 - high)
+            by_logit = (by_evidence[slot, 0] + by_ready * doubt) * low * (1 - low) + by_jump
+            by_strength = by_logit * traits[0, POWER] / noted[at, 0]
+            by_traits[skill, JUMP] += by_jump
+            by_traits[skill, BASE] += by_logit
+            by_traits[0, POWER] += by_logit * noted[at, 1]
+            by_logits, by_strengths = by_logits + by_logit, by_strengths + by_strength
+            by_memory[row, DOUBT] -= by_ready * (high - low)
+            if tape.skill_seen[at, 1]:
+                decays[0] = np.exp(rates * -tape.skill_seen[at, 0])
+                by_memory[row, OFFSET] += by_logit
+                for j in range(TRACES):
+                    by_memory[row, j] = (by_memory[row, j] + by_strength) * decay[0, j]
+            else:
+                by_traits[skill, FIRST_DOUBT] += by_memory[row, DOUBT]
+        if tape.item_seen[first, 1]:
+            decays[0] = np.exp(rates * -tape.item_seen[first, 0])
+            by_memory[item, OFFSET] += by_logits
+            for j in range(TRACES):
+                by_memory[item, j] = (by_memory[item, j] + by_strengths) * decay[0, j]
+        faded = math.exp(-min(trials.elapsed[trial] / FORM_SECONDS, 50.0))
+        by_forms[student] = (by_form + by_logits) * faded
+        by.difficulty[trial] = -total(by_logits)
