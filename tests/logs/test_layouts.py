@@ -64,6 +64,7 @@ def test_transactions(read):
     assert log.to_frame()["item", "skill", "correct"].rows() == [
         ('P / "x"', "a~~b", 0),
         ('P / 5"', "b", 1),
+        ("P / read", "b", None),
     ]
 
 
@@ -133,7 +134,7 @@ def test_lsat(data):
         ("student,unit,ok\na,1,1\na,0,0\n", "row 3 repeats 'a'"),
         ("0,1,1\n1,1,0\n", "several columns are headed '1'"),
         ("sid,unit,ok\n17,1,1\n17,2,0\n18,1,1\n", "read as a gradebook"),
-        ("who,skill,correct\na,x,1\n", "columns={'student': 'NAME'}"),
+        ("who,skill,correct\na,x,1\nb,x,1\n", "columns={'student': 'NAME'}"),
         ("student,skill,ok\na,x,1\n", "columns={'correct': 'NAME'}"),
         ("student,skill,correct,Correct\na,x,1,0\n", "2 columns are named"),
     ],

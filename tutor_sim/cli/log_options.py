@@ -39,8 +39,9 @@ class LogReader:
         _option(
             "--column",
             "ROLE=NAME",
-            "The column for student, item, skill, correct, time, order, seconds, group, attempt,"
-            " view or response. With no NAME, none is used. May be repeated.",
+            "The column for student, item, skill, correct, time, order, seconds, group, phase,"
+            " condition, attempt, view or response. With no NAME, none is used. May be"
+            " repeated.",
         ),
     ] = None
     items: Annotated[

@@ -29,6 +29,7 @@ _PER_RESPONSE = (
 )
 JOINER = "~~"
 NO_CONDITION = -1
+PHASES = ("practice", "study", "test")
 
 
 def categorical() -> pl.Categorical:
@@ -203,22 +204,29 @@ class ResponseLog:
         return replace(self, **columns)
 
     def to_frame(self, names: pl.DataType | type[pl.DataType] = pl.String) -> pl.DataFrame:
-        """A row per response, with names for ids. Several skills are joined with `~~`.
+        """A row per response or study trial, with names for ids. `~~` joins several skills.
 
-        `names` is the type of the named columns: a categorical takes a quarter of the room.
+        A study trial's `correct` is null. `names` is the type of the named columns: a categorical
+        takes a quarter of the room.
         """
 
-        def named(labels: Sequence[str] | None, codes: Array) -> pl.Series | None:
+        def named(labels: Sequence[str | None] | None, codes: Array) -> pl.Series | None:
             return None if labels is None else pl.Series(labels).cast(names).gather(codes)
 
+        log, studied = self.trials
         columns = {
-            "student": named(self.roster.names, self.student),
-            "item": named(self.curriculum.items, self.item),
-            "skill": named(skill_cells(self.curriculum), self.item),
-            "correct": self.correct.astype(np.int8),
-            "time": self.time,
-            "seconds": self.seconds,
-            "group": named(self.roster.groups, self.student),
+            "student": named(log.roster.names, log.student),
+            "item": named(log.curriculum.items, log.item),
+            "skill": named(skill_cells(log.curriculum), log.item),
+            "correct": pl.Series(log.correct.astype(np.int8)).scatter(studied.nonzero()[0], None),
+            "time": log.time,
+            "seconds": log.seconds,
+            "group": named(log.roster.groups, log.student),
         }
+        if log.is_test is not None or studied.any():
+            tested = False if log.is_test is None else log.is_test
+            columns["phase"] = named(PHASES, np.select([studied, tested], [1, 2]))
+        if log.condition is not None:  # The last label is that of NO_CONDITION.
+            columns["condition"] = named([*log.conditions, None], log.condition)
         present = {name: column for name, column in columns.items() if column is not None}
         return pl.DataFrame(present, nan_to_null=True)

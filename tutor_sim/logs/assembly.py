@@ -9,7 +9,7 @@ import polars as pl
 from tutor_sim._utils.arrays import Array
 from tutor_sim.base.errors import InputError, argument, some_of
 from tutor_sim.data.curriculum import Curriculum
-from tutor_sim.data.log import JOINER, ResponseLog, categorical, skill_cells
+from tutor_sim.data.log import JOINER, NO_CONDITION, ResponseLog, categorical, skill_cells
 from tutor_sim.data.roster import Roster
 from tutor_sim.logs.cells.names import (
     enumerated,
@@ -27,20 +27,25 @@ from tutor_sim.logs.times import has_time_of_day
 
 ONE_SKILL, NO_GROUP = "all", "(none)"
 MOST_STUDENT_SKILLS, MOST_SKILLS_PER_ITEM = 1_000_000_000, 100
-_NAMES = ("student", "item", "skill", "group")
+_NAMES = ("student", "item", "skill", "group", "condition")
 
 
 def rows_of(log: ResponseLog, source: str) -> Rows:
     coded = categorical()
     rows = Rows(source, log.to_frame(names=coded).to_dict(), list(log.notes))
-    rows["correct"] = rows["correct"].cast(pl.Boolean)
+    rows["correct"] = rows["correct"].cast(pl.Boolean).fill_null(False)
+    rows.columns.pop("phase", None)
+    log, studied = log.trials
+    if studied.any():
+        rows["studied"] = pl.Series(studied)
     for role in _NAMES:
         if role in rows:
             rows[role] = enumerated(rows[role])
     if log.time is not None:
         rows["timed"] = has_time_of_day(log.time, rows.same_student())
-    if log.sent is not None:
-        rows["sent"] = pl.Series(log.sent)
+    for role in ("sent", "is_test"):
+        if (flags := getattr(log, role)) is not None:
+            rows[role] = pl.Series(flags)
     rows.sort()
     return rows
 
@@ -122,10 +127,18 @@ def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
         )
     arrays: dict[str, Any] = {
         role: np.array(rows.columns.pop(role).to_numpy())
-        for role in ("correct", "time", "sent", "seconds")
+        for role in ("correct", "time", "sent", "seconds", "is_test", "studied")
         if role in rows
     }
-    return ResponseLog(curriculum, roster, student, item, notes=(*rows.notes, *omissions), **arrays)
+    if "condition" in rows and rows["condition"].count():
+        condition = enumerated(rows["condition"])  # Without those whose rows were left out.
+        codes = condition.to_physical().cast(pl.Int32).fill_null(NO_CONDITION)
+        arrays |= {"condition": np.array(codes), "conditions": tuple(labels(condition))}
+    studied = arrays.pop("studied", np.zeros(0, np.bool_))
+    if studied.any():
+        rows.notes.append(f"Study trials, which teach but are not answers: {studied.sum():,}")
+    log = ResponseLog(curriculum, roster, student, item, notes=(*rows.notes, *omissions), **arrays)
+    return log.setting_aside(studied)
 
 
 def _canonical(cells: pl.Series) -> pl.Series:

@@ -18,7 +18,17 @@ from tutor_sim.store.reader import StoredRun
 
 RUN_TABLES = ("responses", "decisions", "outcomes", "tests", "sessions", "visits", "explanations")
 _ORDER = ("step", "number", "session", "test")
-_LOG_COLUMNS = ["student", "item", "skill", "correct", "time", "seconds", "group"]
+_LOG_COLUMNS = [
+    "student",
+    "item",
+    "skill",
+    "correct",
+    "time",
+    "seconds",
+    "group",
+    "phase",
+    "condition",
+]
 _RUN_COLUMNS = ["run", "population", "tutor", "student"]
 _PREDICTION_COLUMNS = ["student", "item", "correct", "model", "p_correct"]
 _LONGEST_HEADER = 1000

@@ -38,6 +38,8 @@ USUAL_NAMES = {
         "time_spent duration_ms response_time_ms ms_first_response milliseconds"
     ),
     "group": _names("group group_id class class_id cohort condition section"),
+    "phase": _names("phase"),
+    "condition": _names("condition"),
     "attempt": _names("attempt attempt_number attempt_no attempt_num attempt_at_step"),
     "view": _names("problem_view"),
     "response": _names("response_id order_id log_id problem_log_id interaction_id"),
@@ -53,6 +55,9 @@ class Layout:
     marks: tuple[str, ...] = ()
     names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """An item is named by all of its columns together. A time is the first that is filled."""
+    answers: Mapping[str, str] = field(default_factory=dict)
+    """What its own ways of writing an answer mean."""
+    milliseconds: bool = False
 
 
 _STEP = {
@@ -73,7 +78,19 @@ LAYOUTS = (
     Layout(
         "DataShop transactions",
         ("Anon Student Id", "Outcome"),
-        {"item": _STEP["item"], "attempt": ("Attempt At Step",)},
+        {"item": _STEP["item"], "attempt": ("Attempt At Step",), "condition": ("Condition Name",)},
+    ),
+    Layout(
+        "Anki",
+        ("card_id", "review_rating"),
+        {
+            "item": ("card_id",),
+            "correct": ("review_rating",),
+            "time": ("review_time",),
+            "seconds": ("review_duration",),
+        },
+        {"0": "-", "1": "0", "2": "1", "3": "1", "4": "1"},
+        milliseconds=True,
     ),
     PLAIN,
 )
@@ -127,7 +144,10 @@ def check_roles(choices: Mapping[str, str]) -> None:
 def find_columns(table: InputTable, choices: Mapping[str, str], needs_skills: bool) -> Columns:
     layout = next(each for each in LAYOUTS if all(table.find([mark]) for mark in each.marks))
     given = {role: _chosen(table, role, name) for role, name in choices.items()}
-    taken = {header_key(table.header[at]) for found in given.values() for at in found}
+    # A condition may be the group as well.
+    named = [at for role, found in given.items() if role != "group" for at in found]
+    taken = {header_key(table.header[at]) for at in named + given.get("group", [])}
+    taken -= {"condition"} - {header_key(table.header[at]) for at in named}
     if given.get("order"):  # An order that is asked for must not be overruled by a time.
         given.setdefault("time", [])
     roles, chosen = {}, set(given)

@@ -33,7 +33,7 @@ def merge_overlaps(rows: Rows) -> None:
 def _merge_source(rows: Rows, source: int, bits_by_answer: Floats) -> None:
     if "time" in rows:
         rows["day"] = rows["time"] // DAY
-    key = rows.key("item" if "item" in rows else "skill", "correct", "day").to_numpy()
+    key = rows.key("item" if "item" in rows else "skill", "correct", "studied", "day").to_numpy()
     rows.columns.pop("day", None)
     # For each student: their first row, and how many are from earlier files and from this one.
     first = np.flatnonzero(np.diff(rows.codes("student"), prepend=-1) != 0)

@@ -27,7 +27,7 @@ from tutor_sim.logs.layouts import check_roles, find_columns, recognise, with_pa
 from tutor_sim.logs.responses import Rules, read_responses
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.runs import run_log
-from tutor_sim.logs.unnamed_time import with_unnamed_time
+from tutor_sim.logs.unnamed import check_one_learner, with_unnamed_time
 from tutor_sim.store.database import is_database
 from tutor_sim.store.reader import open_run
 
@@ -223,10 +223,10 @@ def _read_table(
     if not columns.roles.keys() & {"item", "skill"}:
         listed = None if course is None else set(course.items)
         return read_gradebook(columns, rules.pass_mark, listed, label)
-    for role in ("student", "correct"):
-        if role not in columns.roles:
-            advice = f"Name it with {argument('columns', {role: 'NAME'})}"
-            raise table.lacks(f"{role} column", advice)
+    if "correct" not in columns.roles:
+        advice = f"Name it with {argument('columns', {'correct': 'NAME'})}"
+        raise table.lacks("correct column", advice)
     columns = with_unnamed_time(columns)
+    check_one_learner(columns)
     # An items file says what the items are.
     return read_responses(with_part(columns) if course is None else columns, rules)

@@ -18,7 +18,7 @@ def merge_same_id(rows: Rows, column: str) -> None:
     """Rows that share a student, an item and a response id."""
     if "response" not in rows:
         return
-    key = rows.key("student", "item", "response")
+    key = rows.key("student", "item", "response", "studied")
     ordered = key.sort()
     shared = ordered.filter(ordered == ordered.shift())
     del ordered
@@ -45,7 +45,7 @@ def merge_same_moment(rows: Rows) -> None:
     if index.is_empty():
         return
     ties = Rows(rows.source, {role: column.gather(index) for role, column in rows.columns.items()})
-    apart = ["attempt", "view"]
+    apart = ["attempt", "view", "studied", "is_test"]
     if "source" not in ties and not (ties["time"].to_numpy() % MINUTE).any():
         apart += ["response", "order"]  # An item can well be answered twice in a minute.
     key = ties.key("student", "item" if "item" in ties else "skill", "correct", "time", *apart)

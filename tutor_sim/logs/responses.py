@@ -8,7 +8,7 @@ import polars as pl
 
 from tutor_sim.base.errors import InputError, argument, some_of, warn
 from tutor_sim.data.log import JOINER, categorical
-from tutor_sim.logs import stamps, times
+from tutor_sim.logs import design, stamps, times
 from tutor_sim.logs.cells import answers
 from tutor_sim.logs.cells.names import (
     MISSING,
@@ -28,7 +28,19 @@ from tutor_sim.logs.repeats import merge_same_id, merge_same_moment
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.spellings import warn_of_lookalikes
 
-_TEXT = ("student", "item", "part", "skill", "correct", "group", "attempt", "view")
+ONE_LEARNER = "learner"
+_TEXT = (
+    "student",
+    "item",
+    "part",
+    "skill",
+    "correct",
+    "group",
+    "attempt",
+    "view",
+    "phase",
+    "condition",
+)
 _SCIENTIFIC_NOTATION = r"^\d([.,]\d{1,5})?E\+\d\d$"
 
 
@@ -48,10 +60,16 @@ def read_responses(columns: Columns, rules: Rules) -> Rows:
     _name(rows, columns)
     columns = _join_parts(rows, columns)
     rows.notes.append(f"Columns ({columns.layout.title}): {columns}")
+    if "student" not in columns.roles:
+        rows.notes.append("No column names the students, so the log is taken for one learner's")
     if columns.unused and columns.layout is PLAIN:
         unused = [columns.table.header[at][:60] for at in columns.unused]
         rows.notes.append(f"Columns not used: {some_of(unused, 20)}")
     times.attach(rows, columns, quantities)
+    if spelt := dict(columns.layout.answers):
+        rows["correct"] = enumerated(rows["correct"], lambda cells: as_ids(cells).replace(spelt))
+    design.read_phases(rows, columns)
+    design.group_by_condition(rows, columns)
     if "attempt" in rows:
         _drop_retries(rows, columns, rules)
     mark(rows, rules.pass_mark)
@@ -123,6 +141,8 @@ def _cells(batch: pl.DataFrame, columns: Columns, rows: Rows) -> pl.DataFrame:
     if "date" in found:
         found["time"] = times.on_date(found["time"], found.pop("date"))
     cells = pl.DataFrame(found)
+    if "student" not in found:
+        cells = cells.with_columns(student=pl.lit(ONE_LEARNER))
     if "response" in found:
         response = pl.col("response").str.strip_suffix(".0")
         cells = cells.with_columns(response=pl.when(response.is_not_null()).then(response.hash()))
@@ -131,11 +151,12 @@ def _cells(batch: pl.DataFrame, columns: Columns, rows: Rows) -> pl.DataFrame:
     no_topic = pl.all_horizontal(pl.col(topic).is_null())
     no_student, no_answer = pl.col("student").is_null(), pl.col("correct").is_null()
     reasons = {
-        "": no_student & no_answer & no_topic,
+        "": (no_student | ("student" not in found)) & no_answer & no_topic,
         "with no student": no_student,
         f"with no {' or '.join(topic)}": no_topic,
-        "repeating the header": (pl.col("student") == columns.name("student"))
-        & (pl.col("correct") == columns.name("correct")),
+        "repeating the header": pl.all_horizontal(
+            pl.col(role) == columns.name(role) for role in ("student", "correct") if role in found
+        ),
     }
     for reason, test in reasons.items():
         unwanted = cells.select(test.fill_null(False)).to_series()
@@ -162,6 +183,7 @@ def _name(rows: Rows, columns: Columns) -> None:
     renames = dict.fromkeys(("student", "item", "part", "view"), as_ids) | {
         "skill": skills,
         "group": unless_missing,
+        "condition": lambda names: as_ids(without(names, names.is_in(design.NO_CONDITION))),
     }
     for role, rename in renames.items():
         if role in rows:
@@ -192,16 +214,21 @@ def _join_parts(rows: Rows, columns: Columns) -> Columns:
 
 def mark(rows: Rows, pass_mark: float | None) -> None:
     """Turn the text of answers into right and wrong."""
-    rows.leave_out(map_names(rows["correct"], answers.is_blank).fill_null(True), "with no answer")
+    blank = map_names(rows["correct"], answers.is_blank).fill_null(True)
+    rows.leave_out(blank & ~rows["studied"] if "studied" in rows else blank, "with no answer")
     correct = map_names(rows["correct"], lambda cells: answers.verdicts(cells, pass_mark))
+    if "studied" in rows:
+        correct &= ~rows["studied"]
     if (index := first_true(correct.is_null())) is not None:
         item = f", item {rows['item'][index]}" if "item" in rows else ""
         problem = answers.why_not(rows["correct"][index])
         raise InputError(f"{rows.source}: row {rows['row'][index]}{item}: {problem}")
     if pass_mark is not None:
         rows.notes.append(f"A score of {pass_mark:g} or more is right")
-        if correct.n_unique() == 1:
-            verdict = "right" if correct[0] else "wrong"
+        if (
+            answered := correct.filter(~rows["studied"]) if "studied" in rows else correct
+        ).n_unique() == 1:
+            verdict = "right" if answered[0] else "wrong"
             warn(f"{rows.source}: a pass mark of {pass_mark:g} makes every answer {verdict}")
     rows["correct"] = correct
 

@@ -15,7 +15,8 @@ class Rows:
     """Columns by role. They are replaced one at a time, so that only one is ever held twice.
 
     Beside the roles, `timed` marks a row with a time of day of its own, `sent` one whose time may
-    be when it was answered, and `source` numbers the files that are being joined.
+    be when it was answered, and `source` numbers the files that are being joined. A phase becomes
+    `studied` and `is_test`.
     """
 
     source: str
@@ -62,7 +63,7 @@ class Rows:
         return [f"Left out, of {found:,}: {', '.join(reasons)}"] if reasons else []
 
     def require_some(self) -> None:
-        if not len(self):
+        if not len(self) or ("studied" in self and self["studied"].all()):
             raise InputError(". ".join([f"{self.source}: has no responses", *self.omissions()]))
 
     def sort(self, *roles: str) -> None:

@@ -48,7 +48,9 @@ def attach(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> Non
             continue
         name = columns.name(role)
         if role == "seconds":
-            if re.search(r"(?i:^ms|millis|[\W_]ms\b)|[a-z]Ms\b", name):
+            if columns.layout.milliseconds or re.search(
+                r"(?i:^ms|millis|[\W_]ms\b)|[a-z]Ms\b", name
+            ):
                 values = pl.Series(values.to_numpy() / 1000, nan_to_null=True)
             values = without(values, values < 0)
         elif role == "time" and way in NUMBERS:

@@ -102,7 +102,7 @@ class Model(Settings):
         """
         responses = read_log(log)
         p_correct = predictions(self.tracer, responses.spelt_as(self.curriculum))
-        return responses.to_frame().with_columns(p_correct=p_correct)
+        return responses.to_frame().drop_nulls("correct").with_columns(p_correct=p_correct)
 
     def was_fitted_on(self, log: ResponseLog) -> Bools:
         """For each of a log's students, as far as the model can tell."""

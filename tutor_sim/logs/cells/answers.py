@@ -8,8 +8,7 @@ from tutor_sim.logs.cells.quantities import COMMA, NUMBERS, POINT
 
 _WORDS = dict.fromkeys(("true", "t", "yes", "y", "correct", "right", "✓", "✔"), True)
 _WORDS |= dict.fromkeys(("false", "f", "no", "n", "incorrect", "wrong", "hint", "✗", "✘"), False)
-# DataShop's study trials ask nothing.
-_NO_ANSWER = (*MISSING, "study", "unknown")
+_NO_ANSWER = (*MISSING, "unknown")
 
 
 def is_blank(cells: pl.Series) -> pl.Series:

@@ -1,4 +1,4 @@
-"""Finding a log's times by what a column holds, when no header gives them away."""
+"""Judging a column by what it holds, when no header gives the times or the students away."""
 
 import re
 from dataclasses import replace
@@ -24,12 +24,12 @@ def with_unnamed_time(columns: Columns) -> Columns:
     unused = [at for at in columns.unused if not _OF_SOMETHING_ELSE.search(table.header[at])]
     if columns.layout is not PLAIN or "time" in roles.keys() | columns.chosen or not unused:
         return columns
-    student, topic = roles["student"][0], (roles.get("item") or roles["skill"])[0]
-    sample = next(table.batches([student, topic, *unused]), pl.DataFrame()).head(_SAMPLE_ROWS)
+    students, topic = roles.get("student", []), (roles.get("item") or roles["skill"])[0]
+    sample = next(table.batches([*students, topic, *unused]), pl.DataFrame()).head(_SAMPLE_ROWS)
     if sample.is_empty():
         return columns
     dated = [at for at in unused if _holds_moments(sample[str(at)])]
-    found = [at for at in dated if not _is_fixed_by(sample, student, at)]
+    found = [at for at in dated if not (students and _is_fixed_by(sample, students[0], at))]
     if not found:
         return columns
     if len(found) == 1 and not _is_fixed_by(sample, topic, found[0]):
@@ -40,6 +40,33 @@ def with_unnamed_time(columns: Columns) -> Columns:
         f"{argument('columns', {'time': names[0]})}, or give "
         f"{argument('columns', {'time': None})} to keep the order of the rows"
     )
+
+
+def check_one_learner(columns: Columns) -> None:
+    """A log with no student column is one learner's, unless a column could be naming students."""
+    table, roles = columns.table, columns.roles
+    if "student" in roles.keys() | columns.chosen or columns.layout is not PLAIN:
+        return
+    topic = (roles.get("item") or roles["skill"])[0]
+    spare = [
+        at for at in range(len(table.header)) if not any(at in each for each in roles.values())
+    ]
+    sample = next(table.batches([topic, *spare]), None)
+    if sample is None:
+        return
+    sample = sample.head(_SAMPLE_ROWS)
+    possible = [
+        table.header[at] or f"column {at + 1}"
+        for at in spare
+        if sample[str(at)].drop_nulls().n_unique() > 1 and not _is_fixed_by(sample, topic, at)
+    ]
+    if possible:
+        raise table.lacks(
+            "student column",
+            f"If {some_of(possible)} holds the students, name it with "
+            f"{argument('columns', {'student': 'NAME'})}. If the log is one learner's, give "
+            f"{argument('columns', {'student': None})}",
+        )
 
 
 def _holds_moments(cells: pl.Series) -> bool:
