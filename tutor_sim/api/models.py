@@ -78,6 +78,7 @@ def evaluate(
     test: LogSource | None = None,
     folds: int | None = None,
     monte_carlo: int | None = None,
+    future: float | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     run: int | None = None,
@@ -87,9 +88,10 @@ def evaluate(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Score models on held-out students, predicting each answer from the earlier ones.
+    """Score models on held-out students or on the future, predicting each answer from earlier ones.
 
-    Give at most one of `test`, `folds` and `monte_carlo`. The default is five folds.
+    Give at most one of `test`, `folds`, `monte_carlo` and `future`. The default is five folds,
+    or for one learner `future=0.2`.
 
     Parameters
     ----------
@@ -104,6 +106,8 @@ def evaluate(
         The number of folds for cross-validation by student.
     monte_carlo
         The number of random 90:10 splits of the students.
+    future
+        The last share of the log, by time, to score after fitting on the rest.
     seed
         Another seed gives other splits.
     settings
@@ -123,7 +127,7 @@ def evaluate(
     >>> result.leaderboard["model"].to_list()
     ['bkt', 'bernoulli']
     """
-    unsplit = test is None and folds is None and monte_carlo is None
+    unsplit = test is None and folds is None and monte_carlo is None and future is None
     if unsplit and not (models or settings) and (database := lone_database(log)):
         with open_run(database, run) as stored:
             return evaluate_run(stored, stored.arms(population, tutor), progress)
@@ -132,5 +136,13 @@ def evaluate(
     named = resolve_all(models or standard, settings or {})
     held_out = None if test is None else read_log(test)
     return evaluation.evaluate(
-        train, named, Workers(workers, scheduler), held_out, folds, monte_carlo, seed, progress
+        train,
+        named,
+        Workers(workers, scheduler),
+        held_out,
+        folds,
+        monte_carlo,
+        seed,
+        progress,
+        future,
     )

@@ -14,6 +14,8 @@ from tutor_sim.cli.report_option import ReportFile
 
 class Breakdown(StrEnum):
     SKILL = "skill"
+    ITEM = "item"
+    WEEK = "week"
     ATTEMPT = "attempt"
     GROUP = "group"
     PREDICTION = "prediction"
@@ -61,6 +63,14 @@ def evaluate(
     monte_carlo: Annotated[
         int | None, typer.Option(metavar="N", help="Score on random 90:10 splits of students.")
     ] = None,
+    future: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="Fit on the past, and score this last share of the log, such as 0.2. The default "
+            "for one learner.",
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(help="Another seed gives other splits.")] = 0,
     assignments: Assignments = None,
     by: Annotated[
@@ -74,7 +84,7 @@ def evaluate(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Score models on held-out students, or replay a run to its own tracers."""
+    """Score models on held-out students or on the future, or replay a run to its own tracers."""
     from tutor_sim import api
     from tutor_sim.base.settings import parse_assignments
     from tutor_sim.logs.export import PREDICTIONS
@@ -104,6 +114,7 @@ def evaluate(
             test=held_out,
             folds=folds,
             monte_carlo=monte_carlo,
+            future=future,
             seed=seed,
             settings=settings,
             workers=workers,
@@ -111,7 +122,7 @@ def evaluate(
             progress=lambda share: advance(round(share * 1_000_000)),
         )
     if json:
-        show_json(evaluation.to_dict())
+        show_json(evaluation.to_dict(by_item=Breakdown.ITEM in (by or ())))
     else:
         show_document(evaluation_document(evaluation, by or ()))
         if not (model or is_replay):

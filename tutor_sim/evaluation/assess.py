@@ -1,16 +1,18 @@
 """The work of one model on one split: fit, replay and tally. It shares nothing with any other."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
+from tutor_sim.data.units import DAY
 from tutor_sim.evaluation.scores import (
     SCORES,
     Scored,
@@ -18,12 +20,14 @@ from tutor_sim.evaluation.scores import (
     from_tally,
     scores,
 )
+from tutor_sim.evaluation.splits import people, stretches
 from tutor_sim.tracers.model_file import Model, identities
 from tutor_sim.tracers.replay import Wave, replay
 from tutor_sim.tracers.tracer import Tracer
 
 LAST_ATTEMPT = 30
 """Later attempts are counted with this one."""
+WEEK = 7 * DAY
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Split:
     """For each student of `log`."""
     training_log: ResponseLog | None = None
     """If not the log's other students."""
+    future: Bools | None = None
+    """If not all of the held-out students' responses are scored: for each of `log`, if it is."""
 
     @cached_property
     def train(self) -> ResponseLog:
@@ -41,6 +47,11 @@ class Split:
     @cached_property
     def test(self) -> ResponseLog:
         return self.log if self.held_out.all() else self.log.select(self.held_out)
+
+    @cached_property
+    def scored(self) -> Bools | slice:
+        """The rows of `test` that count. The others are only history."""
+        return slice(None) if self.future is None else self.future[self.held_out[self.log.student]]
 
     @cached_property
     def sequences(self) -> Sequences:
@@ -55,8 +66,39 @@ class Split:
     def novelty(self) -> "Novelty":
         train = self.train
         practised = np.flatnonzero(train.item_counts)
-        familiar = np.isin(identities(self.test), identities(train)).any(axis=0)
-        return Novelty.of(self.test, train.curriculum, practised, np.asarray(familiar))
+        met = np.asarray(np.isin(identities(self.test), identities(train)).any(axis=0))
+        novelty = Novelty.of(self.test, self.scored, train.curriculum, practised, met)
+        # A student's past is no part of their future.
+        return novelty if self.future is None else replace(novelty, familiar=np.zeros_like(met))
+
+    @cached_property
+    def breakdowns(self) -> dict[str, tuple[Array, int]]:
+        """For each way to divide the scored responses: their parts, and how many there can be."""
+        log, test, scored = self.log, self.test, self.scored
+        parts: dict[str, tuple[Array, int]] = {}
+        parts["item"] = test.item[scored], len(log.curriculum.items)
+        if groups := log.roster.groups:
+            parts["group"] = self.groups[test.student[scored]], len(set(groups))
+        if test.time is not None:
+            start, weeks = log_weeks(log)
+            parts["week"] = weeks.searchsorted((test.time[scored] - start) // WEEK), len(weeks)
+        return parts
+
+    @cached_property
+    def units(self) -> tuple[Array, int]:
+        """The independent unit of each scored response, and how many there are."""
+        if self.future is None or people(self.log).any():
+            return self.test.student[self.scored], len(self.test.roster)
+        units = stretches(self.future)
+        return units, int(units[-1]) + 1
+
+
+def log_weeks(log: ResponseLog) -> tuple[float, Floats]:
+    """The time of the first answer, and the weeks since then, from 0, that have any."""
+    if log.time is None:
+        return 0.0, np.empty(0)
+    start = log.time.min()
+    return start, pl.Series((log.time - start) // WEEK).unique().sort().to_numpy()
 
 
 @dataclass(frozen=True)
@@ -70,17 +112,23 @@ class Novelty:
 
     @classmethod
     def of(
-        cls, test: ResponseLog, taught: Curriculum, practised: Ints, familiar: Bools
+        cls,
+        test: ResponseLog,
+        scored: Bools | slice,
+        taught: Curriculum,
+        practised: Ints,
+        familiar: Bools,
     ) -> "Novelty":
         items = {taught.items[item] for item in practised.tolist()}
         skills = {
             taught.skills[each] for each in np.unique(taught.skill_table[practised]) if each >= 0
         }
-        curriculum, uses = test.curriculum, test.item_counts
+        curriculum = test.curriculum
+        uses = np.bincount(test.item[scored], minlength=len(curriculum.items))
         # The extra entry is for NO_SKILL.
         new_skill = np.array([*(skill not in skills for skill in curriculum.skills), False])
         rows = {
-            "students": np.diff(test.starts)[~familiar].sum(),
+            "students": (~familiar)[test.student[scored]].sum(),
             "items": uses[[item not in items for item in curriculum.items]].sum(),
             "skills": uses[new_skill[curriculum.skill_table].any(axis=1)].sum(),
         }
@@ -94,7 +142,7 @@ class Assessment:
     tallies: dict[str, Floats]
     roc: Floats
     influence: Floats
-    """Of each held-out student on each of SCORES."""
+    """Of each of `Split.units` on each of SCORES."""
     novelty: Novelty
 
 
@@ -104,7 +152,7 @@ def assess(model: Tracer | Model, split: Split) -> Assessment:
         every_item = np.arange(len(model.curriculum.items))
         test = split.test.spelt_as(model.curriculum)
         familiar = model.was_fitted_on(split.log.spelt_as(model.curriculum))[split.held_out]
-        novelty = Novelty.of(test, model.curriculum, every_item, familiar)
+        novelty = Novelty.of(test, split.scored, model.curriculum, every_item, familiar)
         return assess_predictions(*forecast(model.tracer, test), split, novelty)
     return assess_predictions(*forecast(model.fit(split.train), split.test), split, split.novelty)
 
@@ -112,19 +160,19 @@ def assess(model: Tracer | Model, split: Split) -> Assessment:
 def assess_predictions(
     p_correct: Floats, belief: Floats, split: Split, novelty: Novelty
 ) -> Assessment:
-    test = split.test
-    scored = Scored(test.correct, p_correct)
-    tallies, sequence_scores = _by_sequence(scored, split.sequences)
+    """The predictions and beliefs are of every row of `split.test`."""
+    test, rows = split.test, split.scored
+    scored = Scored(test.correct[rows], p_correct[rows])
+    tallies, sequence_scores = _by_sequence(p_correct, split)
     tallies["bin"] = scored.calibration()
-    if groups := split.log.roster.groups:
-        tallies["group"] = scored.tally(split.groups[test.student], len(set(groups)))
+    tallies |= {name: scored.tally(*parts) for name, parts in split.breakdowns.items()}
     figures = scored.overall() | {"calibration_error": calibration_error(tallies["bin"])}
     if test.known is not None:
-        against_truth = scores(test.known, belief)
+        against_truth = scores(test.known[rows], belief[rows])
         figures |= {f"belief_{name}": against_truth[name] for name in ("auc", "rmse")}
-    influence = scored.influence(test.student, len(test.roster))
+    influence = scored.influence(*split.units)
     return Assessment(
-        p_correct, figures | sequence_scores, tallies, scored.roc(), influence, novelty
+        scored.p, figures | sequence_scores, tallies, scored.roc(), influence, novelty
     )
 
 
@@ -146,20 +194,26 @@ def forecast(
 
 
 def _by_sequence(
-    scored: Scored, sequences: Sequences
+    p_correct: Floats, split: Split
 ) -> tuple[dict[str, Floats], dict[str, float | None]]:
     """Tallies by skill and by attempt, and the mean of each sequence's own scores."""
-    tagged = Scored(scored.outcome[sequences.rows], scored.p[sequences.rows])
-    attempt = np.minimum(sequences.attempt, LAST_ATTEMPT - 1)
+    sequences = split.sequences
+    kept = split.scored if isinstance(split.scored, slice) else split.scored[sequences.rows]
+    rows, skill = sequences.rows[kept], sequences.spread(sequences.skill)[kept]
+    tagged = Scored(split.test.correct[rows], p_correct[rows])
+    attempt = np.minimum(sequences.attempt[kept], LAST_ATTEMPT - 1)
     tallies = {
-        "skill": tagged.tally(sequences.spread(sequences.skill), len(sequences.skill_starts) - 1),
+        "skill": tagged.tally(skill, len(sequences.skill_starts) - 1),
         "attempt": tagged.tally(attempt, LAST_ATTEMPT),
     }
-    each = from_tally(tagged.tally(sequences.spread(np.arange(len(sequences))), len(sequences)))
+    each = from_tally(
+        tagged.tally(sequences.spread(np.arange(len(sequences)))[kept], len(sequences))
+    )
+    present = each["responses"] > 0
     means = {f"sequence_{name}": _mean_where_defined(each[name]) for name in SCORES}
     counts = {
-        "sequences": len(sequences),
-        "sequences_without_auc": int(np.isnan(each["auc"]).sum()),
+        "sequences": int(present.sum()),
+        "sequences_without_auc": int(np.isnan(each["auc"][present]).sum()),
     }
     return tallies, means | counts
 

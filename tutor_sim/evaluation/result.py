@@ -20,7 +20,7 @@ _ESTIMATE = {"metric": pl.String, "difference": pl.Float64, "low": pl.Float64, "
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """The scores of some models on held-out students, from `evaluate`.
+    """The scores of some models on held-out students or answers, from `evaluate`.
 
     Each table is a polars frame with a `model` column. Undefined figures are null.
     [Evaluation](evaluation.md) defines the scores.
@@ -33,7 +33,7 @@ class Evaluation:
     """
 
     method: str
-    """How students were held out."""
+    """What was held out."""
     responses: int
     """How many distinct responses were scored."""
     totals: dict[str, Totals]
@@ -99,6 +99,16 @@ class Evaluation:
         return self._each(lambda totals: totals.breakdown("skill"))
 
     @property
+    def by_item(self) -> pl.DataFrame:
+        """The scores on each item."""
+        return self._each(lambda totals: totals.breakdown("item"))
+
+    @property
+    def by_week(self) -> pl.DataFrame:
+        """The scores in each week, of which the first starts with the log's first answer."""
+        return self._each(lambda totals: totals.breakdown("week"))
+
+    @property
     def by_attempt(self) -> pl.DataFrame:
         """By the number of the attempt at a skill. The last row includes all later ones."""
         return self._each(lambda totals: totals.breakdown("attempt"))
@@ -133,15 +143,16 @@ class Evaluation:
         """As Parquet if the name ends in .parquet, and otherwise as CSV."""
         write_frame(self._predictions(categorical()), as_path(path), PREDICTIONS)
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `tutor-sim evaluate --json` prints."""
+    def to_dict(self, by_item: bool = False) -> dict[str, Any]:
+        """What `tutor-sim evaluate --json` prints. `by_item`, which is long, needs asking for."""
         models = {row["model"]: row for row in self.scores.to_dicts()}
         for table in ("per_sequence", "unseen"):
             for name, row in self._rows(table):
                 models[name][table] = row
         for name, row in self._rows("spread"):
             models[name].setdefault("spread", {})[row.pop("metric")] = row
-        for table in ("splits", "by_skill", "by_attempt", "by_group", "calibration", "roc"):
+        breakdowns = ["by_skill", "by_attempt", "by_group", "by_week", *["by_item"] * by_item]
+        for table in ("splits", *breakdowns, "calibration", "roc"):
             for model in models.values():
                 model[table] = []
             for name, row in self._rows(table):

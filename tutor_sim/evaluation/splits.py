@@ -1,4 +1,4 @@
-"""Choosing the students to hold out. A plan is a list of splits: each, who is held out."""
+"""Choosing what to hold out: some students, or the future. A plan lists who, split by split."""
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from tutor_sim.data.log import ResponseLog
 
 MOST_SPLITS = 10_000
 HELD_OUT_SHARE = 0.1
+FUTURE_SHARE = 0.2
+_STRETCHES = 20
 
 
 def people(log: ResponseLog) -> Ints:
@@ -42,11 +44,40 @@ def random_splits(log: ResponseLog, count: int, seed: int) -> list[Bools]:
     return [(random.permutation(total) < size)[person] for _ in range(count)]
 
 
+def past_and_future(log: ResponseLog, share: float) -> tuple[ResponseLog, Bools]:
+    """The log as it stood at one moment, and which responses came later: about `share` of them.
+
+    With no times, each student's own last responses are the future.
+    """
+    if not 0 < share < 1:
+        raise InputError(f"{argument('future')} must be between 0 and 1, not {share:g}")
+    trials, studied = log.trials
+    when = trials.time
+    if when is None:
+        place = np.arange(len(trials)) - trials.starts[trials.student]
+        when = (place + 0.5) / np.diff(trials.starts)[trials.student]
+    # Answers that share a moment stay on one side, so the cut is the best one between moments.
+    moments, counts = np.unique(when[~studied], return_counts=True)
+    if len(moments) < 2:
+        raise InputError("no answer of the log comes after another, so it has no future to score")
+    later = 1 - counts.cumsum()[:-1] / len(log)
+    is_future = when >= moments[1 + abs(later - share).argmin()]
+    past = log.take(~is_future)
+    return past.select(np.diff(past.starts) > 0), is_future[~studied]
+
+
+def stretches(future: Bools) -> Ints:
+    """One learner's future, cut into equal runs of responses, which stand in for students."""
+    count = int(future.sum())
+    return np.arange(count) * min(_STRETCHES, count) // count
+
+
 def _people_to_split(log: ResponseLog) -> tuple[Ints, int]:
     person = people(log)
     if not person.any():
         raise InputError(
             f"the log has one student, so none can be held out. "
-            f"Give another with {argument('test')}"
+            f"Score their later answers with {argument('future', FUTURE_SHARE)}, "
+            f"or another log with {argument('test')}"
         )
     return person, int(person.max()) + 1

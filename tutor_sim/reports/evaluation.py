@@ -28,7 +28,7 @@ _BIN_WIDTH = 0.1
 
 
 def evaluation_document(evaluation: Evaluation, breakdowns: Sequence[str] = ()) -> Document:
-    """Each of `breakdowns` is skill, attempt, group or prediction, and adds a table."""
+    """Each of `breakdowns` is skill, item, week, attempt, group or prediction, and adds a table."""
     # Each of these tables is worked out whenever it is asked for, two of them by bootstrap.
     leaders, spread, pairs = evaluation.leaderboard, evaluation.spread, evaluation.comparisons
     gaps = _gaps_from(leaders["model"][0], pairs)
@@ -140,9 +140,7 @@ def _differences(ranking: list[str], gaps: Gaps) -> Section:
     blocks: list[Block] = [Table(["model", *map(_title, _COMPARED)], rows)] if rows else []
     if rows and all(gap.low is None for gap in gaps.values()):
         blocks.append("Intervals need at least two held-out students in every split.")
-    return Section(
-        f"Difference from {ranking[0]}, on the same students, with 95% intervals", blocks
-    )
+    return Section(f"Difference from {ranking[0]}, on the same answers, with 95% intervals", blocks)
 
 
 def _every_pair(pairs: pl.DataFrame) -> Section:
@@ -162,9 +160,13 @@ def _gap(gap: Interval) -> Cell:
 def _breakdown(evaluation: Evaluation, by: str) -> Block:
     frame = evaluation.calibration if by == "prediction" else getattr(evaluation, f"by_{by}")
     if frame.is_empty():
-        return "The log has no groups. Name their column with --column group=NAME"
+        role = "time" if by == "week" else "group"
+        return f"The log has no {role}s. Name their column with --column {role}=NAME"
     key = frame.columns[1]
-    frame = frame.drop("mse", "error_rate", strict=False).sort(key, maintain_order=True)
+    frame = frame.drop("mse", "error_rate", strict=False)
+    frame = frame.sort(
+        pl.int_range(pl.len()).min().over(key) if by == "item" else key, maintain_order=True
+    )
     if by == "prediction":
         ranges = [f"{number(low)} to {number(low + _BIN_WIDTH)}" for low in frame[key]]
         frame = frame.with_columns(pl.Series(key, ranges))
