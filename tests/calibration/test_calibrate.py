@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.calibration import course, populations, timing
-from tutor_sim.calibration.calibrate import student_models
+from tutor_sim.calibration import course, timing
+from tutor_sim.calibration.check import try_out
+from tutor_sim.calibration.rivals import student_models
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.scenario.refits import resampled_world
 
@@ -88,8 +89,8 @@ def test_simulated_students_owe_nothing_to_held_out_answers(log):
     few = course.course_log(log.select(np.arange(400) < 40), NAMES)
     held_out = np.arange(40) < 10
     flipped = replace(few, correct=few.correct ^ held_out[few.student], time=None)
-    (real, one), (_, other) = (
-        populations.try_out(student_models(()), each, held_out, 0)
+    (real, one, _), (_, other, _) = (
+        try_out(student_models(()), each.select(~held_out), each.select(held_out), 0)
         for each in (replace(few, time=None), flipped)
     )
     assert len(real.skill) == 30

@@ -3,8 +3,7 @@ import polars as pl
 import pytest
 
 import tutor_sim as ts
-from tutor_sim.calibration.stopping import Stopping
-from tutor_sim.data.sequences import Sequences
+from tutor_sim.calibration.schedules import Schedules
 from tutor_sim.students.bkt import BktStudents
 
 
@@ -20,5 +19,5 @@ def test_stopping_is_learnt_from_the_log_and_follows_the_new_students_own_answer
     rows = [(student, "a", int(each)) for student, own in enumerate(logged) for each in own]
     log = ts.read_log(pl.DataFrame(rows, ["student", "skill", "correct"], orient="row"))
     abler, student = BktStudents(prior=1, slip=0.2), np.arange(count)
-    simulated = Stopping(Sequences.of(log)).simulate(abler, log.curriculum, student, 0 * student, 1)
+    simulated = Schedules(log).simulate(abler, log.curriculum, student, 0 * student, 1)
     assert len(simulated) / count == pytest.approx(sum(0.8**-n for n in (1, 2, 3)), rel=0.04)

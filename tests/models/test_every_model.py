@@ -152,7 +152,11 @@ def test_a_fit_is_at_least_as_likely_as_the_truth_and_a_resample_moves_it(truth,
 
     fit, draws = Fit.of(model, log, difficulty={"x": 0.8, "y": -0.5}), 1 + answers[:, 0]
     assert likelihoods(fit.model).sum() > likelihoods(model).sum() - 1
-    assert draws @ (likelihoods(fit.refit(draws).model) - likelihoods(fit.model)) > 50
+    assert (
+        draws
+        @ (likelihoods(fit.refit(draws, np.random.default_rng(0)).model) - likelihoods(fit.model))
+        > 50
+    )
 
 
 def test_a_history_too_unlikely_for_a_float_is_the_sum_of_its_two_continuations(fit, tabled):

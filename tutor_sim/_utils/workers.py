@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from tutor_sim.base.errors import InputError, argument, called_from, is_command_line
@@ -38,6 +38,14 @@ class Workers:
             raise InputError(
                 f"{argument('workers')} must be from 1 to {_MOST_WORKERS}, not {self.count}"
             )
+
+    def expecting(self, seconds: float) -> "Workers":
+        """For a few long tasks, the first of which should not wait to be timed."""
+        return (
+            replace(self, count=_cores())
+            if self.count is None and seconds > _WORTH_SPREADING
+            else self
+        )
 
     def map(self, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """Each task's result, in order. Only a few are ever held at once, so memory stays flat."""

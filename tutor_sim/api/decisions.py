@@ -1,8 +1,7 @@
 """From a log to a decision: calibrating, sizing a real test, and replaying a rule."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -10,19 +9,31 @@ from tutor_sim._utils.workers import Workers
 from tutor_sim.analysis.power import Design, Power, size_tests
 from tutor_sim.api.experiments import ScenarioSource, load_scenario, run
 from tutor_sim.base.errors import InputError, argument
-from tutor_sim.base.settings import Reading
 from tutor_sim.calibration import rule_replay
-from tutor_sim.calibration.calibrate import calibrate_log, student_models
+from tutor_sim.calibration.backtest.designs import Experiment, Rules
+from tutor_sim.calibration.backtest.result import Backtest, backtest_design, other_students
+from tutor_sim.calibration.calibrate import calibrate_log
 from tutor_sim.calibration.folder import check_folder
 from tutor_sim.calibration.result import Calibration
+from tutor_sim.calibration.rivals import student_models
 from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.logs.reader import LogSource, read_log
 from tutor_sim.tracers.model_file import Model
-from tutor_sim.tracers.specs import ModelSpec, ModelSpecs, parse_spec, resolve
-from tutor_sim.tutors.mastery import MasteryRule
+from tutor_sim.tracers.specs import ModelSpec, ModelSpecs, resolve
+from tutor_sim.tutors.specs import RuleSpec, read_rule
 from tutor_sim.tutors.tutor import BatchTutor
 
-__all__ = ["Calibration", "Power", "RuleReplay", "calibrate", "power", "replay_rule"]
+__all__ = [
+    "Backtest",
+    "Calibration",
+    "Power",
+    "RuleReplay",
+    "RuleSpec",
+    "backtest",
+    "calibrate",
+    "power",
+    "replay_rule",
+]
 
 _TEST_ITEMS = 20
 
@@ -80,6 +91,55 @@ def calibrate(
     if folder is not None:
         calibration.save(folder)
     return calibration
+
+
+def backtest(
+    log: LogSource,
+    *,
+    fit_on: LogSource | None = None,
+    rules: Sequence[RuleSpec] = (),
+    models: ModelSpecs = (),
+    resamples: int = 20,
+    seed: int = 0,
+    workers: int | None = 1,
+    scheduler: str | None = None,
+) -> Backtest:
+    """Set what a change did to real students beside what simulated ones predict.
+
+    Parameters
+    ----------
+    log
+        The real students. Without `rules`, it must have conditions, the first being the baseline.
+    fit_on
+        The log to which the populations are fitted. By default `log` itself. If the two share
+        students, each half of `log` is predicted from a fit that leaves it out.
+    rules
+        Mastery rules, the first being the baseline. Each is played on the real sequences of 16
+        answers or more, and the next real answer is scored.
+    models
+        The student models to fit, as for `calibrate`.
+    resamples
+        The number of bootstrap refits, which measure the error of the fit.
+    seed
+        For the halves and the resamples.
+    workers, scheduler
+        As for `run`.
+
+    Examples
+    --------
+    >>> one_skill = log.to_frame().drop("skill")
+    >>> rules = ["streak length=2", "streak length=4"]
+    >>> result = ts.backtest(one_skill, rules=rules, models="growth", resamples=10)
+    >>> result.contrasts["metric"].to_list()
+    ['attempts', 'test_score']
+    """
+    responses = read_log(log)
+    other = None if fit_on is None else other_students(read_log(fit_on), responses)
+    named = dict(map(read_rule, [rules] if isinstance(rules, str) else rules))
+    design = Rules.of(responses, named) if named else Experiment.of(responses)
+    return backtest_design(
+        design, other, student_models(models), resamples, seed, Workers(workers, scheduler)
+    )
 
 
 def power(
@@ -142,7 +202,7 @@ def power(
 
 def replay_rule(
     log: LogSource,
-    rule: str | Mapping[str, Any] | MasteryRule = "threshold",
+    rule: RuleSpec = "threshold",
     model: ModelSpec = "bkt",
 ) -> RuleReplay:
     """Find when a mastery rule would have stopped each of a log's students, on each skill.
@@ -161,8 +221,7 @@ def replay_rule(
     >>> ts.replay_rule(log, "fixed attempts=5").summary["answered"]
     1.0
     """
-    table = parse_spec(rule) if isinstance(rule, str) else rule
-    mastery = MasteryRule.read_any(table, "the rule", Reading(Path()))
+    name, mastery = read_rule(rule)
     responses, tracer = read_log(log), None
     if mastery.needs_tracer:
         found = resolve(model)
@@ -170,5 +229,4 @@ def replay_rule(
             responses, tracer = responses.spelt_as(found.curriculum), found.tracer
         else:
             tracer = found.fit(responses) if found.needs_fit else found
-    name = rule if isinstance(rule, str) else mastery.kind
     return rule_replay.replay_rule(responses, BatchTutor(tracer=tracer, mastery=mastery), name)

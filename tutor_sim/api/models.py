@@ -26,7 +26,7 @@ __all__ = [
     "load_model",
 ]
 
-LEADERBOARD = ("bernoulli", "bkt", "pfa", "irt", "elo", "best-lr", "ability-bkt")
+LEADERBOARD = ("bernoulli", "bkt", "pfa", "irt", "elo", "best-lr", "ability-bkt", "multiscale")
 WITH_TIMES = ("memory-bkt", "lkt")
 
 

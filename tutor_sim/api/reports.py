@@ -6,6 +6,7 @@ from tutor_sim._utils.files import Output, as_path, opens_with
 from tutor_sim.analysis.power import Power
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.base.errors import InputError
+from tutor_sim.calibration.backtest.result import Backtest
 from tutor_sim.calibration.result import Calibration
 from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.evaluation.result import Evaluation
@@ -17,7 +18,7 @@ from tutor_sim.tracers.model_file import Model
 
 __all__ = ["Figure", "Subject", "charts", "report"]
 
-Subject = str | Path | RunResult | Evaluation | Model | Calibration | Power | RuleReplay
+Subject = str | Path | RunResult | Evaluation | Model | Calibration | Backtest | Power | RuleReplay
 """What a report can be about: a run database, or a result.
 
 Examples

@@ -51,23 +51,17 @@ def course_log(log: ResponseLog, skills: Sequence[str]) -> ResponseLog:
         raise InputError("the log has no responses on the course's skills")
     numbers = {entry: number for number, entry in enumerate(sorted(set(entries)))}
     tags[item, slot] = [numbers[entry] for entry in entries]
-    rows, slot = np.nonzero(tags[log.item] != NO_SKILL)
-    cut = replace(
-        log,
-        curriculum=Curriculum(
-            skills=tuple(skills),
-            items=tuple(name for _, name in numbers),
-            item_skills=tuple((skill,) for skill, _ in numbers),
-        ),
-        student=log.student[rows],
-        item=tags[log.item[rows], slot].astype(np.int32),
-        correct=log.correct[rows],
-        time=None if log.shown is None else log.shown[rows],
-        sent=None,
-        seconds=None if log.seconds is None else log.seconds[rows],
-        skill=None,
-        known=None,
+    trials, studied = log.trials
+    rows, slot = np.nonzero(tags[trials.item] != NO_SKILL)
+    course = Curriculum(
+        skills=tuple(skills),
+        items=tuple(name for _, name in numbers),
+        item_skills=tuple((skill,) for skill, _ in numbers),
     )
+    # The times become those that models are given, before the rows between them are gone.
+    trials = replace(trials, time=trials.shown, sent=None, skill=None, known=None)
+    entry = tags[trials.item[rows], slot].astype(np.int32)
+    cut = replace(trials.take(rows), curriculum=course, item=entry).setting_aside(studied[rows])
     return cut.select(np.diff(cut.starts) > 0)
 
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from tutor_sim._utils.files import as_path, replace_together
 from tutor_sim.base.errors import InputError, naming_file
 from tutor_sim.calibration.scenario_text import REFITS_FILE
+from tutor_sim.models.student_model import StudentModel
 from tutor_sim.tracers.model_file import Model
 
 SCENARIO_FILE = "scenario.toml"
-_COMPANIONS = ("bkt.json", "ability-bkt.json", "memory-bkt.json", REFITS_FILE)
+_COMPANIONS = (*(f"{kind}.json" for kind in ("bkt", *StudentModel.kinds())), REFITS_FILE)
 _OF_COMPANION = "# Fingerprint of "
 _OF_SCENARIO = "# Fingerprint, by which calibrate knows an edited file and leaves it alone: "
 

@@ -1,4 +1,4 @@
-"""Populations' settings: fitted to a log, tried on held-out students, and refitted."""
+"""Populations' settings: fitted to a log, and refitted."""
 
 import math
 from collections import Counter
@@ -11,12 +11,11 @@ from scipy import special
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
 from tutor_sim.base.settings import Reading
 from tutor_sim.calibration.course import sampled_pools
-from tutor_sim.calibration.stopping import Stopping
+from tutor_sim.calibration.rivals import bootstrap
 from tutor_sim.calibration.timing import pace
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
-from tutor_sim.evaluation.splits import people
 from tutor_sim.models.all_or_none.presets import AbilityBkt
 from tutor_sim.models.fitter import Fit
 from tutor_sim.models.student_model import StudentModel
@@ -24,8 +23,6 @@ from tutor_sim.students.population import Population
 
 Table = dict[str, Any]
 
-_MOST_HELD_OUT, _SIMULATED_RESPONSES = 5000, 100_000
-"""In each fold. Either is enough to make luck small beside the check's tolerances."""
 _MOST_GROUPS, _SMALLEST_GROUP, _OTHERS = 8, 20, "all others"
 
 
@@ -33,6 +30,8 @@ class Course(NamedTuple):
     """The items that will be simulated, and the fit of ability-bkt that says how hard they are."""
 
     curriculum: Curriculum
+    whole: Curriculum
+    """With every item of the log."""
     fit: Fit
     groups: dict[str, float]
     """The largest subgroups, each with its share of students."""
@@ -42,8 +41,16 @@ class Course(NamedTuple):
         # Those who take more of a course are often abler, and it is the whole that is simulated.
         met = np.bincount(Sequences.of(log).student)
         fit = Fit.of(AbilityBkt(leave_out=[]), log, weights=met * met.sum() / (met @ met))
-        curriculum = sampled_pools(log, fit.model.difficulty_of(log.curriculum))
-        return cls(curriculum, fit, _largest_groups(log.roster.groups or [], met))
+        difficulty = fit.model.difficulty_of(log.curriculum)
+        whole = Curriculum(
+            **log.curriculum.model_dump() | {"difficulty": tuple(difficulty.tolist())}
+        )
+        return cls(
+            sampled_pools(log, difficulty),
+            whole,
+            fit,
+            _largest_groups(log.roster.groups or [], met),
+        )
 
     def fit_of(self, model: StudentModel) -> Fit:
         """To the same log."""
@@ -63,56 +70,36 @@ class Fitted(NamedTuple):
 
 
 def fit_population(model: StudentModel, course: Course, resamples: int, seed: int) -> Fitted:
-    fit, random = course.fit_of(model), np.random.default_rng(seed)
-    settings, person = _settings(fit, course), people(fit.objective.log)
-    count, refits = person.max() + 1, []
-    for _ in range(resamples):
-        draws = np.bincount(random.integers(count, size=count), minlength=count)[person]
-        refits.append(_settings(fit.refit(draws), course))
-    return Fitted(fit.model, settings, refits)
+    best, refits = bootstrap(course.fit_of(model), resamples, seed)
+    settings = [
+        population_settings(fit, course.curriculum, course.groups) for fit in (best, *refits)
+    ]
+    return Fitted(best.model, settings[0], settings[1:])
 
 
-def try_out(
-    models: Mapping[str, StudentModel], log: ResponseLog, held_out: Bools, seed: int
-) -> tuple[Sequences, dict[str, Sequences]]:
-    """Held-out students, and each model's students on their skills, fitted without them."""
-    training = Sequences.of(log.select(~held_out))
-    course, stopping = Course.of(training.log), Stopping(training)
-    random = np.random.default_rng(seed)
-    chosen = random.permutation(np.flatnonzero(held_out))[:_MOST_HELD_OUT]
-    real = Sequences.of(log.select(np.isin(np.arange(len(held_out)), chosen)))
-    # Each held-out student's skills go to several simulated ones, to make their luck negligible.
-    copies = math.ceil(_SIMULATED_RESPONSES / (len(real) * training.lengths.mean()))
-    copies = min(copies, _MOST_HELD_OUT // len(chosen))
-    order = np.argsort(real.student, kind="stable")
-    student = (real.student[order] + len(chosen) * np.arange(copies)[:, None]).ravel()
-    skill, simulated = np.tile(real.skill[order], copies), {}
-    for name, model in models.items():
-        settings = _settings(course.fit_of(model), course)
-        population = Population.read_any(settings, name, Reading(folder=None))
-        answers = stopping.simulate(population, course.curriculum, student, skill, seed)
-        simulated[name] = Sequences.of(answers)
-    return real, simulated
+def population_of(fit: Fit, curriculum: Curriculum) -> Population:
+    settings = fit.model.as_population(curriculum) | _abilities(fit, slice(None))
+    return Population.read_any(settings, fit.model.kind, Reading(folder=None))
 
 
-def _settings(fit: Fit, course: Course) -> Table:
-    model, log, weights = fit.model, fit.objective.log, fit.objective.weights
-    levels, shares = model.grid
-    evidence = np.log(fit.objective.log_likelihood(fit.point).posterior / shares)
-
-    def abilities(own: Bools | slice) -> Table:
-        return model.group_traits(*_normal_ability(evidence[own], weights[own], levels))
-
-    # Priors and bounds can leave even the whole log's abilities off centre.
-    overall = abilities(slice(None))
-    settings = model.as_population(course.curriculum) | pace(log, weights) | overall
-    if overall and course.groups:
-        group = _group_of(log.roster.groups or [], course.groups)
+def population_settings(fit: Fit, curriculum: Curriculum, groups: Mapping[str, float]) -> Table:
+    """With the students' pace and subgroups, as a scenario has them."""
+    log, overall = fit.objective.log, _abilities(fit, slice(None))
+    settings = fit.model.as_population(curriculum) | pace(log, fit.objective.weights) | overall
+    if overall and groups:
+        group = _group_of(log.roster.groups or [], groups)
         settings["groups"] = {
-            name: {"share": share} | abilities(group == name)
-            for name, share in course.groups.items()
+            name: {"share": share} | _abilities(fit, group == name)
+            for name, share in groups.items()
         }
     return dict(_rounded(settings))
+
+
+def _abilities(fit: Fit, students: Bools | slice) -> Table:
+    """Priors and bounds can leave even the whole log's abilities off centre."""
+    (levels, shares), weights = fit.model.grid, fit.objective.weights[students]
+    evidence = np.log(fit.evaluated.posterior[students] / shares)
+    return fit.model.group_traits(*_normal_ability(evidence, weights, levels))
 
 
 def _largest_groups(groups: Sequence[str], weights: Ints) -> dict[str, float]:

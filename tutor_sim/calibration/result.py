@@ -45,6 +45,8 @@ class Calibration:
     """A row per population and measure: held-out students' figure, and simulated students'."""
     curves: pl.DataFrame
     """A row per population and attempt: real and simulated accuracy, and the real answers."""
+    log_loss: dict[str, float]
+    """Of each population's model, on held-out students. The closest has the least."""
     notes: list[str]
     """What the course is."""
 
@@ -98,6 +100,7 @@ class Calibration:
             "schedule": self.schedule,
             "notes": self.notes,
             "findings": self.findings,
+            "log_loss": self.log_loss,
             "fidelity": self.fidelity.to_dicts(),
             "curves": self.curves.to_dicts(),
         }
@@ -117,5 +120,6 @@ def _finding(rows: pl.DataFrame) -> str:
 
 
 def _named(measures: list[str]) -> str:
-    names = ("the learning curve" if name.startswith("accuracy at") else name for name in measures)
+    kinds = {"accuracy at ": "the learning curve", " later": "accuracy by gap"}
+    names = (next((kinds[key] for key in kinds if key in name), name) for name in measures)
     return listed(list(dict.fromkeys(names)))

@@ -92,12 +92,31 @@ def replay_rule(log: ResponseLog, tutor: BatchTutor, name: str) -> RuleReplay:
     return RuleReplay(name, tutor.max_attempts, pl.concat(parts))
 
 
-def _replay(log: ResponseLog, tutor: BatchTutor) -> pl.DataFrame:
-    stops, found = _Stops(tutor.start(log.curriculum, log.roster, checked=False)), Sequences.of(log)
+def attempts_under(log: ResponseLog, tutor: BatchTutor) -> Ints:
+    """For each of `Sequences.of(log)`, how many of its answers the tutor would have asked for."""
+    found = Sequences.of(log)
+    attempts = found.lengths.copy()
+    for batch in map(np.sort, batches(log)):
+        stops, _ = _played(log.select(np.isin(np.arange(len(log.roster)), batch)), tutor)
+        own = np.flatnonzero(np.isin(found.student, batch))
+        cell = batch.searchsorted(found.student[own]), found.skill[own]
+        stopped = stops.status[cell] != Status.OPEN
+        attempts[own[stopped]] = stops.attempts[cell][stopped]
+    return attempts
+
+
+def _played(log: ResponseLog, tutor: BatchTutor) -> tuple["_Stops", Floats]:
+    """With the time of each student's last answer. The log must be of one batch."""
+    stops = _Stops(tutor.start(log.curriculum, log.roster, checked=False))
     (batch,), now = batches(log), np.zeros(len(log.roster))
     for _, place, item, correct, time in waves(log, batch):
         now[batch[place]] = time
         stops.answer(batch[place], item, correct, time)
+    return stops, now
+
+
+def _replay(log: ResponseLog, tutor: BatchTutor) -> pl.DataFrame:
+    (stops, now), found = _played(log, tutor), Sequences.of(log)
     cell = found.student, found.skill
     logged, status = stops.attempts[cell], stops.status[cell]
     fewest = stops.fewest_possible(now)[cell]

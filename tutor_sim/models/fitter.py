@@ -4,7 +4,8 @@
 2. The variance of items' difficulties is estimated from where that ended (empirical Bayes).
 3. A final climb.
 
-Each climb takes steps that `preconditioner.py` has scaled by the Hessian at its start.
+Each climb takes steps that `preconditioner.py` has scaled by the Hessian at its start. A fit can
+then be restarted, to look for rival optima, and refitted, to measure its error.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ import numpy as np
 from tutor_sim._utils.arrays import Floats, Ints, one_blas_thread
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.estimates import Estimates
-from tutor_sim.models.objective import Objective, each_moved
+from tutor_sim.models.objective import Evaluated, Objective, each_moved
 from tutor_sim.models.preconditioner import Point, Preconditioner
 from tutor_sim.models.priors import Normal
 from tutor_sim.stats.optimiser import likeliest_variance, maximise
@@ -31,6 +32,8 @@ _FIRST_ITEM_VARIANCE = 0.7
 """In logits squared. It is about what real courses have."""
 _INFORMATION_PER_ANSWER = 0.15
 """About an item's difficulty: p(1 − p), for a usual p. It only scales the steps."""
+_RESTART_SPREAD = 0.7
+"""As a share of the priors' sds. Starts that are further out only take longer to come back."""
 _HESSIAN_STEP = 1e-3
 """Far above epsilon, since the gradients that it compares have an error of that order."""
 
@@ -64,7 +67,7 @@ class Fit:
             fixed_difficulty=difficulty if model.has_difficulty and difficulty else {},
         )
         rough = cls(objective, objective.start())._climbed(_ROUGH_GAIN)
-        information = objective.log_likelihood(rough.point).information
+        information = rough.evaluated.information
         variance = likeliest_variance(rough.point.items, information, _FIRST_ITEM_VARIANCE)
         return cls(replace(objective, item_variance=variance), rough.point)._climbed(_FINAL_GAIN)
 
@@ -72,20 +75,44 @@ class Fit:
     def estimates(self) -> Estimates:
         return self.objective.estimates(self.point)
 
-    @property
+    @cached_property
     def model(self) -> "StudentModel":
         return self.objective.model.with_estimates(self.estimates)
 
     @one_blas_thread()
-    def refit(self, draws: Ints) -> Self:
+    def restarted(self, random: np.random.Generator) -> Self:
+        """A fit from another start, drawn from the priors. It may reach a rival optimum.
+
+        Like a refit, it keeps the items' difficulties.
+        """
+        objective = self._with_items_fixed.objective
+        start = objective.with_priors_redrawn(random, _RESTART_SPREAD).start()
+        return type(self)(objective, start)._climbed(_ROUGH_GAIN)._climbed(_FINAL_GAIN)
+
+    @one_blas_thread()
+    def refit(self, draws: Ints, random: np.random.Generator) -> Self:
         """A bootstrap fit, in which each student counts as often as they were drawn.
 
-        It starts from this fit, and keeps its items' difficulties.
+        Each prior's usual value is redrawn from that prior too. Resampling alone would leave a
+        parameter that the log cannot determine at its usual value every time, as if it were known.
+        The refit starts from this fit, and keeps its items' difficulties.
         """
         start, drawn = self._with_items_fixed, draws > 0
         log, weights = start.objective.log.select(drawn), (start.objective.weights * draws)[drawn]
-        resampled = replace(start, objective=replace(start.objective, log=log, weights=weights))
-        return resampled._climbed(_FINAL_GAIN, start._preconditioner)
+        objective = replace(start.objective.with_priors_redrawn(random), log=log, weights=weights)
+        return replace(start, objective=objective)._climbed(_FINAL_GAIN, start._preconditioner)
+
+    def log_posterior(self, draws: Ints | int = 1) -> float:
+        """Without the items' prior, so that it can be set beside a restart's."""
+        objective, point = self._with_items_fixed.objective, self._with_items_fixed.point
+        return (
+            float(objective.weights * draws @ self.evaluated.by_student)
+            + objective.log_prior(point)[0]
+        )
+
+    @cached_property
+    def evaluated(self) -> Evaluated:
+        return self.objective.log_likelihood(self.point)
 
     @cached_property
     def _with_items_fixed(self) -> Self:
@@ -103,7 +130,7 @@ class Fit:
         if not size:
             return self
         gain = gain_per_answer * len(self.objective.log)
-        steps = maximise(log_posterior, np.zeros(size), np.ones(size), gain)
+        steps = maximise(log_posterior, np.zeros(size), np.ones(size), gain)  # Already scaled.
         return replace(self, point=scaling.moved(self.point, steps))
 
     @cached_property
@@ -114,8 +141,9 @@ class Fit:
         of the Hessian for every skill.
         """
         objective, point = self.objective, self.point
-        here, (skills, shared) = objective.log_likelihood(point), each_moved(point, _HESSIAN_STEP)
-        # For each parameter that is moved, how far the gradient falls.
+        here, (skills, shared) = self.evaluated, each_moved(point, _HESSIAN_STEP)
+        # For each parameter that is moved, how far the gradient falls: in each skill's parameters
+        # (moved × skill × parameter), and in the shared ones (moved × parameter).
         in_skills, in_shared = np.empty(skills[1:].shape), np.empty(shared[1:].shape)
         for moved in range(len(in_shared)):
             there = Point(skills[1 + moved], shared[1 + moved], point.items)

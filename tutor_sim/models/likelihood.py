@@ -7,6 +7,8 @@ For student s, with a share π_l of students at level l of ability,
 A model gives the P(correct) of every answer at every level (`forward`). This file turns those into
 log L_s, and into its gradient in each P(correct). The model then carries that gradient back to its
 traits (`backward`). That is reverse-mode differentiation, so a gradient costs about two passes.
+A name such as `by_traits` is the gradient in the traits. The kernels work on all levels at once, as
+`_utils/lanes.py` explains.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +24,7 @@ from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.forgetting import retention_in_log
 from tutor_sim.models.step import LEAST_WEIGHT, attempts_of
 
-_CACHED_ANSWERS = 1024
+_CACHED_ANSWERS = 2048
 """So many, with their tapes, stay in the processor's cache between the two passes."""
 _UNSCALED_ANSWERS = 16
 """A product of no more chances than these cannot underflow."""
@@ -62,7 +64,7 @@ class Tables(NamedTuple):
     ease: Floats
     """e^−difficulty."""
     levels: tuple[float, ...]
-    """Of ability. Being a tuple, it fixes the number of lanes when a kernel is compiled."""
+    """Of ability. Being a tuple, it fixes their number when a kernel is compiled."""
 
 
 class Gradient(NamedTuple):
@@ -82,8 +84,9 @@ class Likelihood(NamedTuple):
     """(block, tables, retention) → answers × levels of P(correct), and a tape."""
     backward: Callable[[Any, Tables, Any, Any, Floats, Gradient], None]
     """(block, tables, retention, tape, the gradient in P(correct), the gradient to fill in)."""
-    log_odds: tuple[str, ...] = ()
-    """Traits that it takes as odds, sparing an exponential at each answer."""
+    exponentiated: tuple[str, ...] = ()
+    """Traits x that it is given as e^x, sparing an exponential at each answer. Its gradient is
+    still in x."""
     block_size: int = _CACHED_ANSWERS
     arrange: Callable[[Block], Any] = lambda block: block
     """Turns a block, once, into whatever the two passes take in its place."""
@@ -98,17 +101,21 @@ class SkillSets(NamedTuple):
 
     @classmethod
     def of(cls, curriculum: Curriculum) -> "SkillSets":
-        of_item, shared = curriculum.first_skill.copy(), np.flatnonzero(curriculum.skill_counts > 1)
-        if not shared.size:
+        of_item, joint = curriculum.first_skill.copy(), np.flatnonzero(curriculum.skill_counts > 1)
+        if not joint.size:
             return cls(of_item, None)
-        firsts, place = np.unique(curriculum.first_with_same_skills[shared], return_inverse=True)
-        of_item[shared] = len(curriculum.skills) + place
+        firsts, place = np.unique(curriculum.first_with_same_skills[joint], return_inverse=True)
+        of_item[joint] = len(curriculum.skills) + place
         sets = tuple(curriculum.item_skills[item] for item in firsts.tolist())
         names = tuple(map(str, sets))
         return cls(of_item, Curriculum(skills=curriculum.skills, items=names, item_skills=sets))
 
     def tables(
-        self, traits: dict[str, Floats], difficulty: Floats, as_odds: Sequence[str], levels: Floats
+        self,
+        traits: dict[str, Floats],
+        difficulty: Floats,
+        exponentiated: Sequence[str],
+        levels: Floats,
     ) -> Tables:
         """A set has the mean of its skills' traits."""
         table = np.stack(list(traits.values()), axis=1)
@@ -116,8 +123,8 @@ class SkillSets(NamedTuple):
             answer, skill = attempts_of(self.several, np.arange(len(self.several.items)))
             sums = np.add.reduceat(table[skill], np.flatnonzero(np.diff(answer, prepend=-1)))
             table = np.concatenate([table, sums / self.several.skill_counts[:, None, None]])
-        odds = np.isin(list(traits), as_odds)
-        table[:, odds] = np.exp(table[:, odds])
+        which = np.isin(list(traits), exponentiated)
+        table[:, which] = np.exp(table[:, which])
         table, ease = np.ascontiguousarray(table), np.exp(-difficulty)
         return Tables(table, self.of_item, difficulty, ease, tuple(levels.tolist()))
 
@@ -167,9 +174,9 @@ def _previous_attempts(skill: Ints, starts: Ints, last: Ints) -> Ints:
 
 
 class Marginal(NamedTuple):
-    """Σ_students weight × log L, and its gradient."""
+    """Each student's log L, and the gradient of Σ_students weight × log L."""
 
-    log_likelihood: float
+    log_likelihoods: Floats
     posterior: Floats
     """Students × levels: the chance of each level, given all their answers."""
     by_traits: Floats
@@ -189,8 +196,11 @@ class Marginal(NamedTuple):
         weights: Floats,
         held: Floats | None,
     ) -> Self:
-        """`forgetting` is for `retention_in_log`. `held` is a posterior to keep the gradient to."""
-        log_likelihood, posterior = 0.0, np.empty((len(weights), len(shares)))
+        """`forgetting` has the last arguments of `retention_in_log`.
+
+        If a posterior is `held`, the gradient weighs the levels by that, and not by the new one.
+        """
+        log_likelihoods, posterior = np.empty(len(weights)), np.empty((len(weights), len(shares)))
         by_traits, by_difficulty, by_forgetting = np.zeros_like(tables.traits), [], np.zeros(2)
         students = slice(0, 0)
         for block, arranged in blocks:
@@ -199,8 +209,9 @@ class Marginal(NamedTuple):
             if forgetting and len(block.gap):
                 retention, slopes = retention_in_log(block.previous, block.gap, *forgetting)
             p_correct, tape = likelihood.forward(arranged, tables, retention)
-            each = _integrate(block, p_correct, shares, posterior[students], tables.levels)
-            log_likelihood += float(weights[students] @ each)
+            log_likelihoods[students] = _integrate(
+                block, p_correct, shares, posterior[students], tables.levels
+            )
 
             counts = (posterior if held is None else held)[students] * weights[students, None]
             by_p_correct = _gradient_in_p(block, p_correct, counts, tables.levels)
@@ -210,7 +221,7 @@ class Marginal(NamedTuple):
             if retention is not None:
                 by_forgetting += gradient.retention @ slopes
         by_answer = np.concatenate(by_difficulty)
-        return cls(log_likelihood, posterior, by_traits, by_answer, by_forgetting)
+        return cls(log_likelihoods, posterior, by_traits, by_answer, by_forgetting)
 
 
 @kernel
@@ -226,7 +237,7 @@ def _integrate(
         for start in range(first, end, _UNSCALED_ANSWERS):
             for answer in range(start, min(start + _UNSCALED_ANSWERS, end)):
                 if not block.studied[answer]:
-                    weight *= abs(1.0 - block.correct[answer] - p[answer])
+                    weight *= abs(1.0 - block.correct[answer] - p[answer])  # p, or else 1 − p.
             log_likelihood[student] += np.log(total(weight))
             weight = weight / total(weight) + LEAST_WEIGHT
         weights[student] = weight
@@ -243,6 +254,7 @@ def _gradient_in_p(
     for student in range(len(counts)):
         count = lanes(counts, levels)[student]
         for answer in range(block.first_answer[student], block.first_answer[student + 1]):
+            # The slope of log p is 1 / p, and that of log (1 − p) is 1 / (p − 1).
             counted = count * (not block.studied[answer])
             by_p[answer] = counted / (p[answer] - 1.0 + block.correct[answer])
     return gradient

@@ -97,6 +97,7 @@ class _Passes(NamedTuple):
         inputs[traits] = tables.difficulty[block.item[wave.answers[wave.answer]], None]
         if retention is not None:
             inputs[traits + 1] = retention[attempts, None]
+        # A first attempt reads the last row, which `_step` replaces with the state on arrival.
         inputs[traits + 2 :] = tape.after[:, block.previous[attempts]]
         return inputs
 

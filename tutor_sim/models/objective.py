@@ -14,9 +14,9 @@ parameters, whose effects on the traits are found by moving each in turn by epsi
 little, since traits are by skill and not by answer.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from tutor_sim._utils.arrays import Floats, Ints
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.estimates import Estimates
-from tutor_sim.models.forgetting import FORGETTING
 from tutor_sim.models.likelihood import Block, Likelihood, Marginal, SkillSets, blocks_of
 from tutor_sim.models.numerical import EPSILON
 from tutor_sim.models.preconditioner import Point
@@ -37,6 +36,8 @@ if TYPE_CHECKING:
 
 class Evaluated(NamedTuple):
     log_likelihood: float
+    by_student: Floats
+    """Its terms, before they are weighted."""
     gradient: Point
     posterior: Floats
     """Students × levels: the chance of each level of ability, given all their answers."""
@@ -63,46 +64,74 @@ class Objective:
         skills = np.tile(Normal.of(self.by_skill).mean, (len(self.log.curriculum.skills), 1))
         return Point(skills, Normal.of(self.shared).mean, np.zeros(len(self.items.names)))
 
+    def with_priors_redrawn(self, random: np.random.Generator, spread: float = 1.0) -> Self:
+        by_skill, shared = (
+            {name: prior.shifted(spread * random.normal()) for name, prior in priors.items()}
+            for priors in (self.by_skill, self.shared)
+        )
+        return replace(self, by_skill=by_skill, shared=shared)
+
     def log_posterior(self, point: Point) -> tuple[float, Point]:
         """With its gradient."""
-        by_skill, shared = Normal.of(self.by_skill), Normal.of(self.shared)
-        likelihood, pooled = self.log_likelihood(point), self._pooled(point)
+        likelihood, (log_prior, slopes) = self.log_likelihood(point), self.log_prior(point)
+        gradient = (one + other for one, other in zip(likelihood.gradient, slopes, strict=True))
+        return likelihood.log_likelihood + log_prior, Point(*gradient)
+
+    def log_prior(self, point: Point) -> tuple[float, Point]:
+        """With its gradient. The pooled values are at their best, so their moving adds no term."""
+        by_skill, shared, pooled = (
+            Normal.of(self.by_skill),
+            Normal.of(self.shared),
+            self._pooled(point),
+        )
         means = Point(pooled, shared.mean, np.zeros(1))
         sds = by_skill.skill_sd, shared.sd, np.sqrt(self.item_variance)
-        penalty, gradient = np.sum(((pooled - by_skill.mean) / by_skill.sd) ** 2) / 2, []
-        for values, mean, sd, slope in zip(point, means, sds, likelihood.gradient, strict=True):
+        penalty = np.sum(((pooled - by_skill.mean) / by_skill.sd) ** 2) / 2
+        gradient = []
+        for values, mean, sd in zip(point, means, sds, strict=True):
             penalty += np.sum(((values - mean) / sd) ** 2) / 2
-            gradient.append(slope - (values - mean) / sd**2)
-        return likelihood.log_likelihood - float(penalty), Point(*gradient)
+            gradient.append((mean - values) / sd**2)
+        return -float(penalty), Point(*gradient)
 
     def log_likelihood(self, point: Point, posterior: Floats | None = None) -> Evaluated:
-        """With its gradient, for which a `posterior` that is given is held fixed."""
+        """With its gradient. If a `posterior` is given, that treats it as the students' own."""
         model, likelihood = self.model, self._likelihood
         # Row 0 is at the point. Each other row has one parameter moved.
         values = self._values(*each_moved(point, EPSILON))
         traits = model.trait_tables(values, model.grid.levels)
-        forgetting = np.array([values[name][:, 0] for name in FORGETTING if name in values]).T
         tables = self._sets.tables(
             {name: table[0] for name, table in traits.items()},
             self._difficulty + self.items.spread(point.items),
-            likelihood.log_odds,
+            likelihood.exponentiated,
             model.grid.levels,
         )
-        curve = (forgetting[0, 0], forgetting[0, 1], model.power_law) if forgetting.size else None
+        curve = None
+        if "half_life_days" in values:
+            half_life, spacing = values["half_life_days"][:, 0], values["spacing"][:, 0]
+            curve = half_life[0], spacing[0], model.power_law
         found = Marginal.of(
             likelihood, self._blocks, tables, curve, model.grid.shares, self.weights, posterior
         )
-        if not np.isfinite(found.log_likelihood + found.by_traits.sum()):
+        total = float(self.weights @ found.log_likelihoods)
+        if not np.isfinite(total + found.by_traits.sum()):
             raise InputError(f"the step of {model.kind} gave a value that is not a finite number")
 
-        moved, by_traits = np.stack(list(traits.values()), axis=2), found.by_traits
-        slopes = np.einsum("pstl,stl->sp", moved[1:] - moved[0], self._sets.to_skills(by_traits))
-        if forgetting.size:  # All skills share it, so the first may carry its part.
-            slopes[0] += (forgetting[1:] - forgetting[0]) @ found.by_forgetting
-        by_skill, by_shared = np.split(slopes / EPSILON, [len(self.by_skill)], axis=1)
-        by_item, information = (self.item_sums(found.by_difficulty**power) for power in (1, 2))
-        gradient = Point(by_skill, by_shared.sum(axis=0), by_item)
-        return Evaluated(found.log_likelihood, gradient, found.posterior, information)
+        # The axes are parameter, skill, trait and level.
+        moved, by_traits = (
+            np.stack(list(traits.values()), axis=2),
+            self._sets.to_skills(found.by_traits),
+        )
+        rises = np.einsum("pstl,stl->sp", moved[1:] - moved[0], by_traits)
+        in_skills, in_shared = (
+            rises[:, : len(self.by_skill)],
+            rises[:, len(self.by_skill) :].sum(axis=0),
+        )
+        if curve:
+            moves = np.column_stack([half_life, spacing])
+            in_shared += (moves[1 + len(self.by_skill) :] - moves[0]) @ found.by_forgetting
+        in_items, information = (self.item_sums(found.by_difficulty**power) for power in (1, 2))
+        gradient = Point(in_skills / EPSILON, in_shared / EPSILON, in_items)
+        return Evaluated(total, found.log_likelihoods, gradient, found.posterior, information)
 
     def estimates(self, point: Point) -> Estimates:
         priors, values = self.model.every_prior(), self._values(point.skills, point.shared)

@@ -32,6 +32,7 @@ class Preconditioner:
     ) -> None:
         """A, B and C are the likelihood's. `precision` is the diagonal that is added to them."""
         self._skills = _inverse_root(within_skills, precision.skills)
+        # A⁻¹B. In the sums, s is a skill, p and q its parameters, and a and b shared ones.
         self._follow = self._skills @ self._skills @ with_shared
         explained = np.einsum("spa,spb->ab", with_shared, self._follow)
         self._shared = _inverse_root(within_shared - explained, precision.shared)

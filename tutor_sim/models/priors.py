@@ -1,7 +1,7 @@
 """What a student model assumes before it sees any answers."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -72,6 +72,10 @@ class Prior:
         return math.log(self.usual - self.low) - (
             0.0 if math.isinf(self.high) else math.log(self.high - self.usual)
         )
+
+    def shifted(self, sds: float) -> Self:
+        """The same prior, about a usual value that is so many standard deviations higher."""
+        return replace(self, usual=float(self.value(np.array(self.mean + sds * self.sd))))
 
     def allows(self, value: float) -> bool:
         """A chance that was given, and not fitted, may lie beyond the bounds that a fit keeps."""

@@ -88,6 +88,7 @@ class Step:
 
     def state_after(self, correct: Bools, studied: Bools, first: Bools) -> State:
         """`first` has an entry for each attempt, and the others one for each answer."""
+        # Bayes' rule. If this skill failed, the answer had the chance that it has with no skills.
         unaided = self._p_correct(np.zeros_like(self.p_correct))
         ratio = np.where(correct[:, None], unaided, 1 - unaided) / self.chance_of(correct)
         failed = (1 - self._ready) * np.where(studied[:, None], 1, ratio)[..., self._answer, :]

@@ -59,7 +59,8 @@ class StudentModel(Tracer, Stepping):
 
     priors: ClassVar[dict[str, Prior]] = {}
     """By parameter. A setting of the same name, unless it is None, fixes that parameter."""
-    grid: ClassVar[AbilityGrid] = AbilityGrid.normal(12, reach=3.2)
+    grid: ClassVar[AbilityGrid] = AbilityGrid.normal(8, reach=2.8)
+    """Sixteen levels would take half as long again, and lower held-out log loss by only 0.0001."""
     has_difficulty: ClassVar[bool] = False
     """If so, each item's difficulty is fitted, about 0, and the step has `traits.difficulty`."""
     shares_difficulty: ClassVar[bool] = False

@@ -36,4 +36,5 @@ def _fidelity(calibration: Calibration) -> Table:
             simulated[population] = Span(f"{shown(figure)} {mark}", tone)
         real, tolerance = shown(own["real"][0]), f"±{shown(own['tolerance'][0])}"
         rows.append([name, real, tolerance, *map(simulated.get, calibration.populations)])
+    rows.append(["held-out log loss", "", "", *calibration.log_loss.values()])
     return Table(["", "real", "allowed", *calibration.populations], rows)

@@ -6,23 +6,28 @@ import numpy as np
 
 from tutor_sim._utils.arrays import Floats, one_blas_thread
 
-Objective = Callable[[Floats], tuple[float, Floats]]
+WithGradient = Callable[[Floats], tuple[float, Floats]]
 
 
 def likeliest_variance(effects: Floats, information: Floats, variance: float) -> float:
-    """How much effects truly vary, given their estimates under a normal prior of `variance`."""
-    signal, fitted = effects * (information + 1 / variance), variance
-    for _ in range(30):  # MacKay's fixed point, kept just clear of 0 / 0.
-        # Looking past the fit's own variance would blow up on items that everyone gets right.
-        precision = information + 1 / min(variance, fitted)
-        squares, determined = np.sum((signal / precision) ** 2), np.sum(information / precision)
-        variance = float((squares + 0.01) / (determined + 0.04))
+    """How much effects truly vary, given their estimates under a normal prior of `variance`.
+
+    MacKay's fixed point: variance = Σ effect² / Σ the share of each that the data determine.
+    """
+    # Each effect's unshrunk estimate, times its information. It is the same under any prior.
+    score, assumed = effects * (information + 1 / variance), variance
+    for _ in range(30):
+        # Effects are never unshrunk further than they were fitted: that of an item which everyone
+        # gets right has no finite estimate.
+        precision = information + 1 / min(variance, assumed)
+        squares, determined = np.sum((score / precision) ** 2), np.sum(information / precision)
+        variance = float((squares + 0.01) / (determined + 0.04))  # With no effects, a quarter.
     return variance
 
 
 @one_blas_thread()
 def maximise(
-    objective: Objective,
+    objective: WithGradient,
     start: Floats,
     curvature: Floats,
     gain: float,

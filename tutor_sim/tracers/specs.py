@@ -56,7 +56,7 @@ def resolve_all(specs: ModelSpecs, changes: Mapping[str, Any]) -> dict[str, Trac
     else:
         listed = specs if isinstance(specs, Sequence) and not isinstance(specs, str) else [specs]
         for spec in listed:
-            name = _label(spec)
+            name = label(spec)
             named[f"{name} #{len(named) + 1}" if name in named else name] = spec
     models = {name: resolve(spec) for name, spec in named.items()}
     tracers = {name: model for name, model in models.items() if isinstance(model, Tracer)}
@@ -86,7 +86,7 @@ def _refuse_if_fitted(table: Mapping[str, Any], key: str) -> None:
         raise InputError("that would not change a fitted model. Fit it again with that setting")
 
 
-def _label(spec: ModelSpec) -> str:
+def label(spec: ModelSpec) -> str:
     if isinstance(spec, Model):
         return f"fitted {spec.tracer.kind}"
     if isinstance(spec, Tracer):

@@ -35,6 +35,7 @@ class Outlook(NamedTuple):
     doubt: Floats
     """1 − belief, before the attempt."""
     learn: Floats
+    """This and the next two are read off how the belief and the prediction move with an answer."""
     guess: Floats
     slip: Floats
 

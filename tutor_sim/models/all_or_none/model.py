@@ -11,7 +11,7 @@ from tutor_sim.data.roster import Roster
 from tutor_sim.models.all_or_none import online, passes, step
 from tutor_sim.models.forgetting import first_clocks, retentions
 from tutor_sim.models.likelihood import Likelihood, SkillSets
-from tutor_sim.models.priors import FIRST_WORTH, AbilityGrid, Prior
+from tutor_sim.models.priors import FIRST_WORTH, Prior
 from tutor_sim.models.step import LEAST_CHANCE, Answer, Traits
 from tutor_sim.models.student_model import StudentModel
 from tutor_sim.tracers.tracer import Outlook
@@ -29,7 +29,6 @@ class AllOrNone(StudentModel):
     have difficulties, and what was learnt can be forgotten. `step.py` states the step.
     """
 
-    grid: ClassVar[AbilityGrid] = AbilityGrid.normal(8, reach=2.8)
     has_difficulty: ClassVar[bool] = True
     priors: ClassVar[dict[str, Prior]] = {
         "prior": Prior(0.4, low=0, high=1, sd=1.0, by_skill=True),

@@ -13,7 +13,7 @@ from tutor_sim.models.likelihood import Likelihood
 from tutor_sim.models.multiscale import passes
 from tutor_sim.models.multiscale.remembering import LASTING, Remembering
 from tutor_sim.models.multiscale.step import Memories, Outcomes
-from tutor_sim.models.priors import AbilityGrid, Prior
+from tutor_sim.models.priors import Prior
 from tutor_sim.models.step import Traits
 from tutor_sim.models.student_model import StudentModel
 from tutor_sim.tracers.tracer import Outlook
@@ -37,7 +37,6 @@ class Multiscale(Remembering, StudentModel):
     """
 
     kind: ClassVar[str] = "multiscale"
-    grid: ClassVar[AbilityGrid] = AbilityGrid.normal(16, reach=3.4)
     has_difficulty: ClassVar[bool] = True
     priors: ClassVar[dict[str, Prior]] = {
         "base": Prior(-1.0, by_skill=True),

@@ -1,10 +1,21 @@
 """The figures of a calibration: real students beside simulated ones."""
 
+from collections.abc import Mapping
+
 import altair as alt
 import polars as pl
 
+from tutor_sim.calibration.backtest.result import Backtest
 from tutor_sim.calibration.result import Calibration
-from tutor_sim.reports.charts.encodings import chart_of, colour, drawable, measure, rows_of
+from tutor_sim.reports.charts.encodings import (
+    chart_of,
+    colour,
+    drawable,
+    intervals,
+    measure,
+    panels,
+    rows_of,
+)
 from tutor_sim.reports.charts.figure import GREY, INK, WIDTH, Figure
 
 
@@ -42,4 +53,32 @@ def learning_curves(calibration: Calibration) -> Figure:
         (simulated + real).properties(width=WIDTH - 120, height=260),
         "The share of right answers among those still practising. Black dots are the held-out "
         "students, larger where there are more answers, and lines are the populations.",
+    )
+
+
+def backtest(result: Backtest, units: Mapping[str, tuple[int, str]]) -> Figure:
+    scale = pl.col("metric").replace_strict({name: each[0] for name, each in units.items()})
+    frame = pl.concat(
+        result.contrasts.select(
+            "condition",
+            unit=pl.col("metric").replace_strict({name: each[1] for name, each in units.items()}),
+            source=pl.lit(source),
+            mean=pl.col(source) * scale,
+            low=pl.col(f"{prefix}low") * scale,
+            high=pl.col(f"{prefix}high") * scale,
+        )
+        for source, prefix in (("real", "real_"), ("predicted", ""))
+    )
+    sources = ["real", "predicted"]
+    base = chart_of(frame).encode(
+        y=rows_of("condition", frame, gap=0.4),
+        yOffset=alt.YOffset("source:N", sort=sources),
+        color=colour("source", sources),
+    )
+    chart = intervals(base, measure(alt.X, "mean", "difference", zero=True), "low", "high")
+    return Figure(
+        panels(chart, "unit", frame, height=22 * frame["condition"].n_unique() * 2).resolve_scale(
+            x="independent"
+        ),
+        "Each condition's difference from the baseline, with 95% intervals.",
     )

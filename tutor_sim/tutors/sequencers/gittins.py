@@ -141,7 +141,8 @@ def priorities(
             gain_if_useful = max(gain[cell] / unknown, floor)
             share = useful_share(unknown, learn[cell], guess[cell], slip[cell])
             index = gain_if_useful * share / course.relative_time[skill]
-            # The more often a student would fail without the skill, the lower their price.
+            # The more often a student would fail without the skill, the lower their price:
+            # it is price × (1 − usual guess) / (1 − guess).
             if index * (1 - guess[cell]) > tuning.price * (1 - course.usual_guess[skill]):
                 bonus = tuning.early_start * turns_left / (1 + turns_left)
                 bonus /= (1.0 + attempts[cell]) ** _BONUS_FADE
@@ -170,7 +171,7 @@ def most_urgent(
 
     `rows` are their rows of `plan`, and `who` their rows of `status`.
 
-    Urgency is priority times a weight. The weight is 1 if all prerequisites are surely known, and
+    Urgency is priority times readiness. That is 1 if all prerequisites are surely known, and
     falls in a line to `without_prerequisites` as the chance of that falls to 0.
     """
     priority, doubt = plan
@@ -178,13 +179,17 @@ def most_urgent(
     for place, row in enumerate(rows):
         highest = 0.0
         for skill in range(priority.shape[1]):
-            # The weight is at most 1, so a lower priority cannot win.
+            # Readiness is at most 1, so a lower priority cannot win.
             if priority[row, skill] > highest and allowed[place, skill]:
-                ready = 1.0
+                all_known = 1.0
                 for slot in range(prerequisites.shape[1]):
                     if prerequisites[skill, slot] != NO_SKILL:
-                        ready *= 1 - doubt[row, prerequisites[skill, slot]]
-                urgency = priority[row, skill] * (1 - (1 - without_prerequisites) * (1 - ready))
-                if urgency > highest and status[who[place], skill] <= _MASTERED:
+                        all_known *= 1 - doubt[row, prerequisites[skill, slot]]
+                readiness = 1 - (1 - without_prerequisites) * (1 - all_known)
+                urgency, set_aside = (
+                    priority[row, skill] * readiness,
+                    status[who[place], skill] > _MASTERED,
+                )
+                if urgency > highest and not set_aside:
                     chosen[place], highest = skill, urgency
     return chosen

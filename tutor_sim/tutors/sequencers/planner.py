@@ -107,6 +107,7 @@ class Planner(Sequencer):
             priority[cell], doubt[cell] = self._plan(view, students, skills, now[rows])
 
     def _is_old(self, view: View, who: Ints, now: Floats) -> Bools:
+        # `explained_at` counts steps, and `planned_at` seconds.
         explained = view.explained_at[who] >= self.state["planned_step"][who]
         is_old: Bools = explained | (now - self.state["planned_at"][who] > BREAK)
         return is_old
@@ -131,9 +132,11 @@ class Planner(Sequencer):
         """For only some skills, of which there is a row for each student."""
         test_time = np.fmax(view.test_time[who], now)
         # By the test this session is over, so what is left then is the time in later sessions.
+        # Endless time means that there is no schedule, and so no later session.
         later_seconds = np.nan_to_num(view.seconds_left(who, test_time), posinf=0)
         turns = later_seconds / self._turn_seconds
         # What is learnt now has to last until the skill's next turn, or if it has none, the test.
+        # The turns are taken to be evenly spread.
         then = now + (test_time - now) / (1 + turns)
         outlook = Outlook(*map(np.ascontiguousarray, view.tracer.outlook(who, skills, now, then)))
         course = Skills(self._relative_time, view.tracer.first_outlook.guess[0].copy())

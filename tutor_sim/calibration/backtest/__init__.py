@@ -1,0 +1,1 @@
+"""Simulated students beside real ones, under a change that really happened."""

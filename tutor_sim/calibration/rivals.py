@@ -1,0 +1,86 @@
+"""Rival student models: their fits and refits, and how well they predict new students."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tutor_sim._utils.arrays import Floats
+from tutor_sim.base.errors import InputError, argument
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.evaluation.splits import people
+from tutor_sim.models.all_or_none.presets import AbilityBkt
+from tutor_sim.models.fitter import Fit
+from tutor_sim.models.growth import Growth
+from tutor_sim.models.multiscale.model import Multiscale
+from tutor_sim.models.recall import Recall
+from tutor_sim.models.student_model import StudentModel
+from tutor_sim.scenario.refits import FEWEST_RESAMPLES, MOST_RESAMPLES
+from tutor_sim.tracers.replay import log_losses, predictions
+from tutor_sim.tracers.specs import ModelSpecs, resolve_all
+
+FEWEST_STUDENTS = 5
+_USUAL = {
+    "multiscale": Multiscale(),
+    "ability-bkt": AbilityBkt(),
+    "irt": Growth(),
+    "memory": Recall(),
+}
+_RESTARTS = 2
+
+
+def student_models(specs: ModelSpecs) -> dict[str, StudentModel]:
+    """By the names that their populations will have. With none, the usual rivals."""
+    models = {}
+    for name, found in resolve_all(specs or _USUAL, {}).items():
+        if not isinstance(found, StudentModel):
+            kinds = ", ".join(StudentModel.kinds())
+            raise InputError(
+                f"{name} is not a student model that is still to be fitted. "
+                f"Calibration takes {kinds}, or a subclass of StudentModel"
+            )
+        # A population should have all that the log shows, unless it was asked not to.
+        whole: dict[str, Any] = {} if "leave_out" in found.model_fields_set else {"leave_out": []}
+        short = name.rpartition(":")[2].rpartition("<locals>.")[2]
+        models[name if short in models else short] = found.model_copy(update=whole)
+    return models
+
+
+def check_resampling(resamples: int, seed: int) -> None:
+    if not FEWEST_RESAMPLES <= resamples <= MOST_RESAMPLES:
+        allowed = f"from {FEWEST_RESAMPLES} to {MOST_RESAMPLES}"
+        raise InputError(f"{argument('resamples')} must be {allowed}, not {resamples:,}")
+    if not 0 <= seed < 2**62:
+        raise InputError(f"{argument('seed')} must be from 0 to 2^62, not {seed}")
+
+
+class Bootstrap(NamedTuple):
+    best: Fit
+    refits: list[Fit]
+
+
+def bootstrap(fit: Fit, resamples: int, seed: int) -> Bootstrap:
+    """The best of several optima, and a refit to each resample of the students.
+
+    A refit starts from whichever optimum suits its resample best. So optima that the log cannot
+    tell apart all show in the spread of the refits, and one that it rejects does not.
+    """
+    random, person = np.random.default_rng(seed), people(fit.objective.log)
+    optima, count = [fit, *(fit.restarted(random) for _ in range(_RESTARTS))], person.max() + 1
+    refits = []
+    for _ in range(resamples):
+        draws = np.bincount(random.integers(count, size=count), minlength=count)[person]
+        start = optima[np.argmax([each.log_posterior(draws) for each in optima])]
+        refits.append(start.refit(draws, random))
+    return Bootstrap(max(optima, key=Fit.log_posterior), refits)
+
+
+def losses_by_student(model: StudentModel, log: ResponseLog) -> Floats:
+    """The total log loss of each student's answers, given their earlier ones."""
+    losses = log_losses(log.correct, predictions(model, log))
+    return np.bincount(log.student, losses, len(log.roster)).astype(np.float64)
+
+
+def ranked(losses: Mapping[str, Floats]) -> list[str]:
+    """The closest to the log first."""
+    return sorted(losses, key=lambda name: losses[name].sum())
