@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from tutor_sim._utils.arrays import Floats, Ints, one_blas_thread
+from tutor_sim.base.errors import InputError
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.objective import Evaluated, Objective, each_moved
@@ -32,6 +33,8 @@ _FIRST_ITEM_VARIANCE = 0.7
 """In logits squared. It is about what real courses have."""
 _INFORMATION_PER_ANSWER = 0.15
 """About an item's difficulty: p(1 − p), for a usual p. It only scales the steps."""
+_WORST_LOSS = 100.0
+"""In nats per answer, which is more than any real point has."""
 _RESTART_SPREAD = 0.7
 """As a share of the priors' sds. Starts that are further out only take longer to come back."""
 _HESSIAN_STEP = 1e-3
@@ -66,7 +69,10 @@ class Fit:
             item_variance=_FIRST_ITEM_VARIANCE,
             fixed_difficulty=difficulty if model.has_difficulty and difficulty else {},
         )
-        rough = cls(objective, objective.start())._climbed(_ROUGH_GAIN)
+        start = cls(objective, objective.start())
+        if not _is_finite(start.evaluated.log_likelihood, start.evaluated.gradient):
+            raise InputError(f"the step of {model.kind} gave a value that is not a finite number")
+        rough = start._climbed(_ROUGH_GAIN)
         information = rough.evaluated.information
         variance = likeliest_variance(rough.point.items, information, _FIRST_ITEM_VARIANCE)
         return cls(replace(objective, item_variance=variance), rough.point)._climbed(_FINAL_GAIN)
@@ -124,7 +130,12 @@ class Fit:
         size, scaling = sum(each.size for each in self.point), scaling or self._preconditioner
 
         def log_posterior(steps: Floats) -> tuple[float, Floats]:
-            value, gradient = self.objective.log_posterior(scaling.moved(self.point, steps))
+            with np.errstate(all="ignore"):
+                value, gradient = self.objective.log_posterior(scaling.moved(self.point, steps))
+            if not _is_finite(
+                value, gradient
+            ):  # The search tried a wild step, and will shorten it.
+                return -_WORST_LOSS * len(self.objective.log), np.zeros(size)
             return value, scaling.gradient_in_steps(gradient)
 
         if not size:
@@ -164,3 +175,7 @@ class Fit:
                 1 / objective.item_variance + _INFORMATION_PER_ANSWER * answers,
             ),
         )
+
+
+def _is_finite(value: float, gradient: Point) -> bool:
+    return bool(np.isfinite(value + sum(each.sum() for each in gradient)))

@@ -21,7 +21,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from tutor_sim._utils.arrays import Floats, Ints
-from tutor_sim.base.errors import InputError
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.likelihood import Block, Likelihood, Marginal, SkillSets, blocks_of
@@ -101,7 +100,7 @@ class Objective:
         traits = model.trait_tables(values, model.grid.levels)
         tables = self._sets.tables(
             {name: table[0] for name, table in traits.items()},
-            self._difficulty + self.items.spread(point.items),
+            self._difficulty + self.items.spread(point.items.clip(-MOST_LOGITS, MOST_LOGITS)),
             likelihood.exponentiated,
             model.grid.levels,
         )
@@ -113,8 +112,6 @@ class Objective:
             likelihood, self._blocks, tables, curve, model.grid.shares, self.weights, posterior
         )
         total = float(self.weights @ found.log_likelihoods)
-        if not np.isfinite(total + found.by_traits.sum()):
-            raise InputError(f"the step of {model.kind} gave a value that is not a finite number")
 
         # The axes are parameter, skill, trait and level.
         moved, by_traits = (

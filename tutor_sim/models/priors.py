@@ -10,8 +10,10 @@ from scipy import special
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError
 
-_FURTHEST = 15.0
+_FURTHEST = 25.0
 """On the free scale. It keeps a value clear of its bounds, and an exponential finite."""
+_AT_BOUND = 0.001
+"""The share that is left of the distance from the usual value."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,18 @@ class Prior:
     def shifted(self, sds: float) -> Self:
         """The same prior, about a usual value that is so many standard deviations higher."""
         return replace(self, usual=float(self.value(np.array(self.mean + sds * self.sd))))
+
+    def is_at_bound(self, value: float) -> bool:
+        """Whether a value with two bounds has gone nearly all the way to one of them."""
+        left = (
+            min(
+                (value - self.low) / (self.usual - self.low),
+                (self.high - value) / (self.high - self.usual),
+            )
+            if math.isfinite(self.high)
+            else 1
+        )
+        return left < _AT_BOUND
 
     def allows(self, value: float) -> bool:
         """A chance that was given, and not fitted, may lie beyond the bounds that a fit keeps."""
