@@ -40,7 +40,7 @@ INTERNAL = {
     "Explainer": "classifier domain",
     "Model": "fingerprints student_keys",
     "Part": "choose_kind of_kind read_any",
-    "Population": "alike_items drops_out explain habits uses with_groups",
+    "Population": "alike_items score_totals test_items drops_out explain habits uses with_groups",
     "RunResult": "by_arm every_arm fresh load resampled",
     "Scenario": "changed of_arm read_new refits variants",
     "Story": "load",

@@ -89,8 +89,6 @@ def test_its_population_answers_as_it_predicts(practised):
         asked = np.full_like(who, item)
         truly = students.p_correct(who, asked, now).mean()
         assert truly == pytest.approx(started.predict(who, asked, now)[0], abs=0.008)
-    item_by_item = ts.Population.expected_score(students, who, now)
-    np.testing.assert_allclose(students.expected_score(who, now), item_by_item)
 
 
 def test_a_wrong_answer_never_gives_more_belief_than_a_right_one():

@@ -32,6 +32,8 @@ class Workers:
     """Local processes. None means this one, and then every core if the job proves to be long."""
     scheduler: str | None = None
     """The address of a Dask scheduler, to use in place of local processes."""
+    started: tuple[Executor, int] | None = None
+    """Workers that are running already, and their number."""
 
     def __post_init__(self) -> None:
         if self.count is not None and not 1 <= self.count <= _MOST_WORKERS:
@@ -39,13 +41,15 @@ class Workers:
                 f"{argument('workers')} must be from 1 to {_MOST_WORKERS}, not {self.count}"
             )
 
-    def expecting(self, seconds: float) -> "Workers":
-        """For a few long tasks, the first of which should not wait to be timed."""
-        return (
-            replace(self, count=_cores())
-            if self.count is None and seconds > _WORTH_SPREADING
-            else self
-        )
+    @contextmanager
+    def for_long_tasks(self, seconds: float) -> Iterator["Workers"]:
+        """For a few maps in turn, of about this much work in all. Their workers start only once."""
+        is_long = self.count is None and seconds > _WORTH_SPREADING and _cores() > 1
+        if self.started or not (is_long or self.scheduler or (self.count or 1) > 1):
+            yield self
+            return
+        with self._executor(_MOST_WORKERS) as started:
+            yield replace(self, started=started)
 
     def map(self, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """Each task's result, in order. Only a few are ever held at once, so memory stays flat."""
@@ -66,6 +70,8 @@ class Workers:
                     yield running.popleft().result()
 
     def _should_spread(self, done: int, left: int, spent: float) -> bool:
+        if self.started:
+            return True
         if self.scheduler or self.count is not None:
             return bool(self.scheduler) or (self.count != 1 and left > 1)
         # The first task may have paid for compiling, so it is never judged alone.
@@ -74,6 +80,9 @@ class Workers:
 
     @contextmanager
     def _executor(self, tasks: int) -> Iterator[tuple[Executor, int]]:
+        if self.started:
+            yield self.started
+            return
         if self.scheduler:
             with _cluster(self.scheduler) as cluster:
                 yield cluster

@@ -8,6 +8,7 @@ from tutor_sim.analysis.metrics import metrics_of
 from tutor_sim.analysis.trial import ByArm, Trial
 from tutor_sim.analysis.verdict import listed
 from tutor_sim.scenario.criteria import Criteria
+from tutor_sim.scenario.grounds import Grounds
 from tutor_sim.stats.intervals import Interval
 
 THIRDS = {
@@ -37,6 +38,12 @@ class _Rate(NamedTuple):
     low: float
     high: float
     group: str
+
+
+class _Harm(NamedTuple):
+    population: str
+    group: str
+    words: str
 
 
 def groups(trial: Trial) -> list[Group]:
@@ -95,58 +102,63 @@ def breakdown(groups: list[Group]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def warnings(trial: Trial, groups: list[Group], criteria: Criteria) -> list[str]:
+def warnings(trial: Trial, groups: list[Group], criteria: Criteria, grounds: Grounds) -> list[str]:
     """Each tutor's harms of each kind, with figures for the first population that shows them."""
-    sentences = []
+    groups = [group for group in groups if group.population not in grounds.stress_tests]
+    # Where knowing is a matter of degree, false mastery follows from where the line is drawn.
+    all_or_none = [group for group in groups if group.population not in grounds.gradual]
+    several, sentences = len(trial.populations) - len(grounds.stress_tests) > 1, []
     for tutor in trial.tutors:
-        gaps = {by: _false_mastery_gaps(groups, tutor, by) for by in _GROUPINGS}
+        gaps = {by: _false_mastery_gaps(all_or_none, tutor, by) for by in _GROUPINGS}
         losses = _losses(trial, groups, tutor, criteria)
         # Slow learners are often the weak starters too, who need no second mention.
-        for found in (gaps["learning_rate"] or gaps["start_score"], gaps["subgroup"], losses):
-            if found:
-                first, *others = found
-                also = f"; also on {listed(others)}" if others else ""
-                where = f" (on {first}{also})" if len(trial.populations) > 1 else ""
-                sentences.append(f"{tutor}: {found[first]}{where}.")
+        for found in (losses, gaps["learning_rate"] or gaps["start_score"], gaps["subgroup"]):
+            for group in dict.fromkeys(harm.group for harm in found):
+                first, *others = (harm for harm in found if harm.group == group)
+                also = f"; also on {listed([harm.population for harm in others])}" if others else ""
+                where = f" (on {first.population}{also})" if several else ""
+                sentences.append(f"{tutor}: {first.words}{where}.")
     return sentences
 
 
-def _false_mastery_gaps(groups: list[Group], tutor: str, by: str) -> dict[str, str]:
-    """By population, the widest gap in false mastery, if its intervals are well apart."""
+def _false_mastery_gaps(groups: list[Group], tutor: str, by: str) -> list[_Harm]:
+    """In each population, the widest gap in false mastery, if its intervals are well apart."""
     rates: dict[str, list[_Rate]] = {}
     for group in groups:
         if group.by == by:
             mean, low, high = group.trial.estimate("false_mastery", group.population, tutor)
             if mean is not None and low is not None and high is not None:
                 rates.setdefault(group.population, []).append(_Rate(mean, low, high, group.name))
-    found = {}
+    found = []
     for population, own in rates.items():
         best, worst = min(own), max(own)
         notable = worst.mean > max(best.mean * _NOTABLE_RATIO, best.mean + _NOTABLE_GAP)
         if worst.low > best.high and notable:
-            found[population] = (
+            words = (
                 f"false mastery is {worst.mean:.1%} for {worst.group}, "
                 f"against {best.mean:.1%} for {best.group}"
             )
+            found.append(_Harm(population, worst.group, words))
     return found
 
 
-def _losses(trial: Trial, groups: list[Group], tutor: str, criteria: Criteria) -> dict[str, str]:
-    """By population, the group that surely loses most, and a margin more than the average."""
+def _losses(trial: Trial, groups: list[Group], tutor: str, criteria: Criteria) -> list[_Harm]:
+    """In each population, the group that loses most, if it surely loses, and by a margin."""
     if tutor == trial.baseline:
-        return {}
+        return []
     among, outcome = len(groups) * (len(trial.tutors) - 1), criteria.outcome
-    found: dict[str, str] = {}
+    found: dict[str, _Harm] = {}
     worst: dict[str, float] = {}
     for population, _, name, own, _ in groups:
         change, _, high = own.difference(outcome, population, tutor, among=among)
         overall = trial.difference(outcome, population, tutor).mean
         if change is None or high is None or overall is None or high >= 0:
             continue
-        if change < worst.get(population, min(overall, 0) - criteria.outcome_margin / 100):
+        if change < worst.get(population, -criteria.outcome_margin / 100):
             worst[population] = change
-            found[population] = (
-                f"{name} lose {-100 * change:.1f} points of {outcome}, where the average change "
-                f"is {100 * overall:+z.1f}"
+            words = (
+                f"{name} score {-100 * change:.1f} points lower than under {trial.baseline}, "
+                f"where the average change is {100 * overall:+z.1f}"
             )
-    return found
+            found[population] = _Harm(population, name, words)
+    return list(found.values())

@@ -1,6 +1,7 @@
 """How many students a real A/B test needs, from what such a test could observe."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -64,7 +65,11 @@ class Power:
         A row per population, tutor and metric. `students` is the size of each arm, or `classes`
         if whole classes are assigned. `students_low` and `students_high` are the sizes at the
         two ends of the difference's 95% interval. A size is null where none would do, as
-        `students_high` is if that interval includes 0.
+        `students_high` is if that interval includes 0. `decides` is false for a population that the
+        log rejects.
+    non_inferiority
+        A row per population and tutor: the `students` or `classes` in each arm to show both that it
+        takes less effort, and that it loses no more than the `margin` on the test.
 
     Examples
     --------
@@ -75,10 +80,14 @@ class Power:
 
     design: Design
     sizes: pl.DataFrame
+    non_inferiority: pl.DataFrame
 
     def to_dict(self) -> dict[str, Any]:
         """What `tutor-sim power --json` prints."""
-        return self.design.model_dump() | {"sizes": self.sizes.to_dicts()}
+        return self.design.model_dump() | {
+            "sizes": self.sizes.to_dicts(),
+            "non_inferiority": self.non_inferiority.to_dicts(),
+        }
 
     def __repr__(self) -> str:
         return repr(self.sizes["population", "tutor", "metric", "students", "classes"])
@@ -96,7 +105,50 @@ def size_tests(result: RunResult, design: Design) -> Power:
     schema: dict[str, Any] = dict.fromkeys(("population", "tutor", "baseline", "metric"), str)
     schema |= dict.fromkeys(("difference", "low", "high", "sd", "icc"), float)
     schema |= dict.fromkeys(("students", "students_low", "students_high", "classes"), int)
-    return Power(design, pl.DataFrame(rows, schema))
+    decides = ~pl.col("population").is_in(result.grounds.stress_tests)
+    sizes = pl.DataFrame(rows, schema).with_columns(decides=decides)
+    return Power(
+        design, sizes, _non_inferiority(sizes, result.criteria.outcome_margin / 100, design)
+    )
+
+
+def _non_inferiority(sizes: pl.DataFrame, margin: float, design: Design) -> pl.DataFrame:
+    """Both intervals must clear their lines. The two chances of that are taken as independent."""
+    scores, efforts = (each.to_dicts() for each in sizes.partition_by("metric"))
+    rows = []
+    for score, effort in zip(scores, efforts, strict=True):
+        found: dict[str, int | None] = dict.fromkeys(("students", "classes"))
+        if score["sd"] is not None and effort["sd"] is not None:
+            for unit, size in (("students", 1), ("classes", design.class_size)):
+                effects = (
+                    max(gap, 0) / _unit_sd(row["sd"], row["icc"], size)
+                    for gap, row in (
+                        (score["difference"] + margin, score),
+                        (-effort["difference"], effort),
+                    )
+                )
+                found[unit] = _units_for_both(*effects, design=design)
+        rows.append(
+            {key: score[key] for key in ("population", "tutor", "baseline", "decides")}
+            | {"margin": margin}
+            | found
+        )
+    return pl.DataFrame(rows, schema_overrides={"students": pl.Int64, "classes": pl.Int64})
+
+
+def _units_for_both(*effects: float, design: Design) -> int | None:
+    if (fewest := units_needed(min(effects), design)) is None:
+        return None
+
+    def is_enough(count: int) -> bool:
+        return math.prod(_power(effect, count, design.alpha) for effect in effects) >= design.power
+
+    return fewest + bisect_left(range(fewest, 4 * fewest), True, key=is_enough)
+
+
+def _unit_sd(sd: float, icc: float, size: int) -> float:
+    """Of the mean of a class of this size."""
+    return max(sd, _LEAST_SD) * math.sqrt((1 + (size - 1) * icc) / size)
 
 
 def units_needed(effect: float, design: Design) -> int | None:
@@ -132,9 +184,7 @@ def _sizes(
     # Simulated classes differ only through their teacher's queue, and real ones in much else.
     simulated_icc = float(np.mean([_icc(arm, metric) for arm in arms]))
     icc = simulated_icc + (1 - simulated_icc) * design.icc
-    design_effect = 1 + (design.class_size - 1) * icc
-    student_sd = max(sd, _LEAST_SD)
-    class_sd = student_sd * math.sqrt(design_effect / design.class_size)
+    student_sd, class_sd = (_unit_sd(sd, icc, size) for size in (1, design.class_size))
     smallest, largest = max(low, -high, 0), max(-low, high)
     return {
         "sd": sd,

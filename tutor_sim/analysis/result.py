@@ -11,9 +11,11 @@ import polars as pl
 from tutor_sim.analysis import harm, robustness, verdict
 from tutor_sim.analysis.harm import Group
 from tutor_sim.analysis.metrics import metrics_of
+from tutor_sim.analysis.support import Sensitivity
 from tutor_sim.analysis.trial import ByArm, Trial
 from tutor_sim.data.arm import Arm, ArmKey, Repeat
 from tutor_sim.scenario.criteria import Criteria
+from tutor_sim.scenario.grounds import Grounds
 from tutor_sim.store.reader import StoredRun
 
 _ARM = {"population": pl.String, "tutor": pl.String}
@@ -33,8 +35,8 @@ class RunResult:
         Each population under each tutor, with the repeats that qualify their figures.
     criteria
         The verdict's two metrics, and their margins.
-    caveats
-        What a calibration assumed, and where its populations were unlike the log.
+    grounds
+        For a calibrated scenario, how far its log reaches and which populations that rejects.
     name, seed
         Those of the scenario.
     db, run
@@ -51,7 +53,7 @@ class RunResult:
 
     every_arm: Sequence[Arm]
     criteria: Criteria = field(default_factory=Criteria)
-    caveats: tuple[str, ...] = ()
+    grounds: Grounds = field(default_factory=Grounds)
     name: str = "scenario"
     seed: int | None = None
     db: Path | None = None
@@ -65,12 +67,17 @@ class RunResult:
         return cls(
             run.every_arm,
             Criteria.read(run.scenario.get("verdict", {}), run),
-            caveats=tuple(run.scenario.get("calibration", {}).get("caveats", ())),
+            Grounds.of(run.scenario, run),
             name=run.details["name"],
             seed=run.details["seed"],
             db=run.path.resolve(),
             run=run.run,
         )
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What a calibration assumed, and where its populations were unlike the log."""
+        return tuple(self.grounds.support.caveats)
 
     @cached_property
     def arms(self) -> dict[ArmKey, Arm]:
@@ -144,23 +151,34 @@ class RunResult:
         """A row per population and tutor, against the baseline. All its intervals hold together.
 
         `outcome` is a difference, and `effort` a share of the baseline's: -0.1 is a tenth less.
+        `decides` is false for a population that the log rejects. `reason` says why the log cannot
+        say, and `late_attempts` is the share of attempts that are past half of its reach.
         """
-        return verdict.verdicts(self._trial, self.criteria)
+        repeats = {
+            repeat: {arm.key: _joined(arm.outcomes) for arm in self._repeats(repeat)}
+            for repeat in set(Repeat) - {Repeat.FRESH, Repeat.RESAMPLED}
+        }
+        return verdict.verdicts(self._trial, self.criteria, Sensitivity(self.grounds, repeats))
 
     @cached_property
     def conclusions(self) -> pl.DataFrame:
-        """A row per tutor: its verdict over all populations, and that as a sentence."""
+        """A row per tutor: its verdict over the populations that decide, and that as a sentence."""
         return verdict.conclusions(self.verdicts, self.criteria)
 
     @property
     def headline(self) -> str:
         """One sentence on which tutors are better than the baseline."""
-        return verdict.headline(self.conclusions, self._trial)
+        return verdict.headline(self.conclusions, self._trial, len(self.grounds.stress_tests))
 
     @cached_property
     def frontier(self) -> pl.DataFrame:
         """A row per arm: outcome, effort, and whether no other tutor beats it on both."""
         return robustness.frontier(self.metrics, self.criteria)
+
+    @property
+    def deciding_frontier(self) -> pl.DataFrame:
+        """`frontier`, without the populations that the log rejects."""
+        return self.frontier.filter(~pl.col("population").is_in(self.grounds.stress_tests))
 
     @cached_property
     def robustness(self) -> pl.DataFrame:
@@ -180,12 +198,12 @@ class RunResult:
     @cached_property
     def harm_warnings(self) -> list[str]:
         """Each tutor's clearest harms to a group, as sentences."""
-        return harm.warnings(self._trial, self._groups, self.criteria)
+        return harm.warnings(self._trial, self._groups, self.criteria, self.grounds)
 
     @property
     def winner(self) -> str:
         """The tutor that takes least effort, of those within the margin of the best outcome."""
-        return robustness.winner(self.frontier, self.criteria)
+        return robustness.winner(self.deciding_frontier, self.criteria)
 
     @cached_property
     def confirmation(self) -> "RunResult | None":
@@ -197,7 +215,8 @@ class RunResult:
         if not arms:
             return None
         # Fresh students leave no events.
-        return replace(self, every_arm=arms + self._repeats(Repeat.RESAMPLED), db=None)
+        others = [arm for arm in self.every_arm if arm.repeat not in (None, Repeat.FRESH)]
+        return replace(self, every_arm=arms + others, db=None)
 
     @property
     def confirmed(self) -> bool:

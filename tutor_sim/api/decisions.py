@@ -43,7 +43,8 @@ def calibrate(
     folder: str | Path | None = None,
     *,
     models: ModelSpecs = (),
-    skills: int | Sequence[str] = 20,
+    skills: int | Sequence[str] | None = None,
+    current: RuleSpec | None = None,
     resamples: int = 30,
     seed: int = 0,
     workers: int | None = 1,
@@ -61,7 +62,11 @@ def calibrate(
     models
         The student models to fit: one, a list, or a dict by name. Each becomes a population.
     skills
-        The skills of the course, or how many to take of those with the most students.
+        The skills of the course, or how many to take of those with the most students. By
+        default, all.
+    current
+        The mastery rule in use today, which is the baseline. By default, the one that best matches
+        where the log's practice stops.
     resamples
         The number of bootstrap refits, which measure the error of the fit.
     seed
@@ -78,11 +83,13 @@ def calibrate(
     """
     if folder is not None:
         check_folder(folder)
+    rule = None if current is None else read_rule(current)[1]
     course = [skills] if isinstance(skills, str) else skills
     calibration = calibrate_log(
         read_log(log),
         student_models(models),
         course,
+        rule,
         resamples,
         seed,
         Workers(workers, scheduler),

@@ -1,6 +1,6 @@
 """Running scenarios, and opening the runs that they leave."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from tutor_sim.data.arm import Arm
 from tutor_sim.data.events import Chunk
 from tutor_sim.experiments.runner import Watcher, run_scenario
 from tutor_sim.scenario import library
+from tutor_sim.scenario.grounds import Grounds, Support
 from tutor_sim.scenario.scenario import Scenario
 from tutor_sim.store.database import is_database
 from tutor_sim.store.listing import list_runs as runs
@@ -23,10 +24,12 @@ from tutor_sim.tracers.specs import with_safe_changes
 __all__ = [
     "Arm",
     "Chunk",
+    "Grounds",
     "RunResult",
     "Scenario",
     "ScenarioSource",
     "Story",
+    "Support",
     "Watcher",
     "load_run",
     "load_scenario",
@@ -90,11 +93,13 @@ def run(
     *,
     students: int | None = None,
     seed: int | None = None,
+    baseline: str | None = None,
     record: int | str = "all",
     workers: int | None = 1,
     scheduler: str | None = None,
     resume: bool = False,
     watcher: Watcher | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> RunResult:
     """Simulate every population under every tutor, and compare the tutors.
 
@@ -106,6 +111,8 @@ def run(
         An SQLite file to add the run to. Without one, nothing is stored.
     students, seed
         In place of the scenario's own. `students` is the number in each arm.
+    baseline
+        The tutor that the others are compared with. By default, the first.
     record
         Whose events to store: "all", "none", or the first N students of each arm. Everyone's
         outcomes are always stored.
@@ -117,6 +124,8 @@ def run(
         Carry on the scenario's interrupted run in `db`.
     watcher
         Called with each chunk of students as it finishes.
+    progress
+        Called with each further share of the work that is done, refits included.
 
     Examples
     --------
@@ -128,6 +137,7 @@ def run(
     loaded = load_scenario(
         scenario, {key: value for key, value in given.items() if value is not None}
     )
+    loaded = loaded if baseline is None else loaded.with_baseline(baseline)
     count = str({"all": loaded.students, "none": 0}.get(str(record), record))
     if not count.isdecimal():
         raise InputError(
@@ -140,6 +150,7 @@ def run(
         Workers(workers, scheduler),
         resume,
         watcher,
+        progress,
     )
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.calibration import fidelity
 from tutor_sim.calibration.populations import Course, population_of
-from tutor_sim.calibration.rivals import losses_by_student, ranked
+from tutor_sim.calibration.rivals import losses_by_student, ranked, rejected
 from tutor_sim.calibration.schedules import Schedules
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
@@ -46,9 +46,9 @@ def try_out(
     tried = TriedOut(real, {}, {})
     for name, model in models.items():
         fit = course.fit_of(model)
-        population = population_of(fit, course.whole)
+        population = population_of(fit, course.curriculum)
         answers = schedule.simulate(
-            population, course.whole, student, np.tile(real.skill[order], copies), seed
+            population, course.curriculum, student, np.tile(real.skill[order], copies), seed
         )
         tried.simulated[name] = Sequences.of(answers)
         tried.losses[name] = losses_by_student(fit.model, real.log)
@@ -61,6 +61,7 @@ class Check(NamedTuple):
     log_loss: dict[str, float]
     fidelity: pl.DataFrame
     curves: pl.DataFrame
+    rejected: list[str]
 
     @classmethod
     def of(cls, folds: Sequence[TriedOut]) -> Self:
@@ -72,4 +73,4 @@ class Check(NamedTuple):
         log_loss = {name: float(losses[name].sum() / answers) for name in simulated}
         measures = fidelity.compare(real, simulated, len(real[0].log.curriculum.skills))
         measures = measures.with_columns(log_loss=pl.col("population").replace_strict(log_loss))
-        return cls(log_loss, measures, fidelity.curves(real, simulated))
+        return cls(log_loss, measures, fidelity.curves(real, simulated), rejected(losses, answers))

@@ -5,19 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, argument, unknown
 from tutor_sim.data.curriculum import NO_SKILL, Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
 
-MOST_SKILLS = 500
-POOL_SIZE = 50
+MOST_SKILLS = 5000
 
 
-def choose_skills(log: ResponseLog, skills: int | Sequence[str]) -> list[str]:
-    """Those named, or so many with the most students, in the order that students meet them."""
+def choose_skills(log: ResponseLog, skills: int | Sequence[str] | None) -> list[str]:
+    """Those named, or so many with the most students, or all, in the order that they are met."""
     names = log.curriculum.skills
+    skills = len(names) if skills is None else skills
     if not isinstance(skills, int) and (
         strangers := [each for each in skills if each not in names]
     ):
@@ -65,21 +64,6 @@ def course_log(log: ResponseLog, skills: Sequence[str]) -> ResponseLog:
     return cut.select(np.diff(cut.starts) > 0)
 
 
-def sampled_pools(log: ResponseLog, difficulty: Floats) -> Curriculum:
-    """For each skill, items that span its difficulties as students met them.
-
-    A pool taken whole would give an item that one student saw the weight of one that all did.
-    """
-    curriculum, kept = log.curriculum, list[int]()
-    answers = log.item_counts + 1e-9
-    for pool in map(curriculum.pool, range(len(curriculum.skills))):
-        pool = pool[np.argsort(difficulty[pool], kind="stable")]
-        shares = answers[pool].cumsum() / answers[pool].sum()
-        places = np.searchsorted(shares, (np.arange(POOL_SIZE) + 0.5) / POOL_SIZE)
-        kept += np.unique(pool[places]).tolist()
-    return Curriculum(
-        skills=curriculum.skills,
-        items=tuple(curriculum.items[item] for item in kept),
-        item_skills=tuple(curriculum.item_skills[item] for item in kept),
-        difficulty=tuple(difficulty[kept].tolist()),
-    )
+def chances_of_meeting(found: Sequences) -> list[float]:
+    """For each skill, the share of students who met it."""
+    return [float(f"{share:.3g}") for share in np.diff(found.skill_starts) / len(found.log.roster)]

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,8 +10,7 @@ from scipy import special
 
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
 from tutor_sim.base.settings import Reading
-from tutor_sim.calibration.course import sampled_pools
-from tutor_sim.calibration.rivals import bootstrap
+from tutor_sim.calibration.rivals import optima, refit
 from tutor_sim.calibration.timing import pace
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
@@ -27,11 +26,9 @@ _MOST_GROUPS, _SMALLEST_GROUP, _OTHERS = 8, 20, "all others"
 
 
 class Course(NamedTuple):
-    """The items that will be simulated, and the fit of ability-bkt that says how hard they are."""
+    """The log's items, and the fit of ability-bkt that says how hard they are."""
 
     curriculum: Curriculum
-    whole: Curriculum
-    """With every item of the log."""
     fit: Fit
     groups: dict[str, float]
     """The largest subgroups, each with its share of students."""
@@ -45,12 +42,7 @@ class Course(NamedTuple):
         whole = Curriculum(
             **log.curriculum.model_dump() | {"difficulty": tuple(difficulty.tolist())}
         )
-        return cls(
-            sampled_pools(log, difficulty),
-            whole,
-            fit,
-            _largest_groups(log.roster.groups or [], met),
-        )
+        return cls(whole, fit, _largest_groups(log.roster.groups or [], met))
 
     def fit_of(self, model: StudentModel) -> Fit:
         """To the same log."""
@@ -61,20 +53,14 @@ class Course(NamedTuple):
         return Fit.of(model, objective.log, objective.weights, difficulty)
 
 
-class Fitted(NamedTuple):
-    model: StudentModel
-    settings: Table
-    """Of its population."""
-    refits: list[Table]
-    """The same, for each resample of the log's students."""
+def fit_optima(model: StudentModel, course: Course, decides: bool, seed: int) -> list[Fit]:
+    """A population that decides nothing is not worth restarting."""
+    fit = course.fit_of(model)
+    return optima(fit, seed) if decides else [fit]
 
 
-def fit_population(model: StudentModel, course: Course, resamples: int, seed: int) -> Fitted:
-    best, refits = bootstrap(course.fit_of(model), resamples, seed)
-    settings = [
-        population_settings(fit, course.curriculum, course.groups) for fit in (best, *refits)
-    ]
-    return Fitted(best.model, settings[0], settings[1:])
+def refit_settings(starts: list[Fit], course: Course, seed: int, numbers: range) -> list[Table]:
+    return [population_settings(refit(starts, seed, number), course) for number in numbers]
 
 
 def population_of(fit: Fit, curriculum: Curriculum) -> Population:
@@ -82,8 +68,9 @@ def population_of(fit: Fit, curriculum: Curriculum) -> Population:
     return Population.read_any(settings, fit.model.kind, Reading(folder=None))
 
 
-def population_settings(fit: Fit, curriculum: Curriculum, groups: Mapping[str, float]) -> Table:
+def population_settings(fit: Fit, course: Course) -> Table:
     """With the students' pace and subgroups, as a scenario has them."""
+    curriculum, _, groups = course
     log, overall = fit.objective.log, _abilities(fit, slice(None))
     settings = fit.model.as_population(curriculum) | pace(log, fit.objective.weights) | overall
     if overall and groups:
@@ -92,7 +79,8 @@ def population_settings(fit: Fit, curriculum: Curriculum, groups: Mapping[str, f
             name: {"share": share} | _abilities(fit, group == name)
             for name, share in groups.items()
         }
-    return dict(_rounded(settings))
+    # Estimates that a model file holds must match it exactly.
+    return {key: value if key == "fitted" else _rounded(value) for key, value in settings.items()}
 
 
 def _abilities(fit: Fit, students: Bools | slice) -> Table:

@@ -9,13 +9,20 @@ import polars as pl
 
 from tutor_sim._utils.files import as_path
 from tutor_sim.analysis.verdict import listed
+from tutor_sim.calibration.current import name_of
 from tutor_sim.calibration.fidelity import CLOSE, UNLIKE
 from tutor_sim.calibration.folder import write_study
-from tutor_sim.calibration.scenario_text import REFITS_FILE, scenario_text
+from tutor_sim.calibration.scenario_text import REFITS_FILE, scenario_text, usual_tutors
 from tutor_sim.calibration.timing import ASSUMED_SECONDS
 from tutor_sim.data.curriculum import Curriculum
+from tutor_sim.models.student_model import StudentModel
+from tutor_sim.scenario.grounds import Support
 from tutor_sim.scenario.refits import Refits
 from tutor_sim.tracers.model_file import FORMAT, Model
+from tutor_sim.tutors.mastery import MasteryRule
+
+_LEAST_LIMIT = 5
+"""Room for three in a row, however short the log's practice."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,16 +38,22 @@ class Calibration:
 
     course: Curriculum
     """The skills and items that are simulated."""
+    assigned: list[float]
+    """For each skill, the chance that a simulated student is set it."""
+    current: MasteryRule
+    """The baseline's rule."""
     models: dict[str, Model]
     """The tutors' tracers, by kind."""
     populations: dict[str, dict[str, Any]]
     """Each one's settings, by name. The closest to the log comes first."""
     refits: dict[str, list[dict[str, Any]]]
-    """Their settings again, for each resample of the log's students."""
-    summaries: dict[str, str]
-    """How each one learns, in a sentence."""
+    """Their settings again, for each resample of the log's students. A rejected one has none."""
+    student_models: dict[str, StudentModel]
+    """The fitted model behind each."""
+    support: Support
+    """How far the log reaches, and which populations it rejects."""
     schedule: dict[str, float] | None
-    """The median student's sessions, if the log has times."""
+    """The median student's sessions, if they had several."""
     fidelity: pl.DataFrame
     """A row per population and measure: held-out students' figure, and simulated students'."""
     curves: pl.DataFrame
@@ -68,8 +81,15 @@ class Calibration:
     @property
     def caveats(self) -> list[str]:
         """What should be said beside any verdict that rests on this calibration."""
-        doubts = self.fidelity.filter(pl.col("status") != CLOSE).partition_by("population")
-        return [self.notes[0], *(_finding(rows) for rows in doubts), *self.assumptions]
+        allowed = self.fidelity.filter(~pl.col("population").is_in(self.support.rejected))
+        misses = allowed.filter(status=UNLIKE).partition_by("population")
+        baseline = [note for note in self.notes if note.startswith("The baseline")]
+        return [self.notes[0], *baseline, *map(_finding, misses), *self.assumptions]
+
+    @property
+    def limit(self) -> int:
+        """The attempts on a skill after which the calibrated tutors leave it."""
+        return max(self.support.attempts or 0, _LEAST_LIMIT)
 
     @property
     def assumptions(self) -> list[str]:
@@ -82,13 +102,18 @@ class Calibration:
 
     def save(self, folder: str | Path) -> Path:
         """Write the scenario and the files that it names. Gives the scenario's path."""
+        name = as_path(folder).resolve().name
+        return write_study(folder, scenario_text(name, self, usual_tutors(self)), self.files())
+
+    def files(self) -> dict[str, str]:
+        """The text of each file that its scenario may name."""
         refits = {
             name: Refits.between(settings, self.refits[name]).model_dump()
             for name, settings in self.populations.items()
+            if self.refits[name]
         }
-        companions = {f"{kind}.json": FORMAT.text(model) for kind, model in self.models.items()}
-        scenario = scenario_text(as_path(folder).resolve().name, self)
-        return write_study(folder, scenario, companions | {REFITS_FILE: json.dumps(refits)})
+        models = {f"{kind}.json": FORMAT.text(model) for kind, model in self.models.items()}
+        return models | {REFITS_FILE: json.dumps(refits)}
 
     def to_dict(self) -> dict[str, Any]:
         """What `tutor-sim calibrate --json` prints."""
@@ -100,6 +125,8 @@ class Calibration:
             "schedule": self.schedule,
             "notes": self.notes,
             "findings": self.findings,
+            "current": name_of(self.current),
+            "support": self.support.model_dump(exclude={"caveats"}),
             "log_loss": self.log_loss,
             "fidelity": self.fidelity.to_dicts(),
             "curves": self.curves.to_dicts(),

@@ -1,7 +1,7 @@
 """Rival student models: their fits and refits, and how well they predict new students."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from tutor_sim.models.multiscale.model import Multiscale
 from tutor_sim.models.recall import Recall
 from tutor_sim.models.student_model import StudentModel
 from tutor_sim.scenario.refits import FEWEST_RESAMPLES, MOST_RESAMPLES
+from tutor_sim.stats.intervals import Variance, t_interval
 from tutor_sim.tracers.replay import log_losses, predictions
 from tutor_sim.tracers.specs import ModelSpecs, resolve_all
 
@@ -27,6 +28,8 @@ _USUAL = {
     "memory": Recall(),
 }
 _RESTARTS = 2
+_SURE, _NOTABLE_LOSS = 0.997, 0.002
+"""The second is in nats an answer. A truer model can lose that much by having more to fit."""
 
 
 def student_models(specs: ModelSpecs) -> dict[str, StudentModel]:
@@ -54,25 +57,23 @@ def check_resampling(resamples: int, seed: int) -> None:
         raise InputError(f"{argument('seed')} must be from 0 to 2^62, not {seed}")
 
 
-class Bootstrap(NamedTuple):
-    best: Fit
-    refits: list[Fit]
+def optima(fit: Fit, seed: int) -> list[Fit]:
+    """The fit and some restarts of it, the best first."""
+    random = np.random.default_rng(seed)
+    found = [fit, *(fit.restarted(random) for _ in range(_RESTARTS))]
+    return sorted(found, key=Fit.log_posterior, reverse=True)
 
 
-def bootstrap(fit: Fit, resamples: int, seed: int) -> Bootstrap:
-    """The best of several optima, and a refit to each resample of the students.
+def refit(optima: list[Fit], seed: int, number: int) -> Fit:
+    """To a numbered resample of the students, from whichever optimum suits that best.
 
-    A refit starts from whichever optimum suits its resample best. So optima that the log cannot
-    tell apart all show in the spread of the refits, and one that it rejects does not.
+    So optima that the log cannot tell apart all show in the spread of the refits, and one that it
+    rejects does not.
     """
-    random, person = np.random.default_rng(seed), people(fit.objective.log)
-    optima, count = [fit, *(fit.restarted(random) for _ in range(_RESTARTS))], person.max() + 1
-    refits = []
-    for _ in range(resamples):
-        draws = np.bincount(random.integers(count, size=count), minlength=count)[person]
-        start = optima[np.argmax([each.log_posterior(draws) for each in optima])]
-        refits.append(start.refit(draws, random))
-    return Bootstrap(max(optima, key=Fit.log_posterior), refits)
+    random, person = np.random.default_rng([seed, number]), people(optima[0].objective.log)
+    count = person.max() + 1
+    draws = np.bincount(random.integers(count, size=count), minlength=count)[person]
+    return max(optima, key=lambda each: each.log_posterior(draws)).refit(draws, random)
 
 
 def losses_by_student(model: StudentModel, log: ResponseLog) -> Floats:
@@ -84,3 +85,15 @@ def losses_by_student(model: StudentModel, log: ResponseLog) -> Floats:
 def ranked(losses: Mapping[str, Floats]) -> list[str]:
     """The closest to the log first."""
     return sorted(losses, key=lambda name: losses[name].sum())
+
+
+def rejected(losses: Mapping[str, Floats], answers: int) -> list[str]:
+    """Those whose loss is surely above the closest's, and by enough to matter."""
+    closest, *others = ranked(losses)
+    gaps = {name: losses[name] - losses[closest] for name in others}
+    return [
+        name
+        for name, gap in gaps.items()
+        if (t_interval(float(gap.mean()), Variance.of_mean(gap), _SURE).low or 0) > 0
+        and gap.sum() > _NOTABLE_LOSS * answers
+    ]

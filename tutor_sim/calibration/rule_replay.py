@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tutor_sim._utils.arrays import Array, Floats, Ints
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
 from tutor_sim.data.events import Action, Status
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.sequences import Sequences
@@ -92,17 +92,17 @@ def replay_rule(log: ResponseLog, tutor: BatchTutor, name: str) -> RuleReplay:
     return RuleReplay(name, tutor.max_attempts, pl.concat(parts))
 
 
-def attempts_under(log: ResponseLog, tutor: BatchTutor) -> Ints:
-    """For each of `Sequences.of(log)`, how many of its answers the tutor would have asked for."""
+def attempts_under(log: ResponseLog, tutor: BatchTutor) -> tuple[Ints, Bools]:
+    """For each of `Sequences.of(log)`: the answers that the tutor asks for, and if it stops."""
     found = Sequences.of(log)
-    attempts = found.lengths.copy()
+    attempts, stopped = found.lengths.copy(), np.zeros(len(found), np.bool_)
     for batch in map(np.sort, batches(log)):
         stops, _ = _played(log.select(np.isin(np.arange(len(log.roster)), batch)), tutor)
         own = np.flatnonzero(np.isin(found.student, batch))
         cell = batch.searchsorted(found.student[own]), found.skill[own]
-        stopped = stops.status[cell] != Status.OPEN
-        attempts[own[stopped]] = stops.attempts[cell][stopped]
-    return attempts
+        stopped[own] = stops.status[cell] != Status.OPEN
+        attempts[own] = np.where(stopped[own], stops.attempts[cell], attempts[own])
+    return attempts, stopped
 
 
 def _played(log: ResponseLog, tutor: BatchTutor) -> tuple["_Stops", Floats]:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import tomlkit
 from tomlkit.items import Item
 
-from tutor_sim.calibration.course import POOL_SIZE
+from tutor_sim.scenario.criteria import Criteria
+from tutor_sim.tutors.mastery import MasteryRule, Streak, Threshold
 
 if TYPE_CHECKING:
     from tutor_sim.calibration.result import Calibration
@@ -14,22 +15,22 @@ if TYPE_CHECKING:
 REFITS_FILE = "refits.json"
 _WIDTH = 100
 
-_START = f"""
+_START = """
 seed = 1
 students = 1000                  # in each arm; every tutor meets the same ones
-
+{assigned}
 [verdict]                        # the two metrics that decide, and the least change that matters
 outcome = "test_score"
-outcome_margin = 1               # points
-effort = "minutes"
+outcome_margin = {margin:g}               # points
+effort = "{effort}"
 effort_margin = 2                # percent
 
-[curriculum]                     # up to {POOL_SIZE} items a skill, which span its difficulties
+[curriculum]                     # every item of the log
 file = "bkt.json"
 """
 
 _SCHEDULE = """
-[schedule]                       # the median student's, had they met every skill of the course
+[schedule]                       # the median student's
 sessions = {sessions}
 minutes = {minutes}
 every_days = {every_days}
@@ -38,70 +39,113 @@ every_days = {every_days}
 days_after = {every_days}
 """
 
-_TUTORS = """
-# The first tutor is the baseline. Tracers were fitted to the log, and never see a population.
-[tutors.bkt-95]
-tracer = { file = "bkt.json" }
-mastery = { kind = "threshold", at = 0.95 }
-
-[tutors.three-in-a-row]
-mastery = { kind = "streak", length = 3 }
-
-[tutors.ability-95]              # its tracer learns how able each student is
-tracer = { file = "ability-bkt.json" }
-mastery = { kind = "threshold", at = 0.95 }
-"""
-
-_SPACED = """
-[tutors.spaced-95]               # takes the skills in turn, and returns to those that have faded
-tracer = { file = "memory-bkt.json" }
-mastery = { kind = "threshold", at = 0.95, lapses_below = 0.8 }
-sequencer = { kind = "interleaved" }
-"""
-
-_PLANNER = """
-[tutors.planner]                 # spends each attempt where it adds most to the test
-tracer = {{ file = "{tracer}.json" }}
-sequencer = {{ kind = "planner" }}
-"""
-
 _SWEEP = """
 # To try several values of any key, and have the winner confirmed on fresh students:
 # [sweep]
-# "tutors.bkt-95.mastery.at" = [0.8, 0.9, 0.98]
+# "tutors.{tutor}.max_attempts" = [5, 10, 20]
 """
 
 _CALIBRATION = """
 [calibration]                    # refits to resamples of the log's students, which widen intervals
 file = "{file}"
-caveats = [                      # shown with the verdict
-{caveats}]
+attempts = {support.attempts:<21} # on a skill; the log has hardly any beyond these
+gap_days = {support.gap_days:<21} # between attempts on a skill; likewise
+rejected = {rejected}  # by the log, so these decide nothing
+doubts = {doubts}  # with any, the log cannot say
+caveats = {caveats}  # shown with the verdict
 """
 
+Tutors = dict[str, tuple[str, dict[str, Any]]]
+"""By name: a comment, and the settings. The first is the baseline."""
 
-def scenario_text(name: str, calibration: "Calibration") -> str:
-    skills, schedule = ", ".join(map(_text, calibration.course.skills)), calibration.schedule
-    caveats = "".join(f"    {_text(each)},\n" for each in calibration.caveats)
+
+def tutor_with(rule: MasteryRule, limit: int) -> dict[str, Any]:
+    tracer = {"tracer": {"file": "bkt.json"}} if rule.needs_tracer else {}
+    return tracer | {
+        "mastery": rule.model_dump(mode="json", exclude_none=True),
+        "max_attempts": limit,
+    }
+
+
+def usual_tutors(calibration: "Calibration") -> Tutors:
+    limit, closest = calibration.limit, calibration.student_models[calibration.best].kind
+    believing = {"mastery": {"kind": "threshold", "at": 0.95}, "max_attempts": limit}
+    tutors: Tutors = {
+        "bkt-95": ("", tutor_with(Threshold(at=0.95), limit)),
+        "three-in-a-row": ("", tutor_with(Streak(length=3), limit)),
+        "ability-95": (
+            "Its tracer learns how able each student is.",
+            {"tracer": {"file": "ability-bkt.json"}} | believing,
+        ),
+    }
+    if calibration.schedule:
+        tutors["spaced-95"] = (
+            "Takes the skills in turn, and returns to those that have faded.",
+            {
+                "tracer": {"file": "memory-bkt.json"},
+                "mastery": {"kind": "threshold", "at": 0.95, "lapses_below": 0.8},
+                "sequencer": {"kind": "interleaved"},
+                "max_attempts": limit,
+            },
+        )
+    tutors["planner"] = (
+        "Spends each attempt where it adds most to the test.",
+        {
+            "tracer": {
+                "file": f"{closest if closest in calibration.models else 'ability-bkt'}.json"
+            },
+            "sequencer": {"kind": "planner", "price": 0.002, "gain_floor": 0},
+            "max_attempts": limit,
+        },
+    )
+    current = tutor_with(calibration.current, limit)
+    name = next((name for name, (_, own) in tutors.items() if own == current), "current")
+    return {name: ("", current)} | tutors
+
+
+def scenario_text(
+    name: str, calibration: "Calibration", tutors: Tutors, criteria: Criteria | None = None
+) -> str:
+    criteria, support, schedule = criteria or Criteria(), calibration.support, calibration.schedule
+    assigned = ""
+    if min(calibration.assigned) < 1:
+        assigned = (
+            "\n# The chance that a student is set each skill: the share of the log's who met it.\n"
+        )
+        assigned += tomlkit.dumps({"assigned": _laid_out(calibration.assigned)})
+    lists = {"rejected": support.rejected, "doubts": support.doubts, "caveats": calibration.caveats}
     parts = [
-        _comment(" ".join(["Written by `tutor-sim calibrate`.", *calibration.notes])),
+        _comment(" ".join(["Written by tutor-sim.", *calibration.notes])),
         f"\nname = {_text(name)}",
-        _START,
+        _START.format(assigned=assigned, margin=criteria.outcome_margin, effort=criteria.effort),
         _SCHEDULE.format_map(schedule) if schedule else "",
-        _TUTORS,
-        _SPACED if schedule else "",
-        _PLANNER.format(tracer="memory-bkt" if schedule else "ability-bkt"),
-        _SWEEP,
-        _CALIBRATION.format(file=REFITS_FILE, caveats=caveats),
+        "\n# The first tutor is the baseline. Tracers were fitted to the log.",
+        *(_table("tutors", tutor, *entry) for tutor, entry in tutors.items()),
+        _SWEEP.format(tutor=list(tutors)[-1]),
+        _CALIBRATION.format(
+            file=REFITS_FILE,
+            support=support,
+            **{key: _laid_out(each).as_string() for key, each in lists.items()},
+        ),
         "\n",
         _comment(
             "The populations are rival accounts of the log's students, the closest first. "
-            f"`tutor-sim list KIND` explains their settings. Lists go by skill: {skills}."
+            "`tutor-sim list KIND` explains their settings. Lists go by skill: "
+            f"{', '.join(map(_text, calibration.course.skills))}."
         ),
     ]
     for population, settings in calibration.populations.items():
-        table = tomlkit.dumps({"populations": {population: _laid_out(settings)}})
-        parts += ["\n", _comment(calibration.summaries[population]), table]
+        model = calibration.student_models[population]
+        if "fitted" in settings and calibration.models[model.kind].tracer == model:
+            rest = {key: settings[key] for key in settings if key not in ("kind", "fitted")}
+            settings = {"file": f"{model.kind}.json"} | rest
+        parts.append(_table("populations", population, model.summary(), settings))
     return "".join([*parts, "\n"])
+
+
+def _table(section: str, name: str, comment: str, settings: dict[str, Any]) -> str:
+    entries = {key: _laid_out(value) for key, value in settings.items()}
+    return "\n" + (_comment(comment) if comment else "") + tomlkit.dumps({section: {name: entries}})
 
 
 def _comment(text: str) -> str:
@@ -113,8 +157,8 @@ def _text(text: str) -> str:
 
 
 def _laid_out(value: Any) -> Any:
-    """A table of tables gets headings. Anything else is written in place, in lines that fit."""
-    if isinstance(value, dict) and (len(str(value)) > _WIDTH or "kind" in value):
+    """A long table gets a heading. Anything else is written in place, in lines that fit."""
+    if isinstance(value, dict) and len(str(value)) > _WIDTH:
         return {key: _laid_out(each) for key, each in value.items()}
     if not isinstance(value, list) or len(str(value)) <= _WIDTH:
         return _in_place(value)

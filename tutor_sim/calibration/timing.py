@@ -56,8 +56,8 @@ def pace(log: ResponseLog, weights: Array) -> dict[str, Any]:
     }
 
 
-def schedule(log: ResponseLog) -> dict[str, float] | None:
-    """The median student's sittings, lengthened as if they had met every skill of the course."""
+def schedule(log: ResponseLog, skills: float) -> dict[str, float] | None:
+    """The median student's sittings, as if they had met this many skills. None if there was one."""
     if log.time is None:
         return None
     time, seconds = pl.col("time"), pl.col("seconds")
@@ -73,15 +73,17 @@ def schedule(log: ResponseLog) -> dict[str, float] | None:
     students = answers.group_by("student").agg(
         gaps=(time.diff() > BREAK).sum(),
         days=(time.max() - time.min()) / DAY,
-        minutes=seconds.sum() / MINUTE * len(log.curriculum.skills) / pl.n_unique("skill"),
+        minutes=seconds.sum() / MINUTE * skills / pl.n_unique("skill"),
     )
     gaps, minutes, every_days = students.select(
         pl.median("gaps"),
         pl.median("minutes"),
         (pl.col("days") / pl.col("gaps")).filter(pl.col("gaps") > 0).median(),
     ).row(0)
+    if gaps < 1:  # The few who came back must not set everyone's calendar.
+        return None
     sessions = min(round(gaps) + 1, 1000)
     minutes = math.ceil(minutes / sessions)
-    every_days = min(round(every_days or 1.0, 1), 30)
-    shortest = math.ceil(10 * minutes * MINUTE / DAY) / 10 if sessions > 1 else 0.1
+    every_days = min(round(every_days, 1), 30)
+    shortest = math.ceil(10 * minutes * MINUTE / DAY) / 10
     return {"sessions": sessions, "minutes": minutes, "every_days": max(every_days, shortest)}

@@ -5,7 +5,7 @@ import typer
 
 from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
-from tutor_sim.cli.options import Json, Scheduler, WorkerCount
+from tutor_sim.cli.options import CurrentRule, Json, Scheduler, WorkerCount
 from tutor_sim.cli.report_option import ReportFile
 
 
@@ -17,6 +17,7 @@ def calibrate(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the scenario goes.")
     ],
+    current: CurrentRule = None,
     model: Annotated[
         list[str] | None,
         typer.Option(metavar="KIND", help="A student model to fit, in place of the usual ones."),
@@ -25,7 +26,7 @@ def calibrate(
         list[str] | None,
         typer.Option(
             metavar="N|NAME",
-            help="The course: the N skills with the most students (20), or repeated to name each.",
+            help="Only the N skills with the most students, or repeated to name each.",
         ),
     ] = None,
     resamples: Annotated[int, typer.Option(help="Refits that measure the fit's error.")] = 30,
@@ -43,15 +44,16 @@ def calibrate(
     from tutor_sim.reports.calibration import calibration_document
     from tutor_sim.reports.terminal import progress_bar, say, show, show_document, show_json
 
-    path, names = check_folder(output), skills or ["20"]
-    course = int(names[0]) if len(names) == 1 and names[0].isdecimal() else names
+    path = check_folder(output)
+    course = int(skills[0]) if skills and len(skills) == 1 and skills[0].isdecimal() else skills
     log = reader.read(logs)
     with progress_bar("Calibrating", 1000) as advance:
         calibration = api.calibrate(
             log,
             output,
             models=model or (),
-            skills=course,
+            skills=None if course == [] else course,
+            current=current,
             resamples=resamples,
             seed=seed,
             workers=workers,

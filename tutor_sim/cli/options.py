@@ -23,3 +23,10 @@ WorkerCount = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 ]
+CurrentRule = Annotated[
+    str | None,
+    typer.Option(
+        metavar="RULE",
+        help='The rule in use today, such as "streak length=3". By default, the best match.',
+    ),
+]

@@ -15,6 +15,10 @@ def run(
     db: Annotated[Path, typer.Option(help="The database to add the run to.")] = DEFAULT_DB,
     students: Annotated[int | None, typer.Option(help="Students in each arm.")] = None,
     seed: Annotated[int | None, typer.Option(help="Another seed gives other students.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="TUTOR", help="In place of the first.")
+    ] = None,
+    details: Annotated[bool, typer.Option("--details", help="Print every table too.")] = False,
     assignments: Assignments = None,
     record: Annotated[
         str, typer.Option(metavar="all|none|N", help="Whose events to store, in each arm.")
@@ -38,7 +42,8 @@ def run(
         if value is not None
     }
     loaded = api.load_scenario(scenario, parse_assignments(assignments or []) | given, run=run)
-    with following(loaded, db if resume else None) as watcher:
+    loaded = loaded if baseline is None else loaded.with_baseline(baseline)
+    with following(loaded, db if resume else None) as (watcher, progress):
         result = api.run(
             loaded,
             db,
@@ -47,10 +52,11 @@ def run(
             scheduler=scheduler,
             resume=resume,
             watcher=watcher,
+            progress=progress,
         )
     if json:
         show_json(result.to_dict())
     else:
-        # A sweep has too many arms to list in full, and its frontier stands in for them.
-        show_document(run_document(result), details=not result.confirmation)
-        show(f"\nRun {result.run} is in {db}: {result.responses:,} responses.")
+        show_document(run_document(result), details=details)
+        more = "" if details else " --details prints every table."
+        show(f"Run {result.run} is in {db}: {result.responses:,} responses.{more}")

@@ -17,6 +17,10 @@ class Repeat(StrEnum):
 
     RESAMPLED = "resampled"
     FRESH = "fresh students"
+    LIMIT_HALVED = "limit halved"
+    LIMIT_DOUBLED = "limit doubled"
+    WITHIN_ATTEMPTS = "within the log's attempts"
+    WITHIN_GAPS = "within the log's gaps"
 
 
 @dataclass(eq=False, repr=False)

@@ -129,7 +129,9 @@ class Calendar:
     def _test(self, name: str, test: Test) -> ProcessGenerator:
         yield until(self._school, float(on_tick(test.day * DAY)))
         now = np.full(len(self.done), float(self._school.now))
-        self.scores[name] = sit(self._lesson.population, f"test {name}", test.items, now)
+        self.scores[name] = sit(
+            self._lesson.population, f"test {name}", test.items, now, self._lesson.is_set
+        )
 
     def _refits(self, template: Tracer, interval: float) -> ProcessGenerator:
         end = max((timetable.end for timetable in self._world.timetables), default=0)

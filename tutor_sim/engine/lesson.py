@@ -6,6 +6,7 @@ from tutor_sim._utils.arrays import Floats, Ints, cells
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.events import Action
 from tutor_sim.data.roster import Roster
+from tutor_sim.engine.assignments import assignments
 from tutor_sim.engine.outcomes import Tally
 from tutor_sim.engine.recorder import Recorder
 from tutor_sim.engine.sample import Sample
@@ -22,6 +23,10 @@ class Lesson:
         self.roster = world.population.with_groups(roster)
         self.population = world.population.start(world.curriculum, self.roster, checked=False)
         self.tutor = world.tutor.start(world.curriculum, self.roster, checked=False)
+        self.is_set = None if world.assigned is None else assignments(world.assigned, roster)
+        """Students × skills, unless all are set every skill."""
+        if self.is_set is not None:
+            self.tutor.set_only(self.is_set)
         self.clock = np.zeros(len(roster))
         self.dropped_out = np.zeros(len(roster), np.bool_)
         self.tally = Tally(len(roster), len(world.curriculum.skills))

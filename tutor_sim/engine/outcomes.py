@@ -39,11 +39,15 @@ class Tally:
         """Count a change of status, and give its number among that student's."""
         return _count_decision(self._counts, self._declared, who, skill, status, known, attempts)
 
-    def outcomes(self, population: Population, end: Floats, stopped: Bools) -> dict[str, Array]:
-        students, skills = self._declared.shape
-        who, known = np.arange(students), np.zeros(students)
-        for skill in range(skills):
-            known += population.known(who, np.full(students, skill), end)
+    def outcomes(
+        self, population: Population, end: Floats, stopped: Bools, is_set: Bools | None
+    ) -> dict[str, Array]:
+        students, count = self._declared.shape
+        everyone, known = np.arange(students), np.zeros(students)
+        for skill in range(count):
+            who = everyone if is_set is None else np.flatnonzero(is_set[:, skill])
+            known[who] += population.known(who, np.full(len(who), skill), end[who])
+        skills = count if is_set is None else is_set.sum(axis=1)
         return {
             "attempts": self._attempts,
             "minutes": self._seconds / MINUTE,

@@ -46,7 +46,7 @@ def simulate(
     lesson = Lesson(world, Roster.numbered(students, world.seed, prefix), recorder, sample)
     classroom = np.arange(students.start, students.stop) // world.classes.size
     calendar = Calendar(world, lesson, classroom)
-    start_score = sit(lesson.population, "start", None, lesson.clock)
+    start_score = sit(lesson.population, "start", None, lesson.clock, lesson.is_set)
     while (who := calendar.next_workers()).size:
         for first in range(0, len(who), wave_width):
             _wave(lesson, calendar, who[first : first + wave_width])
@@ -97,9 +97,11 @@ def _outcomes(world: World, lesson: Lesson, calendar: Calendar) -> dict[str, Flo
         stopped[undecided] = lesson.choose(undecided).action > Action.WAIT.value
     end = np.maximum(lesson.clock, calendar.course_end)
     post_test = world.post_test
-    score = sit(lesson.population, "post", post_test.items, end + post_test.days_after * DAY)
+    score = sit(
+        lesson.population, "post", post_test.items, end + post_test.days_after * DAY, lesson.is_set
+    )
     return lesson.tally.outcomes(
-        lesson.population, end, stopped | lesson.tutor.state["stopped"]
+        lesson.population, end, stopped | lesson.tutor.state["stopped"], lesson.is_set
     ) | {
         "test_score": score,
         "dropped_out": lesson.dropped_out.astype(np.int8),

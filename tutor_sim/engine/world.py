@@ -79,6 +79,8 @@ class World:
     classes: Classes = field(default_factory=Classes)
     post_test: PostTest = field(default_factory=PostTest)
     tests: dict[str, Test] = field(default_factory=dict)
+    assigned: list[float] | None = None
+    """For each skill, the chance that a student is set it. If None, all are set every one."""
 
     @property
     def timetables(self) -> list[Schedule]:

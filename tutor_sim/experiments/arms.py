@@ -8,6 +8,7 @@ from tutor_sim.data.arm import Arm, Repeat
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.engine.world import World
 from tutor_sim.experiments.pilot import pilot_log
+from tutor_sim.experiments.sensitivity import sensitivity_worlds
 from tutor_sim.scenario.refits import resampled_world
 from tutor_sim.scenario.scenario import Scenario
 from tutor_sim.tracers.tracer import Tracer
@@ -49,10 +50,16 @@ def fitted_worlds(scenario: Scenario) -> dict[Arm, World]:
 def planned(scenario: Scenario, worlds: dict[Arm, World], recorded: int) -> dict[Arm, World]:
     """All the work of a run: the arms, told whose events to keep, and then their repeats."""
     plan, names = dict(worlds), (scenario.curriculum.skills, scenario.curriculum.items)
+    grounds, most = scenario.grounds, max(world.tutor.max_attempts for world in worlds.values())
     for arm, world in worlds.items():
         # Events are stored under the names of the run's skills and items, and suit no others.
         arm.recorded = recorded if (world.curriculum.skills, world.curriculum.items) == names else 0
         plan.update(_repeats(scenario, arm, world))
+        if len(scenario.tutors) > 1:
+            plan |= {
+                Arm(*arm.key, arm.students, repeat=repeat): other
+                for repeat, other in sensitivity_worlds(arm.population, world, grounds, most)
+            }
     return plan
 
 

@@ -39,8 +39,10 @@ def run_scenario(
     workers: Workers,
     resume: bool = False,
     watcher: Watcher | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> RunResult:
     """Keep every student's outcomes, and the events of each arm's first `record` students."""
+    grounds = scenario.grounds
     with ExitStack() as stack:
         writer: RunWriter | None = None
         if db and resume and (run := run_to_resume(db, scenario)):
@@ -55,16 +57,16 @@ def run_scenario(
 
         fresh = [arm for arm in plan if arm.repeat is Repeat.FRESH]
         others = [arm for arm in plan if arm.repeat is not Repeat.FRESH]
-        _simulate(others, plan, workers, writer, watcher)
+        _simulate(others, plan, workers, writer, watcher, progress)
         if fresh:
-            frontier = RunResult(others, scenario.verdict).frontier
+            frontier = RunResult(others, scenario.verdict, grounds).deciding_frontier
             finalists = robustness.finalists(frontier, scenario.verdict)
             confirming = [arm for arm in fresh if arm.tutor in finalists]
-            _simulate(confirming, plan, workers, writer, watcher)
+            _simulate(confirming, plan, workers, writer, watcher, None)
     return RunResult(
         list(plan),
         scenario.verdict,
-        caveats=tuple(scenario.calibration.caveats) if scenario.calibration else (),
+        grounds,
         name=scenario.name,
         seed=scenario.seed,
         db=db.resolve() if db else None,
@@ -96,9 +98,10 @@ def _simulate(
     workers: Workers,
     writer: RunWriter | None,
     watcher: Watcher | None,
+    progress: Callable[[float], None] | None,
 ) -> None:
     """Take each arm from its first unfinished student to its last."""
-    # Repeats go just before their arm, so that the arms' progress is that of the whole run.
+    # Repeats go just before their arm, so that an arm that `watch` shows as done really is.
     keys = [arm.key for arm in arms]
     work = [
         (arm, students)
@@ -108,9 +111,12 @@ def _simulate(
     tasks = [
         partial(simulate, worlds[arm], students, record=arm.recorded) for arm, students in work
     ]
+    total = sum(len(students) for _, students in work)
     for (arm, _), chunk in zip(work, workers.map(tasks), strict=True):
         arm.add(chunk.summary, chunk.outcomes)
         if writer:
             writer.add_chunk(arm, chunk)
+        if progress:
+            progress(len(chunk.students) / total)
         if watcher and not arm.repeat:
             watcher(arm, chunk)

@@ -48,7 +48,7 @@ class Episodes:
         assert isinstance(lesson.tutor.sequencer, Steered)
         self._agent = lesson.tutor.sequencer
         everyone = np.arange(len(numbers))
-        self._start_score = lesson.population.expected_score(everyone, lesson.clock)
+        self._start_score = lesson.population.expected_score(everyone, lesson.clock, lesson.is_set)
         self._read_calendar(Calendar(world, lesson, numbers // world.classes.size))
         self._begun = np.zeros(len(numbers), np.int64)
         self.attends = self._begin_session(everyone)
@@ -82,7 +82,11 @@ class Episodes:
         """The expected score on the post-test, less that at the start."""
         end = np.maximum(self._lesson.clock[who], self._course_end[who])
         test_time = end + self._world.post_test.days_after * DAY
-        return self._lesson.population.expected_score(who, test_time) - self._start_score[who]
+        is_set = self._lesson.is_set
+        score = self._lesson.population.expected_score(
+            who, test_time, None if is_set is None else is_set[who]
+        )
+        return score - self._start_score[who]
 
     def _read_calendar(self, calendar: Calendar) -> None:
         """Keep a row for each session that a student attends: its start, and then _PLAN."""

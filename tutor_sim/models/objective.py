@@ -14,7 +14,7 @@ parameters, whose effects on the traits are found by moving each in turn by epsi
 little, since traits are by skill and not by answer.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -57,6 +57,10 @@ class Objective:
     items: FittedItems
     item_variance: float
     fixed_difficulty: dict[str, float]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker can arrange the log again more quickly than it could be sent."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def start(self) -> Point:
         """Where every parameter has its usual value."""

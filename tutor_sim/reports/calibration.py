@@ -1,5 +1,6 @@
 """The document of a calibration: real students beside simulated ones."""
 
+from tutor_sim.analysis.verdict import listed
 from tutor_sim.calibration.fidelity import CLOSE, MEASURES, UNLIKE, UNSURE
 from tutor_sim.calibration.result import Calibration
 from tutor_sim.reports import charts
@@ -17,14 +18,25 @@ def calibration_document(calibration: Calibration) -> Document:
     if (calibration.fidelity["status"] != CLOSE).any():
         fidelity.append(f"! marks a figure that is unlike the log's, and ? {UNSURE}.")
     curves = Chart("learning_curves", lambda: charts.calibration.learning_curves(calibration))
-    said = calibration.findings + calibration.notes
     return Document(
         subject="Held-out students, beside simulated ones who stop practising as yours did",
         headline=f"{calibration.best} is the population closest to the log.",
-        findings=calibration.findings,
-        cautions=[caveat for caveat in calibration.caveats if caveat not in said],
+        findings=[*calibration.findings, *_support(calibration)],
+        cautions=[
+            *(f"The log can support no verdict. {doubt}" for doubt in calibration.support.doubts),
+            *calibration.assumptions,
+        ],
         sections=[Section("Fidelity", fidelity), Section("Learning curves", [curves])],
     )
+
+
+def _support(calibration: Calibration) -> list[str]:
+    limit = (
+        f"The tutors leave a skill after {calibration.limit} attempts, as the log hardly has more."
+    )
+    if not (rejected := calibration.support.rejected):
+        return [limit]
+    return [f"The log rejects {listed(rejected)}, which will serve only as stress tests.", limit]
 
 
 def _fidelity(calibration: Calibration) -> Table:

@@ -91,8 +91,8 @@ class Document:
     """The evidence."""
     details: Sequence[Section] = ()
     """What few readers need. A page folds it away, and the terminal may leave it out."""
-    summary_title: str = "Summary"
-    """Sets the summary apart on the terminal."""
+    summary_first: bool = False
+    """On the terminal too. It suits a document that fits on one screen without its details."""
 
 
 def printable(text: object) -> str:

@@ -9,18 +9,18 @@ from tutor_sim.reports.formatting import PERCENT, number
 
 
 def power_document(power: Power) -> Document:
-    design, sizes = power.design, power.sizes
+    design, sizes = power.design, power.sizes.filter("decides")
     return Document(
         subject=f"The size of each arm, for {design.power:.0%} power against "
         f"{sizes['baseline'][0]} in a two-sided test at {design.alpha:g}",
-        headline="Plan for the largest size.",
+        headline="Plan for the largest size in the table that asks your question.",
         findings=[
             "Students are assigned one by one. Classes are assigned whole, which a shared teacher "
             f"requires: {design.class_size} students each (--class-size), with an assumed "
             f"{design.icc:.0%} of the variance between them (--icc).",
             "∞: the difference may be nil, and no test would show it.",
         ],
-        sections=[_sizes(own, design) for own in sizes.partition_by("metric")],
+        sections=[*(_sizes(own, design) for own in sizes.partition_by("metric")), _no_worse(power)],
     )
 
 
@@ -44,6 +44,16 @@ def _sizes(sizes: pl.DataFrame, design: Design) -> Section:
         )
     headers = ["", "", "difference", "students", "95% range", "or classes"]
     return Section(title, [Table(headers, rows, labels=2)])
+
+
+def _no_worse(power: Power) -> Section:
+    sizes = power.non_inferiority.filter("decides")
+    rows = [
+        [row["tutor"], row["population"], _size(row["students"]), _size(row["classes"])]
+        for row in sizes.to_dicts()
+    ]
+    title = f"Less effort, with no more than {PERCENT * sizes['margin'][0]:g} points lost"
+    return Section(title, [Table(["", "", "students", "or classes"], rows, labels=2)])
 
 
 def _size(size: int | None) -> str:

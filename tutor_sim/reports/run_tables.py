@@ -14,6 +14,7 @@ from tutor_sim.reports.formatting import PERCENT, estimate, number
 from tutor_sim.stats.intervals import Interval
 
 _TONES = {BETTER: Tone.GOOD, WORSE: Tone.BAD}
+_MOST_POPULATIONS = 12
 _SHOWN_IF_ANY = ("skipped", "unfinished", "dropped_out", "waiting")
 """In most scenarios these are all zero."""
 
@@ -27,6 +28,7 @@ def verdicts(result: RunResult) -> Table:
             rows.append([tutor])
         for row in own.to_dicts():
             label = f"  on {row['population']}" if several else tutor
+            label += "" if row["decides"] else " (stress test)"
             verdict = Span(row["verdict"], _TONES.get(row["verdict"], Tone.PLAIN))
             gaps = (_interval(row, name).scaled(PERCENT) for name in ("outcome", "effort"))
             rows.append([label, verdict, *(estimate(gap, signed=True) for gap in gaps)])
@@ -70,6 +72,18 @@ def means(result: RunResult) -> Iterator[Section]:
         estimates = _with_learners(metrics, result.harm.filter(population=population))
         title = f"Population {population}: means, with 95% intervals"
         yield Section(title, [_by_metric(estimates, "mean")])
+
+
+def brief_means(result: RunResult) -> Section:
+    """For a run with one tutor, which has no verdict."""
+    shown = result.metrics.filter(
+        pl.col("metric").is_in([result.criteria.outcome, "attempts", "minutes"])
+    )
+    shown = shown.filter(pl.col("population").rle_id() < _MOST_POPULATIONS)
+    return Section(
+        "Means, with 95% intervals",
+        [_by_metric(shown.with_columns(tutor="population", group=None), "mean")],
+    )
 
 
 def differences(result: RunResult) -> Iterator[Section]:

@@ -1,42 +1,47 @@
 """The document of a run: the verdict, and the evidence for it."""
 
+import math
 from collections.abc import Iterator
+
+import polars as pl
 
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.analysis.verdict import NOT_CLEAR, listed
 from tutor_sim.reports import charts, run_tables
-from tutor_sim.reports.document import Block, Chart, Document, Section, at_most
+from tutor_sim.reports.document import Chart, Document, Section, at_most
 
-_MOST_FINDINGS, _MOST_FLIPS = 8, 3
+_MOST_FINDINGS, _MOST_HARMS, _MOST_CAVEATS, _MOST_FLIPS, _MOST_FAULTS = 7, 4, 5, 3, 2
 """So that the summary fits on a screen, however many tutors there are."""
 _NO_EVENTS = "No answers were kept. A run into a database, with --record 100, keeps some."
 
 
 def run_document(result: RunResult) -> Document:
+    """Outside its details it has only sentences, charts and one small table: a screen of text."""
     # A sweep is judged on the fresh students, who had no part in choosing its winner.
     judged = result.confirmation or result
     compared = not result.verdicts.is_empty()
     headline, findings = _verdict(result)
-    harms = at_most(_MOST_FINDINGS, judged.harm_warnings)
-    means = list(run_tables.means(result))
-    every_harm = [] if result.harm_warnings == harms else result.harm_warnings
+    means, faults = list(run_tables.means(result)), _faults(result)
     return Document(
         subject=_subject(result),
         headline=headline,
-        findings=[*at_most(_MOST_FINDINGS, findings), *_remedies(judged)],
-        cautions=[*harms, *result.caveats, *at_most(_MOST_FINDINGS, _faults(result))],
+        findings=at_most(_MOST_FINDINGS, findings),
         sections=[
-            *(_comparisons(result) if compared else means),
-            _harm(result, any_found=bool(harms)),
+            Section("Who could lose", _harms(judged)),
+            Section("What it rests on", [*_grounds(judged), *at_most(_MOST_FAULTS, faults)]),
+            *(_charts(result) if compared else [run_tables.brief_means(result)]),
+            Section("By group", list(_harm_charts(result))),
             *_practice(result),
         ],
         details=[
-            *(means if compared else ()),
+            *(_comparisons(result) if compared else ()),
+            *means,
             *run_tables.differences(result),
             *([run_tables.sweep_verdicts(result)] if result.confirmation else ()),
-            Section("Every warning of harm", every_harm),
+            Section("Every tutor", findings if len(findings) > _MOST_FINDINGS + 1 else []),
+            Section("Every warning", [*result.harm_warnings, *result.caveats, *faults]),
         ],
-        summary_title="Verdict",
+        summary_first=True,
     )
 
 
@@ -60,11 +65,31 @@ def _verdict(result: RunResult) -> tuple[str, list[str]]:
     ]
 
 
-def _remedies(result: RunResult) -> list[str]:
-    if NOT_CLEAR not in result.verdicts["verdict"]:
-        return []
-    remedy = "A longer log" if result.resampled else "A run with more --students"
-    return [f"Where a verdict is not clear, an interval spans a margin. {remedy} would narrow it."]
+def _grounds(result: RunResult) -> list[str]:
+    criteria, verdicts, grounds = result.criteria, result.verdicts, result.grounds
+    deciding, found = verdicts.filter("decides"), at_most(_MOST_CAVEATS, result.caveats)
+    if grounds.stress_tests and len(deciding):
+        counted = listed(deciding["population"].unique(maintain_order=True).to_list())
+        rejected = listed(
+            verdicts.filter(~pl.col("decides"))["population"].unique(maintain_order=True).to_list()
+        )
+        found.append(f"The students are {counted}. The log rejects {rejected}: see the details.")
+    if late := deciding["late_attempts"].drop_nulls().to_list():
+        half = math.ceil((grounds.support.attempts or 0) / 2)
+        found.append(
+            f"Up to {max(late):.0%} of attempts come after {half} on a skill. A clear verdict also "
+            "holds with the limit on attempts halved, and doubled."
+        )
+    if len(deciding):
+        fit = ", and allow for the log's size" if result.resampled else ""
+        found.append(
+            f"A change matters if it is over {criteria.outcome_margin:g} points or "
+            f"{criteria.effort_margin:g}%. The ranges hold together with 95% confidence{fit}."
+        )
+    if NOT_CLEAR in deciding["verdict"]:
+        remedy = "A longer log" if result.resampled else "A run with more students"
+        found.append(f"Where a verdict is not clear, a range spans that line. {remedy} narrows it.")
+    return found
 
 
 def _faults(result: RunResult) -> list[str]:
@@ -75,37 +100,39 @@ def _faults(result: RunResult) -> list[str]:
     ]
 
 
+def _charts(result: RunResult) -> Iterator[Section]:
+    judged = result.confirmation or result
+    against = f"Against {judged.verdicts['baseline'][0]}"
+    yield Section(against, [Chart("differences", lambda: charts.runs.differences(judged))])
+    yield Section("Frontier", [Chart("frontier", lambda: charts.runs.frontier(result))])
+    yield Section("Robustness", [Chart("robustness", lambda: charts.runs.robustness(result))])
+
+
 def _comparisons(result: RunResult) -> Iterator[Section]:
     judged = result.confirmation or result
     criteria, verdicts = judged.criteria, judged.verdicts
     whom = "fresh" if result.confirmation else "the same"
-    fit = ", and include the error in fitting the log" if judged.resampled else ""
     yield Section(
         f"On {whom} students, against {verdicts['baseline'][0]}",
         [
-            Chart("differences", lambda: charts.runs.differences(judged)),
             run_tables.verdicts(judged),
-            f"These {2 * len(verdicts)} intervals hold together with 95% confidence{fit}.",
             f"Margins: {criteria.outcome} ±{criteria.outcome_margin:g}, {criteria.effort} "
             f"±{criteria.effort_margin:g}%. Better means that one interval clears its margin, and "
             "the other rules out a loss beyond its own.",
+            *["A stress test has no refits, so its intervals leave out the error of the fit."]
+            * bool(judged.grounds.stress_tests),
         ],
     )
-    frontier: list[Block] = [Chart("frontier", lambda: charts.runs.frontier(result))]
     if result.confirmation:
-        frontier += [
-            run_tables.frontier(result),
-            "* marks the frontier: no other tutor beats it on both.",
-        ]
-    yield Section("Frontier", frontier)
+        key = "* marks the frontier: no other tutor beats it on both."
+        yield Section("On the frontier", [run_tables.frontier(result), key])
     yield _robustness(result)
 
 
 def _robustness(result: RunResult) -> Section:
-    chart = Chart("robustness", lambda: charts.runs.robustness(result))
     if result.robustness["population"].n_unique() == 1:
         alone = "With one population, nothing shows whether the ranking holds for other students."
-        return Section("Robustness", [chart, alone])
+        return Section("Robustness", [alone])
     steady = "No two tutors clearly change places between populations."
     flips = [
         f"The ranking flips: {tutor} beats {other} on {listed(ahead)}, "
@@ -115,7 +142,6 @@ def _robustness(result: RunResult) -> Section:
     return Section(
         f"Robustness: {result.criteria.outcome} % (and rank) on each population",
         [
-            chart,
             run_tables.robustness(result),
             "Regret is the points lost to a population's best tutor, whatever the effort.",
             *at_most(_MOST_FLIPS, flips or [steady]),
@@ -123,20 +149,21 @@ def _robustness(result: RunResult) -> Section:
     )
 
 
-def _harm(result: RunResult, any_found: bool) -> Section:
-    if any_found:
-        finding = "The clearest harms are listed under the verdict."
-    elif result.harm.is_empty():
-        finding = "These students do not differ by subgroup, learning rate or starting score."
-    else:
-        finding = "No group stands out, by subgroup, learning rate or starting score."
+def _harms(result: RunResult) -> list[str]:
+    if result.harm_warnings:
+        return at_most(_MOST_HARMS, result.harm_warnings)
+    if result.harm.is_empty():
+        return ["These students do not differ by subgroup, learning rate or starting score."]
+    return ["No group clearly loses, by subgroup, learning rate or starting score."]
+
+
+def _harm_charts(result: RunResult) -> Iterator[Chart]:
     outcome = result.criteria.outcome
-    blocks: list[Block] = [
-        finding,
-        Chart("harm", lambda: charts.runs.harm(result, outcome, difference=True)),
-        Chart("false_mastery", lambda: charts.runs.harm(result, "false_mastery", difference=False)),
-    ]
-    return Section("Who is harmed", blocks)
+    yield Chart("harm", lambda: charts.runs.harm(result, outcome, difference=True))
+    if {population for population, _ in result.arms} - result.grounds.gradual:
+        yield Chart(
+            "false_mastery", lambda: charts.runs.harm(result, "false_mastery", difference=False)
+        )
 
 
 def _practice(result: RunResult) -> Iterator[Section]:

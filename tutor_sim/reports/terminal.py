@@ -38,18 +38,17 @@ _COLUMN_GAP = 2
 
 
 def show_document(document: Document, *, details: bool = False) -> None:
-    """What matters most comes last, so that it is what stays on the screen."""
+    """In a long one, what matters most comes last, so that it is what stays on the screen."""
     summary: list[Phrase] = [
         Span(document.headline, Tone.STRONG),
         *(f"- {finding}" for finding in document.findings),
         *(Span(f"! {caution}", Tone.DOUBTFUL) for caution in document.cautions),
     ]
-    show(
-        Span(document.subject, Tone.STRONG),
-        *(document.details if details else ()),
-        *document.sections,
-        Section(document.summary_title, summary),
-    )
+    subject, extras = document.subject, document.details if details else ()
+    if document.summary_first:
+        show(*summary, *document.sections, *extras, "", Span(subject, Tone.FAINT))
+    else:
+        show(Span(subject, Tone.STRONG), *extras, *document.sections, Section("Summary", summary))
 
 
 def show(*parts: Section | Table | Phrase) -> None:

@@ -14,6 +14,7 @@ from tutor_sim.base.settings import Reading, Settings
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.roster import Roster
 from tutor_sim.engine.world import World
+from tutor_sim.scenario.grounds import Support
 from tutor_sim.students.population import Population
 
 FEWEST_RESAMPLES, MOST_RESAMPLES = 10, 1000
@@ -58,9 +59,7 @@ def _changed(old: Any, changes: Any) -> Any:
     return old | {key: _changed(old.get(key), changes[key]) for key in changes}
 
 
-class Calibrated(Settings):
-    caveats: list[str] = []
-    """Shown with the verdict."""
+class Calibrated(Support):
     populations: dict[str, Refits] = {}
 
 
@@ -72,9 +71,11 @@ def with_refits(data: Any, info: ValidationInfo) -> Any:
     return {key: data[key] for key in data if key != "file"} | {"populations": populations}
 
 
-def resampled_world(world: World, refits: list[Population]) -> tuple[World, int]:
+def resampled_world(
+    world: World, refits: list[Population], students: int = _STUDENTS_PER_REFIT
+) -> tuple[World, int]:
     """A world in which the same students come once for each refit, and how many they are."""
-    block = math.ceil(_STUDENTS_PER_REFIT / world.cohort) * world.cohort
+    block = math.ceil(students / world.cohort) * world.cohort
     population = cast(Population, _InBlocks(refits, block))
     return replace(world, population=population), block
 

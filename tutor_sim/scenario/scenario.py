@@ -7,13 +7,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
 
-from tutor_sim.base.errors import unknown
+from tutor_sim.base.errors import InputError, argument, unknown
+from tutor_sim.base.parameters import Range, by_skill
 from tutor_sim.base.settings import Reading, Settings, as_input_error, invalid
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.events import TEST_PREFIX
 from tutor_sim.engine.world import Classes, PostTest, Schedule, Test, World
 from tutor_sim.scenario import sources
 from tutor_sim.scenario.criteria import Criteria
+from tutor_sim.scenario.grounds import Grounds
 from tutor_sim.scenario.refits import Calibrated, Refits, with_refits
 from tutor_sim.scenario.sweep import Variants, expanded
 from tutor_sim.students.population import Population
@@ -51,6 +53,8 @@ class Scenario(Settings):
     """In each arm."""
     curriculum: Annotated[Curriculum, BeforeValidator(sources.curriculum)]
     """The skills and items."""
+    assigned: Annotated[Any, Range(0, 1, optional=True)] = None
+    """The chance that a student is set each skill, and tested on it. By default, all are."""
     schedule: Schedule | None = None
     """Without one, there is a single sitting that lasts until the tutor is done."""
     classes: Classes = Classes()
@@ -70,7 +74,7 @@ class Scenario(Settings):
     verdict: Criteria = Criteria()
     """The outcome and the effort that decide, and their margins."""
     calibration: Annotated[Calibrated | None, BeforeValidator(with_refits)] = None
-    """From `calibrate`: the bootstrap fits that measure the populations' error."""
+    """From `calibrate`: the populations' bootstrap fits, and how far the log reaches."""
     sweep: dict[str, Any] | None = None
     """Values to try, by dotted key. Reading turns them into more tutors and populations."""
     variants: Variants | None = None
@@ -130,6 +134,15 @@ class Scenario(Settings):
         fitted = self.calibration.populations if self.calibration else {}
         return fitted.get(variant.of if variant else population)
 
+    @property
+    def grounds(self) -> Grounds:
+        settings = self.model_dump(
+            mode="json",
+            exclude={"curriculum": True, "tutors": True, "calibration": {"populations"}},
+            exclude_none=True,
+        )
+        return Grounds.of(settings, self.name)
+
     def world(self, population: Population, tutor: BatchTutor) -> World:
         return World(
             self.curriculum,
@@ -140,6 +153,7 @@ class Scenario(Settings):
             self.classes,
             self.post_test,
             self.tests,
+            None if self.assigned is None else by_skill(self.assigned, self.curriculum.skills),
         )
 
     @classmethod
@@ -158,6 +172,12 @@ class Scenario(Settings):
         ]:
             raise as_input_error(invalid(problems), source)
         return scenario
+
+    def with_baseline(self, tutor: str) -> Self:
+        """A copy in which this tutor comes first."""
+        if tutor not in self.tutors:
+            raise InputError(f"{argument('baseline')}: {unknown('tutor', tutor, self.tutors)}")
+        return self.model_copy(update={"tutors": {tutor: self.tutors[tutor]} | self.tutors})
 
     def changed(self, changes: Mapping[str, Any], reading: Reading | None = None) -> Self:
         """A copy with a new value at each dotted key, such as "tutors.bkt-95.mastery.at"."""

@@ -6,13 +6,14 @@ import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutor_sim._utils.arrays import Array, Floats, Ints, cells, kernel
+from tutor_sim._utils.arrays import Floats, Ints, cells
 from tutor_sim.base.parameters import StudentNumber, StudentProbability
 from tutor_sim.base.parts import State
 from tutor_sim.base.settings import Settings
 from tutor_sim.data.curriculum import Rows
 from tutor_sim.data.roster import Roster
 from tutor_sim.students.all_or_none import AllOrNone
+from tutor_sim.students.bands import alike_in_difficulty
 from tutor_sim.students.population import Population
 from tutor_sim.tracers.fitting import Logit, by_name
 
@@ -85,20 +86,8 @@ class AbilityBktStudents(AllOrNone, WithAbility):
         chance: Floats = special.expit(self._logit(who, item, now) - self.item_difficulty[item])
         return chance
 
-    def expected_score(self, who: Ints, now: Floats) -> Floats:
-        """Items with the same skills differ only in difficulty, so they are scored together."""
-        curriculum = self.curriculum
-        sizes = curriculum.pool_sizes
-        weight = curriculum.item_sums(1 / sizes.clip(min=1)) / np.count_nonzero(sizes)
-        alike: dict[tuple[int, ...], list[int]] = {}
-        for item, skills in enumerate(curriculum.item_skills):
-            alike.setdefault(skills, []).append(item)
-        score = np.zeros(len(who))
-        for items in alike.values():
-            logit = self._logit(who, np.full_like(who, items[0]), now)
-            difficulty, same = np.unique(self.item_difficulty[items], return_inverse=True)
-            _add_chances(score, logit, difficulty, np.bincount(same, weight[items]))
-        return score
+    def alike_items(self) -> Ints:
+        return alike_in_difficulty(self.curriculum, self.item_difficulty)
 
     def _logit(self, who: Ints, item: Ints, now: Floats) -> Floats:
         """Of a right answer, were the item's difficulty 0."""
@@ -110,12 +99,3 @@ class AbilityBktStudents(AllOrNone, WithAbility):
             return np.where(knows[rows], within, without)
 
         return self.curriculum.mean_over_skills(item, logit)
-
-
-@kernel
-def _add_chances(score: Floats, logit: Floats, difficulty: Floats, weight: Array) -> None:
-    against = np.exp(np.minimum(-logit, 300.0))
-    for item in range(len(weight)):
-        hardness, share = np.exp(min(difficulty[item], 300.0)), weight[item]
-        for row in range(len(score)):
-            score[row] += share / (1 + against[row] * hardness)

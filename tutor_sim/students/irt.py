@@ -20,6 +20,7 @@ from tutor_sim.base.parts import State
 from tutor_sim.base.settings import Probability
 from tutor_sim.data.roster import Roster
 from tutor_sim.students.all_or_none import AllOrNone
+from tutor_sim.students.bands import alike_in_difficulty
 from tutor_sim.students.learner import Learner
 
 
@@ -58,6 +59,9 @@ class ItemResponse(Learner):
         for rows, skill in self.curriculum.skills_of(item):
             solves[rows] *= self._p_solve(self.ability_in(who[rows], skill, now[rows]), item[rows])
         return self._with_guessing(solves, item)
+
+    def alike_items(self) -> Ints:
+        return alike_in_difficulty(self.curriculum, self.item_difficulty)
 
     def _p_solve(self, ability: Floats, item: Ints) -> Floats:
         odds_against: Floats = np.exp((self.item_difficulty[item] - ability).clip(max=700))

@@ -11,6 +11,7 @@ from tutor_sim.base.parts import State, Stateful
 from tutor_sim.data.roster import Roster
 from tutor_sim.models.stepping import Stepping
 from tutor_sim.models.student_model import StudentModel
+from tutor_sim.students.bands import alike_in_difficulty
 from tutor_sim.students.population import Population
 from tutor_sim.tracers.tracer import AnyTracer, Tracer
 
@@ -58,6 +59,9 @@ class Modelled(Population, Stepping):
 
     def p_correct(self, who: Ints, item: Ints, now: Floats) -> Floats:
         return self.step(who, item, now)[0].p_correct[:, 0]
+
+    def alike_items(self) -> Ints:
+        return alike_in_difficulty(self.curriculum, self.student_model.difficulty)
 
     def known(self, who: Ints, skill: Ints, now: Floats) -> Bools:
         return self.chance_known(who, skill, now)[:, 0] > 0.5

@@ -13,13 +13,11 @@ from tutor_sim.data.roster import Roster
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.multiscale.model import Multiscale
 from tutor_sim.models.multiscale.remembering import Remembering
-from tutor_sim.models.multiscale.step import POWER
+from tutor_sim.models.multiscale.step import BLANK, POWER
+from tutor_sim.students.bands import alike_in_difficulty
 from tutor_sim.students.population import Population
 
 _USUAL = Estimates.of([], {}, {name: each.usual for name, each in Multiscale.priors.items()}, {})
-_SAME_DIFFICULTY = 0.4
-"""In logits. Scoring items this close at their mean moves a score by under 0.1 points."""
-_TRIALS_AT_ONCE = 2**16
 
 
 class MultiscaleStudents(Remembering, Population):
@@ -86,36 +84,25 @@ class MultiscaleStudents(Remembering, Population):
     def read_answer(self, who: Ints, item: Ints, now: Floats) -> None:
         self.take_in(who, item, None, now)
 
-    def score_by_skill(self, who: Ints, now: Floats) -> Floats:
-        """Unmet items of like difficulty are scored together, and then the met ones corrected."""
-        curriculum, skills = self.curriculum, len(self.curriculum.skills)
-        band = np.rint(self.difficulty / _SAME_DIFFICULTY)
-        kinds = np.column_stack([curriculum.first_with_same_skills, band])
-        _, first, kind, sizes = np.unique(kinds, True, True, True, axis=0)
-        difficulty = np.bincount(kind, self.difficulty) / sizes
+    def alike_items(self) -> Ints:
+        """To a student who has met neither."""
+        return alike_in_difficulty(self.curriculum, self.difficulty)
 
-        def as_unmet(place: Ints, item: Ints, difficulty: Floats) -> Floats:
-            trials = self.trials(who[place], item, now[place])
-            unmet = trials._replace(difficulty=difficulty, item_row=np.zeros_like(item))
-            return self.played(unmet)[:, 0]
+    def score_totals(self, who: Ints, now: Floats, is_set: Bools) -> Floats:
+        """All items are scored as if unmet, and then what meeting them adds is counted."""
 
-        def add(place: Ints, item: Ints, amount: Floats) -> None:
-            for rows, skill in curriculum.skills_of(item):
-                np.add.at(totals.ravel(), place[rows] * skills + skill, amount[rows])
+        def as_unmet(rows: Ints, item: Ints) -> Floats:
+            trials = self.trials(who[rows], item, now[rows])
+            return self.played(trials._replace(item_row=np.full_like(item, BLANK)))[:, 0]
 
-        totals, step = np.zeros((len(who), skills)), max(1, _TRIALS_AT_ONCE // len(first))
-        for start in range(0, len(who), step):
-            place, each = np.divmod(
-                np.arange(start * len(first), min(start + step, len(who)) * len(first)), len(first)
-            )
-            add(place, first[each], sizes[each] * as_unmet(place, first[each], difficulty[each]))
-        place, topic, _ = self.store.rows_of(who, self.state["newest"])
-        place, item = place[topic >= skills], topic[topic >= skills] - skills
-        truly = self.p_correct(who[place], item, now[place])
-        add(place, item, truly - as_unmet(place, item, self.difficulty[item]))
-        return np.asarray(totals / curriculum.pool_sizes.clip(min=1))
-
-    def expected_score(self, who: Ints, now: Floats) -> Floats:
-        return np.asarray(
-            self.score_by_skill(who, now).sum(axis=1) / np.count_nonzero(self.curriculum.pool_sizes)
-        )
+        totals, curriculum = np.zeros(len(who)), self.curriculum
+        for rows, item, share in self.test_items(is_set):
+            totals += np.bincount(rows, share * as_unmet(rows, item), len(who))
+        rows, topic, _ = self.store.rows_of(who, self.state["newest"])
+        is_item = topic >= len(curriculum.skills)
+        rows, item = rows[is_item], topic[is_item] - len(curriculum.skills)
+        added = self.p_correct(who[rows], item, now[rows]) - as_unmet(rows, item)
+        for some, skill in curriculum.skills_of(item):
+            share = is_set[rows[some], skill] / curriculum.pool_sizes[skill]
+            totals += np.bincount(rows[some], share * added[some], len(who))
+        return totals

@@ -1,6 +1,7 @@
 """What every population offers."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from tutor_sim.students.traits import WithTraits
 
 _SLOWNESS_STEPS = 2**14
 """Times are lognormal, read from a table of this many quantiles, which is five times as quick."""
+_SCORED_AT_ONCE = 2**13
 
 
 class Population(WithTraits):
@@ -188,18 +190,42 @@ class Population(WithTraits):
         return who[np.flatnonzero(leaves & (failures >= self.dropout_after))]
 
     def alike_items(self) -> Ints:
-        """For each item, the first one that every student finds exactly as hard."""
+        """For each item, one that every student finds as hard, which is scored in its place."""
         return np.arange(len(self.curriculum.items))
 
-    def expected_score(self, who: Ints, now: Floats) -> Floats:
-        """Mean P(correct) over each skill's items, with skills weighted equally."""
+    def expected_score(self, who: Ints, now: Floats, is_set: Bools | None = None) -> Floats:
+        """Mean P(correct) over each skill's items, with skills weighted equally.
+
+        `is_set` has a row for each student: the skills to score them on, if not all.
+        """
         sizes = self.curriculum.pool_sizes
-        pooled = self.alike_items()[self.curriculum.pool_items]
-        weights = np.bincount(pooled, 1 / np.repeat(sizes * np.count_nonzero(sizes), sizes))
-        score = np.zeros(len(who))
-        for item in np.flatnonzero(weights):
-            score += weights[item] * self.p_correct(who, np.full_like(who, item), now)
-        return score
+        is_set = np.broadcast_to(sizes > 0, (len(who), len(sizes))) if is_set is None else is_set
+        return np.asarray(self.score_totals(who, now, is_set) / is_set.sum(axis=1))
+
+    def score_totals(self, who: Ints, now: Floats, is_set: Bools) -> Floats:
+        """The sum of each student's scores on those skills."""
+        totals = np.zeros(len(who))
+        for rows, item, share in self.test_items(is_set):
+            totals += np.bincount(
+                rows, share * self.p_correct(who[rows], item, now[rows]), len(who)
+            )
+        return totals
+
+    def test_items(self, is_set: Bools) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """In batches: a row of `is_set`, an item, and the share of a pool that it stands for."""
+        alike = self.alike_items()
+        for skill in np.flatnonzero(is_set.any(axis=0)).tolist():
+            rows, pool = np.flatnonzero(is_set[:, skill]), self.curriculum.pool(skill)
+            items, counts = np.unique(alike[pool], return_counts=True)
+            # A plug-in may take each student to come once.
+            width = max(1, _SCORED_AT_ONCE // len(rows)) if self.is_built_in() else 1
+            for first in range(0, len(items), width):
+                some = slice(first, first + width)
+                yield (
+                    np.tile(rows, len(items[some])),
+                    items[some].repeat(len(rows)),
+                    (counts[some] / len(pool)).repeat(len(rows)),
+                )
 
     def _count(self, who: Ints, item: Ints) -> None:
         for rows, skill in self.curriculum.skills_of(item):

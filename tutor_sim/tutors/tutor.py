@@ -150,6 +150,11 @@ class BatchTutor(Stateful):
         for _, member in self._members():
             member.guard(allow_no_skill)
 
+    def set_only(self, skills: Bools) -> None:
+        """Before any practice, set aside the skills that are not part of each student's course."""
+        self.state["status"][~skills] = Status.SET_ASIDE
+        self.state["first_open"][:] = skills.argmax(axis=1)
+
     def plan(self, who: Ints, session_end: float, later_seconds: float, test_time: float) -> None:
         """Learn of the calendar, at the start of a session."""
         self.state["session_end"][who] = session_end

@@ -113,7 +113,9 @@ class Rules:
         # The first rule's tracer was there before its log. The others are fitted to that log.
         tracer = Bkt().fit(training) if first.needs_tracer else None
         found = Sequences.of(training)
-        stops = attempts_under(training, BatchTutor(tracer=tracer, mastery=first, max_attempts=CAP))
+        stops, _ = attempts_under(
+            training, BatchTutor(tracer=tracer, mastery=first, max_attempts=CAP)
+        )
         logged = _only(found, found.attempt < found.spread(stops))
         if logged is None:
             raise InputError(f"{self.conditions[0]} would have logged too little to fit")
@@ -129,7 +131,7 @@ def _played(tutors: list[BatchTutor], answers: Yoked) -> Floats:
     """Each student's mean attempts a skill under each rule, and their share right on the next."""
     found, figures = Sequences.of(answers.log), []
     for tutor in tutors:
-        attempts = attempts_under(answers.log, tutor)
+        attempts, _ = attempts_under(answers.log, tutor)
         score = answers.p_correct[found.rows[found.starts[:-1] + attempts]]
         figures.append(
             [_means(found.student, each, len(answers.log.roster)) for each in (attempts, score)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.calibration.populations import population_of
-from tutor_sim.calibration.rivals import bootstrap, losses_by_student, ranked
+from tutor_sim.calibration.rivals import losses_by_student, optima, ranked, refit
 from tutor_sim.calibration.schedules import take_trial
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
@@ -62,11 +62,12 @@ def predict(
 
     fits = {name: Fit.of(model, training) for name, model in models.items()}
     closest = _closest(models, training, seed)
-    fits[closest], refits = bootstrap(fits[closest], resamples, seed)
+    starts = optima(fits[closest], seed)
+    fits[closest], refits = starts[0], (refit(starts, seed, number) for number in range(resamples))
     return Predicted(
         closest,
         {name: figures(fit, _RESPONSES) for name, fit in fits.items()},
-        np.array([figures(refit, _RESPONSES_PER_REFIT) for refit in refits]),
+        np.array([figures(each, _RESPONSES_PER_REFIT) for each in refits]),
     )
 
 

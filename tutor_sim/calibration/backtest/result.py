@@ -78,7 +78,8 @@ def backtest_design(
     tasks: list[Callable[[], Any]] = [
         partial(predict, models, *split, resamples, seed) for split in splits
     ]
-    found = list(workers.expecting(len(design.log) * _SECONDS_PER_RESPONSE).map(tasks))
+    with workers.for_long_tasks(len(design.log) * _SECONDS_PER_RESPONSE) as workers:
+        found = list(workers.map(tasks))
     real = np.concatenate(
         [measure(Yoked(scored, scored.correct.astype(np.float64))) for _, scored, measure in splits]
     )

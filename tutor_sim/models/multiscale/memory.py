@@ -126,9 +126,10 @@ def _rehash(index: Index, end: int, start: int = 1) -> None:
 
 @kernel
 def _chains(links: Array, newest: Ints) -> Ints:
-    found = []
+    """For each row of these chains: the chain's place in `newest`, and the row."""
+    found = [(0, BLANK)]  # Numba makes no array of an empty list.
     for place, row in enumerate(newest):
         while row != BLANK:
             found.append((place, row))
             row = np.int64(links[row, _OLDER])
-    return np.array(found, np.int64).reshape(-1, 2)
+    return np.array(found)[1:]

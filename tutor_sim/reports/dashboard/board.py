@@ -13,6 +13,7 @@ class Board:
     def __init__(self, title: str, arms: Iterable[Arm]) -> None:
         self.title, self.status = title, "running"
         self.arms = {arm.key: arm for arm in arms}
+        self._advanced: float | None = None
         self.start_clock()
 
     @classmethod
@@ -25,6 +26,13 @@ class Board:
     def add(self, arm: ArmKey, summary: Summary) -> None:
         self.arms[arm].add(summary)
         self._updated = time.monotonic()
+
+    def advance(self, share: float) -> None:
+        """By a share of the work that was left at the start, which only the run itself knows.
+
+        Unlike the arms' students, that includes their refits.
+        """
+        self._advanced, self._updated = (self._advanced or 0) + share, time.monotonic()
 
     def catch_up(self, run: StoredRun) -> None:
         """Read only the chunks that are new."""
@@ -45,6 +53,8 @@ class Board:
 
     @property
     def share(self) -> float:
+        if self._advanced is not None:
+            return min(self._share_before + (1 - self._share_before) * self._advanced, 1)
         arms = self.arms.values()
         return sum(arm.finished for arm in arms) / sum(arm.students for arm in arms)
 

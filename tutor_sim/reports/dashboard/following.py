@@ -29,8 +29,10 @@ _WAIT_SECONDS = 10.0
 
 
 @contextmanager
-def following(scenario: Scenario, resumed_db: Path | None) -> Iterator[Watcher]:
-    """Gives the watcher that shows a run from inside, on stderr."""
+def following(
+    scenario: Scenario, resumed_db: Path | None
+) -> Iterator[tuple[Watcher, Callable[[float], None]]]:
+    """Gives the two callbacks that show a run from inside, on stderr."""
     keys = product(scenario.populations, scenario.tutors)
     board = Board(scenario.name, (Arm(*key, scenario.of_arm(*key).students) for key in keys))
     if resumed_db and (run := run_to_resume(resumed_db, scenario)):
@@ -42,8 +44,12 @@ def following(scenario: Scenario, resumed_db: Path | None) -> Iterator[Watcher]:
         board.add(arm.key, chunk.summary)
         changed()
 
+    def progress(share: float) -> None:
+        board.advance(share)
+        changed()
+
     with _showing(board, Console(stderr=True)) as changed:
-        yield watcher
+        yield watcher, progress
 
 
 def watch(db: Path, run: int | None) -> Board:

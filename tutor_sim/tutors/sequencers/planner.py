@@ -12,7 +12,7 @@ from tutor_sim._utils.arrays import Bools, Floats, Ints, cells
 from tutor_sim.base.parts import State
 from tutor_sim.base.settings import Positive, Probability
 from tutor_sim.data.curriculum import NO_SKILL
-from tutor_sim.data.events import Action
+from tutor_sim.data.events import Action, Status
 from tutor_sim.data.roster import Roster
 from tutor_sim.data.units import BREAK, USUAL_ANSWER
 from tutor_sim.tracers.tracer import Outlook
@@ -70,7 +70,7 @@ class Planner(Sequencer):
             totals = curriculum.skill_sums(np.array(curriculum.seconds))
             np.divide(totals, curriculum.pool_sizes, out=seconds, where=totals > 0)
         self._relative_time = seconds / seconds.mean()
-        self._turn_seconds = seconds.sum()  # A turn is one attempt at every skill.
+        self._seconds = seconds
 
     def initial_state(self, roster: Roster) -> State:
         """The plan, and when it was made. It is kept, because asking the tracer is costly."""
@@ -120,21 +120,36 @@ class Planner(Sequencer):
         )
 
     def _whole_plan(self, view: View, who: Ints, now: Floats) -> Plan:
-        priority, doubt = np.empty((2, len(who), len(self._skills)))
-        block = 1 + _CELLS_AT_ONCE // len(self._skills)
-        for first in range(0, len(who), block):
-            rows = slice(first, first + block)
-            skills = np.tile(self._skills, (len(who[rows]), 1))
-            priority[rows], doubt[rows] = self._plan(view, who[rows], skills, now[rows])
-        return Plan(priority, doubt)
+        """A skill outside the student's course has no priority, and holds up no other."""
+        (priority, doubt), in_course = (
+            np.zeros((2, len(who), len(self._skills))),
+            self._in_course(view, who),
+        )
+        # Each student's own skills, padded with others.
+        own = np.argsort(~in_course, axis=1, kind="stable")[:, : in_course.sum(axis=1).max()]
+        for rows in np.array_split(
+            np.arange(len(who)), min(1 + own.size // _CELLS_AT_ONCE, len(who))
+        ):
+            cell = rows[:, None], own[rows]
+            priority[cell], doubt[cell] = self._plan(view, who[rows], own[rows], now[rows])
+        return Plan(priority * in_course, doubt * in_course)
+
+    @staticmethod
+    def _in_course(view: View, who: Ints) -> Bools:
+        return ~view.has_status(who, Status.SET_ASIDE) | (view.attempts.take(who, axis=0) > 0)
+
+    def _turns(self, view: View, who: Ints, now: Floats) -> Floats:
+        """How many attempts at every skill each student's later sessions have room for."""
+        # By the test this session is over, so what is left then is the time in later sessions.
+        # Endless time means that there is no schedule, and so no later session.
+        later = np.nan_to_num(view.seconds_left(who, np.fmax(view.test_time[who], now)), posinf=0)
+        if not later.any():
+            return later
+        return np.asarray(later / (self._in_course(view, who) * self._seconds).sum(axis=1))
 
     def _plan(self, view: View, who: Ints, skills: Ints, now: Floats) -> Plan:
         """For only some skills, of which there is a row for each student."""
-        test_time = np.fmax(view.test_time[who], now)
-        # By the test this session is over, so what is left then is the time in later sessions.
-        # Endless time means that there is no schedule, and so no later session.
-        later_seconds = np.nan_to_num(view.seconds_left(who, test_time), posinf=0)
-        turns = later_seconds / self._turn_seconds
+        test_time, turns = np.fmax(view.test_time[who], now), self._turns(view, who, now)
         # What is learnt now has to last until the skill's next turn, or if it has none, the test.
         # The turns are taken to be evenly spread.
         then = now + (test_time - now) / (1 + turns)
