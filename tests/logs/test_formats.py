@@ -145,7 +145,7 @@ def test_stray_marks_between_tabs_are_text(read):
         ('student,skill,correct\na,x,1\nb,"y,1\nc,z,0\n', "row 3: a quotation mark"),
         ('{"student": "a", "skill": "x", "correct": 1}\n{"student": ', "line 2"),
         (gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
-        ('{"student": {"id": 1}, "skill": "x", "correct": 1}', "student holds objects"),
+        ('{"student": [{"id": 1}], "skill": "x", "correct": 1}', "student holds objects"),
         (b"PAR1 and no more", "as Parquet"),
         (b"PK\x03\x04 and no more", "as an Excel workbook"),
         ("student,skill,correct\na," + "x" * 10_001 + ",1", "row 2 has a cell over the limit"),

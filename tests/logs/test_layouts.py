@@ -12,7 +12,7 @@ ORIGINAL = {"skill": "KC (Original)"}
 @pytest.mark.parametrize(
     ("name", "columns", "counts", "note"),
     [
-        ("assistments-skill-builder.csv", {}, (1210, 15, 74), "of 1,548: 338 with no skill"),
+        ("assistments-skill-builder.csv", {}, (1137, 15, 74), "of 1,548: 405 scaffolds"),
         ("kdd-cup-steps.txt", {}, (14701, 11, 184), "of 18,220: 3,519 with no skill"),
         ("datashop-steps.txt", ORIGINAL, (230, 4, 15), "DataShop steps"),
         ("datashop-transactions.txt", ORIGINAL, (351, 7, 15), "of 492: 141 retries"),
@@ -28,7 +28,8 @@ def test_kdd_steps(data):
     path = data / "exports/kdd-cup-steps.txt"
     assert ts.read_log(path).to_frame()["skill"].str.contains("~~").sum() == 293
     every = ts.read_log(path, columns={"skill": None})
-    assert (len(every), every.correct.sum(), len(every.curriculum.items)) == (18220, 13602, 12559)
+    assert (len(every), every.correct.sum(), len(every.curriculum.items)) == (18220, 13602, 12643)
+    assert len(ts.read_log(path, columns={"skill": None, "unit": None}).curriculum.items) == 12559
 
 
 def test_assistments_agrees_with_a_plain_reading(data):
@@ -36,7 +37,7 @@ def test_assistments_agrees_with_a_plain_reading(data):
     expected = {}
     with path.open(encoding="utf-8-sig") as file:
         for row in csv.DictReader(file):
-            if row["skill_id"]:
+            if row["skill_id"] and row["original"] == "1":
                 key = int(row["user_id"]), int(row["order_id"])
                 response = (row["user_id"], row["problem_id"], set(), int(row["correct"]))
                 expected.setdefault(key, response)[2].add(row["skill_id"])
@@ -112,7 +113,7 @@ def test_a_gradebook_as_a_frame():
 
 def test_a_gradebook_with_scores_groups_and_an_items_file(read, refusal, save):
     text = "id,class,Q1,Q2,absences\n1,7A,1,0,0\n2,7B,0,3,1\n"
-    assert "row 3, item Q2: '3' is neither 0 nor 1" in refusal(text)
+    assert "'absences' may not be items" in refusal(text)
     log = read(text, pass_mark=1, items=save("item,skill\nQ1,add\nQ2,halve\n", "items.csv"))
     assert log.to_frame()["skill", "correct", "group"].rows() == [
         ("add", 1, "7A"),

@@ -57,7 +57,7 @@ def test_empty_cells_are_left_out_and_counted(read):
     assert log.notes[-1] == "Left out, of 6: 1 with no student, 2 with no answer, 1 with no skill"
 
 
-@pytest.mark.parametrize(("low", "high", "mark"), [(0, 0.9, 0.8), (1, 2, 2), (0, "90%", 0.8)])
+@pytest.mark.parametrize(("low", "high", "mark"), [(0, 0.9, 0.8), (0, 2.5, 2), (0, "90%", 0.8)])
 def test_scores_need_a_pass_mark(read, refusal, low, high, mark):
     text = f"student,skill,correct\na,x,{low}\na,x,{high}\n"
     assert "row 3" in refusal(text)

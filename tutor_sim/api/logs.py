@@ -31,6 +31,7 @@ def export(
     table: str = "responses",
     *,
     columns: Mapping[str, str | None] | None = None,
+    layout: str | Path | Mapping[str, Any] | None = None,
     items: str | Path | Curriculum | None = None,
     pass_mark: float | str | None = None,
     dates: str | None = None,
@@ -52,7 +53,7 @@ def export(
     table
         Of a run: "responses" (with predictions and truth), "decisions", "outcomes", "tests",
         "sessions", "visits" or "explanations".
-    columns, items, pass_mark, dates, all_attempts, encoding, sheet, run, population, tutor
+    columns, layout, items, pass_mark, dates, all_attempts, encoding, sheet, run, population, tutor
         As for `read_log`.
 
     Returns
@@ -67,6 +68,7 @@ def export(
     """
     options: dict[str, Any] = {
         "columns": columns,
+        "layout": layout,
         "items": items,
         "pass_mark": pass_mark,
         "dates": dates,
@@ -81,7 +83,7 @@ def export(
     check_export(table, output)
     check_options(source, options)
     sources = source if isinstance(source, list | tuple) else [source]
-    protect_inputs(output, [*sources, items])
+    protect_inputs(output, [*sources, items, layout])
     EXPORT.check(output)
     if (database := lone_database(source)) and items is None:
         with open_run(database, run) as stored:

@@ -39,10 +39,12 @@ class LogReader:
         _option(
             "--column",
             "ROLE=NAME",
-            "The column for student, item, skill, correct, time, order, seconds, group, phase,"
-            " condition, attempt, view or response. With no NAME, none is used. May be"
-            " repeated.",
+            "The column for a role, such as student, item, skill, correct, time, seconds, group,"
+            " phase or condition. With no NAME, none is used. May be repeated.",
         ),
+    ] = None
+    layout: Annotated[
+        Path | None, _option("--layout", "FILE", "How to read an export that is not known.")
     ] = None
     items: Annotated[
         Path | None, _option("--items", "FILE", "Each item's skills, in place of the log's.")
@@ -101,7 +103,7 @@ class LogReader:
         from tutor_sim.logs.export import protect_inputs
 
         if output is not None:
-            protect_inputs(as_path(output), [*inputs, self.items])
+            protect_inputs(as_path(output), [*inputs, self.items, self.layout])
             kind.check(as_path(output))
 
 

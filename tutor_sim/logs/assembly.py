@@ -13,6 +13,7 @@ from tutor_sim.data.log import JOINER, NO_CONDITION, ResponseLog, categorical, s
 from tutor_sim.data.roster import Roster
 from tutor_sim.logs.cells.names import (
     enumerated,
+    joined_text,
     labels,
     map_names,
     naturally_sorted,
@@ -27,7 +28,7 @@ from tutor_sim.logs.times import has_time_of_day
 
 ONE_SKILL, NO_GROUP = "all", "(none)"
 MOST_STUDENT_SKILLS, MOST_SKILLS_PER_ITEM = 1_000_000_000, 100
-_NAMES = ("student", "item", "skill", "group", "condition")
+_NAMES = ("student", "item", "skill", "group", "condition", "unit")
 
 
 def rows_of(log: ResponseLog, source: str) -> Rows:
@@ -97,6 +98,8 @@ def _stack(sources: Sequence[Rows], roles: set[str], rows: Rows) -> None:
 
 def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
     """`course` is an items file, whose skills replace the log's."""
+    if (unit := rows.columns.pop("unit", None)) is not None and "item" in rows:
+        _tell_units_apart(rows, unit, course.items if course else ())
     if course is not None:
         _retag(rows, course)
     elif "skill" not in rows:
@@ -139,6 +142,19 @@ def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
         rows.notes.append(f"Study trials, which teach but are not answers: {studied.sum():,}")
     log = ResponseLog(curriculum, roster, student, item, notes=(*rows.notes, *omissions), **arrays)
     return log.setting_aside(studied)
+
+
+def _tell_units_apart(rows: Rows, unit: pl.Series, listed: Sequence[str]) -> None:
+    """An item's name gains its unit only where it occurs in several, and no items file has it."""
+    pairs = pl.DataFrame({"item": rows["item"], "unit": unit}).drop_nulls().unique()
+    shared = pairs["item"].filter(pairs["item"].is_duplicated()).unique()
+    shared = shared.filter(~shared.cast(pl.String).is_in(listed))
+    if len(shared):
+        prefix = without(unit, ~rows["item"].is_in(shared.implode()).fill_null(False))
+        rows["item"] = enumerated(joined_text([prefix, rows["item"]], " / ").cast(categorical()))
+        rows.notes.append(
+            f"Items' names that occur in several units, and so gain one: {len(shared):,}"
+        )
 
 
 def _canonical(cells: pl.Series) -> pl.Series:

@@ -20,9 +20,10 @@ from tutor_sim.logs.cells.names import (
     tidy,
 )
 from tutor_sim.logs.cells.quantities import DURATIONS, NUMBERS, Quantity
+from tutor_sim.logs.columns import numbered_skill_columns
 from tutor_sim.logs.formats.files import open_table
 from tutor_sim.logs.formats.table import InputTable, count_roles, first_true, header_key
-from tutor_sim.logs.layouts import USUAL_NAMES, numbered_skill_columns
+from tutor_sim.logs.layouts import USUAL_NAMES
 
 _ITEMS = {
     "item": (*USUAL_NAMES["item"], "items", "id"),

@@ -5,7 +5,7 @@ import polars as pl
 from tutor_sim.base.errors import InputError, argument, some_of
 from tutor_sim.data.log import PHASES
 from tutor_sim.logs.cells.names import MISSING, map_names
-from tutor_sim.logs.layouts import Columns
+from tutor_sim.logs.columns import Columns
 from tutor_sim.logs.rows import Rows
 
 NO_CONDITION = [case(word) for word in MISSING if word != "none" for case in (str, str.upper)]

@@ -1,70 +1,103 @@
-"""A gradebook: a row per student and a column per item."""
+"""A table with a row per student and a column per item, as one with a row for each response."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from tutor_sim.base.errors import InputError, argument, some_of
+from tutor_sim.base.errors import InputError, some_of
 from tutor_sim.logs.cells import answers
-from tutor_sim.logs.cells.names import as_ids, as_text, check_lengths, enumerated, map_names, tidy
-from tutor_sim.logs.formats.table import InputTable, first_true, header_key
-from tutor_sim.logs.layouts import Columns
-from tutor_sim.logs.responses import mark
-from tutor_sim.logs.rows import Rows
+from tutor_sim.logs.cells.names import as_text, tidy
+from tutor_sim.logs.columns import Columns
+from tutor_sim.logs.formats.table import InputTable, ReshapedTable, first_true
+from tutor_sim.logs.marks import IDS, TOTAL, could_be_marks, is_average, mark_columns, name_columns
 
-_SUMMARY = re.compile(
-    r"(class|grand|final|overall|raw|max)?(totals?|sum|average|avg|mean|median|maximum|score|"
-    r"grade|marks|percent|percentage|points|pointspossible|outof)(score|points|marks?|correct)?"
-)
-_NAMES = ("id", "name", "fullname", "email")
-# Mark and Max head a column of totals, but in a row they are students.
-_NOT_ITEMS = (*_NAMES, "index", "no", "number", "age", "sex", "gender", "mark", "max")
+_POSSIBLE = r"pointspossible|possiblepoints|outof|maximum|max(imum)?(points|marks?|score)"
+_CELLS_AT_ONCE = 1_000_000
 
 
-def read_gradebook(
-    columns: Columns, pass_mark: float | None, listed: Collection[str] | None, label: str
-) -> Rows:
-    """Items were answered from left to right. If some are `listed`, no other column is one."""
+def unpivoted(
+    columns: Columns, listed: Collection[str] | None, label: str, has_pass_mark: bool, alone: bool
+) -> tuple[Columns, list[str]]:
+    """Items were answered from left to right. If some are `listed`, no other column is one.
+
+    `label` starts the names that are only numbers within this file. Notes come back too.
+    """
+    table, layout, cells = columns.table, columns.layout, _cells(columns.table)
+    kept = {"student", "group", "condition", *(layout.columns.keys() & {"time"})}
+    roles = {
+        role: found[:1] if role not in columns.alternatives else found
+        for role, found in columns.roles.items()
+        if role in kept
+    }
+    if "student" not in {*roles, *columns.chosen, *layout.columns}:
+        roles |= _unnamed_students(columns, cells)
+    whole, columns = columns, replace(columns, roles=roles)
+    cells, possible, notes = _only_students(columns, cells)
+    if layout.marks:
+        items, possible = _by_header(columns, possible)
+        if layout.numbered and not alone:
+            items = {at: label + name for at, name in items.items()}
+            notes.append("Its questions have only numbers, so they are named after the file")
+    else:
+        _check_one_row_each(columns, cells)
+        if listed is None:
+            found = mark_columns(
+                replace(whole, roles=whole.roles | roles), cells, possible, has_pass_mark
+            )
+        else:
+            found = [at for at, name in enumerate(tidy(pl.Series(table.header))) if name in listed]
+        items = {at: table.header[at] for at in found if at not in columns.needed}
+        layout = layout.model_copy(update={"name": "a gradebook"})
+        if unused := [table.header[at] for at in columns.unused if at not in items]:
+            notes.append(f"Not taken for items: {some_of(unused, 8)}")
+    _check_names(table, list(items.values()))
+    described = f"{columns}, items = {some_of([name[:60] for name in items.values()], 8)}"
+    notes.insert(0, f"Columns ({layout.name}): {described.removeprefix(', ')}")
+    if attempt := whole.roles.get("attempt"):
+        cells = cells.sort(answers.scores(cells[str(attempt[0])]), maintain_order=True)
+    return _long(replace(columns, layout=layout), cells, items, possible, label), notes
+
+
+def _long(
+    columns: Columns,
+    cells: pl.DataFrame,
+    items: dict[int, str],
+    possible: dict[int, str],
+    label: str,
+) -> Columns:
+    """The table keeps its own columns, and gains one for each role that it lacked."""
     table = columns.table
-    cells = _cells(table)
-    student = columns.roles.get("student") or table.find(_NAMES) or _first_column(cells)
-    rows = Rows(table.name)
-    numbered = label + pl.int_range(1, len(cells) + 1, eager=True).cast(pl.String)
-    cells = cells.with_columns(student=str(student[0]) if student else numbered)
-    group = columns.roles.get("group", [])
-    cells = _only_students(cells.with_columns(group=str(group[0])) if group else cells, rows)
+    added = ["item", "correct", "order", *["possible"] * bool(possible)]
+    added += ["student"] * ("student" not in columns.roles)
+    names, out_of = pl.Series(items.values()), pl.Series(map(possible.get, items), dtype=pl.String)
+    step = max(1, _CELLS_AT_ONCE // len(items))
 
-    others = [at for at, name in enumerate(table.header) if name and at not in student + group]
-    named = {at for positions in columns.roles.values() for at in positions}
-    items = _items(table, cells, [at for at in others if at not in named], listed)
-    _check_shape(columns, cells, items)
-    names = pl.Series([table.header[at] for at in items])
-    students = f"student = {table.header[student[0]] or 'the first'}, " if student else ""
-    rows.notes.append(f"Columns (a gradebook): {students}items = {some_of(names.to_list(), 8)}")
-    if unused := [table.header[at] for at in sorted(set(others) - set(items))]:
-        rows.notes.append(f"Not taken for items: {some_of(unused, 8)}")
+    def read(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        for start in range(0, len(cells), step):
+            some = cells[start : start + step]
+            order = np.arange(len(some) * len(items))
+            who, which = np.divmod(order, len(items))
+            new = {
+                "item": names.gather(which),
+                "correct": pl.concat([some[str(at)] for at in items]).gather(
+                    which * len(some) + who
+                ),
+                "order": pl.Series(order + start * len(items)),
+                "possible": out_of.gather(which),
+                "student": (label + (some["number"] + 1).cast(pl.String)).gather(who),
+            }
+            own = some.select("row", *(at for at in wanted if at in some))[who]
+            yield own.with_columns(new[role].alias(str(at)) for role, (at,) in places.items())
 
-    who, which = np.divmod(np.arange(len(cells) * len(items), dtype=np.uint32), len(items))
-    for role in ("student", "group") if group else ("student",):
-        check_lengths(cells[role], cells["row"], table.name)
-        rows[role] = enumerated(cells[role].cast(pl.Categorical), as_ids).gather(who)
-    rows["row"] = cells["row"].gather(who)
-    rows["item"] = enumerated(names.cast(pl.Categorical)).gather(which)
-    rows["correct"] = _stacked(cells, items).gather(which * len(cells) + who)
-    try:
-        mark(rows, pass_mark)
-    except InputError as error:
-        raise InputError(
-            f"{error}. The file was read as a gradebook, because it has no item or skill column "
-            f"({argument('columns')} names one). {argument('items', 'FILE')} says which of a "
-            "gradebook's columns are items"
-        ) from None
-    del rows.columns["row"]
-    rows.require_some()
-    rows.sort()
-    return rows
+    places = {role: [at] for at, role in enumerate(added, len(table.header))}
+    long = ReshapedTable.of(
+        table, [*table.header, *("mark" if role == "correct" else role for role in added)], read
+    )
+    alternatives = {role: each for role, each in columns.alternatives.items() if role not in added}
+    return replace(columns, table=long, roles=columns.roles | places, alternatives=alternatives)
 
 
 def _cells(table: InputTable) -> pl.DataFrame:
@@ -78,73 +111,82 @@ def _cells(table: InputTable) -> pl.DataFrame:
     return cells
 
 
-def _first_column(cells: pl.DataFrame) -> list[int]:
-    """It holds the students, unless it holds answers."""
-    first = next(column for column in cells.drop("row") if column.count())
-    ids = first.drop_nulls()
-    position = [int(first.name)]
-    return position if ids.n_unique() == len(ids) > 2 or not _answered(cells, position) else []
-
-
-def _only_students(cells: pl.DataFrame, rows: Rows) -> pl.DataFrame:
-    key = cells["student"].str.to_lowercase().str.replace_all(r"[\W_]", "")
-    summary = key.str.contains(f"^{_SUMMARY.pattern}$")
-    rows.left_out["with no student"] = summary.null_count()
-    rows.left_out["rows of totals"] = int(summary.sum())
-    return cells.filter(~summary)
-
-
-def _stacked(cells: pl.DataFrame, positions: list[int]) -> pl.Series:
-    return pl.concat([cells[str(at)] for at in positions]).cast(pl.Categorical).rechunk()
-
-
-def _answered(cells: pl.DataFrame, positions: list[int]) -> list[int]:
-    """The columns where most cells are answers or scores. The rest are then faults to report."""
-
-    def votes(text: pl.Series) -> pl.Series:
-        readable = answers.verdicts(text, 0).is_not_null().cast(pl.Int8)
-        return (2 * readable - 1) * (~answers.is_blank(text)).cast(pl.Int8)
-
-    if not positions:
-        return []
-    totals = map_names(_stacked(cells, positions), votes).fill_null(0).to_numpy()
-    totals = totals.reshape(len(positions), -1).sum(axis=1)
-    return [at for at, total in zip(positions, totals, strict=True) if total > 0]
-
-
-def _items(
-    table: InputTable, cells: pl.DataFrame, positions: list[int], listed: Collection[str] | None
-) -> list[int]:
-    if listed is not None:
-        names = tidy(pl.Series(table.header))
-        return [at for at in positions if names[at] in listed]
-    return _answered(cells, [at for at in positions if _could_be_item(table.header[at])])
-
-
-def _could_be_item(name: str) -> bool:
-    key, an_id = header_key(name), re.search(r"[\W_](?i:id)$|[a-z]I[dD]$", name)
-    return bool(key and key not in _NOT_ITEMS and not an_id and not _SUMMARY.fullmatch(key))
-
-
-def _check_shape(columns: Columns, cells: pl.DataFrame, items: list[int]) -> None:
+def _unnamed_students(columns: Columns, cells: pl.DataFrame) -> dict[str, list[int]]:
+    """They are under a header such as `name`, or in a first column that holds no marks."""
     table = columns.table
-    if not items:
-        lacking = "item or skill column" if "correct" in columns.roles else "correct column"
-        raise table.lacks(f"{lacking}, and no gradebook's columns of answers", _advice())
-    if (index := first_true(~cells["student"].is_first_distinct())) is not None:
-        row, name = cells["row", "student"].row(index)
-        raise table.lacks(
-            "item or skill column, and it is not a gradebook with a row per student, because row "
-            f"{row} repeats {name!r}",
-            _advice(),
-        )
-    names = pl.Series([table.header[at] for at in items])
-    if (index := first_true(names.is_duplicated())) is not None:
+    first = next(column for column in cells.drop("row") if column.count()).drop_nulls()
+    is_ids = first.n_unique() == len(first) > 2 or not could_be_marks(first)
+    found = table.find(IDS)[:1] or table.find(["first_name"]) + table.find(["last_name", "surname"])
+    if not found and is_ids and int(first.name) not in columns.needed:
+        found = [int(first.name)]
+    return {"student": found} if found else {}
+
+
+def _only_students(
+    columns: Columns, cells: pl.DataFrame
+) -> tuple[pl.DataFrame, dict[int, str], list[str]]:
+    """Without rows of totals or repeated headers, and with the points possible from their row."""
+    header = columns.table.header
+    first = next(column for column in cells.drop("row") if column.count())
+    named = columns.cells(cells, "student", text=True) if "student" in columns.roles else first
+    keys = named.fill_null(first).str.to_lowercase().str.replace_all(r"[\W_]", "")
+
+    def headed(pattern: str) -> pl.Series:
+        return keys.str.contains(f"^({pattern})$").fill_null(False)
+
+    points = cells.filter(headed(_POSSIBLE)).drop("row").head(1)
+    possible = {int(each.name): each[0] or "" for each in points if len(each)}
+    is_header = pl.all_horizontal(
+        pl.col(str(at)).fill_null("") == name for at, name in enumerate(header)
+    )
+    students = cells.filter(~headed(f"{_POSSIBLE}|{TOTAL.pattern}"), ~is_header)
+    if len(key := cells.filter(headed("(answer)?key|answers"))):
         raise InputError(
-            f"{table.name}: several columns are headed {names[index]!r}. A gradebook needs a "
+            f"{columns.table.name}: row {key['row'][0]} is an answer key, so the cells are "
+            "students' answers. Mark them, as 1 for right and 0 for wrong"
+        )
+    if len(students) and is_average(students):
+        students = students[:-1]
+    notes = [f"Rows that are not students, such as totals: {len(cells) - len(students):,}"]
+    return students.with_row_index("number"), possible, notes[: len(students) < len(cells)]
+
+
+def _by_header(columns: Columns, row: dict[int, str]) -> tuple[dict[int, str], dict[int, str]]:
+    """The items that a layout's pattern finds, and their points possible."""
+    layout, header = columns.layout, columns.table.header
+    items, possible = {}, {}
+    for at, name in enumerate(header[: len(header) - layout.marks_follow], layout.marks_follow):
+        if found := layout.mark_header(name):
+            points = (
+                header[at]
+                if layout.marks_follow
+                else found.groupdict().get("possible", row.get(at))
+            )
+            # A frame's repeated headers gain a suffix.
+            if number := re.match(r"\d+([.,]\d+)?", points or ""):
+                possible[at] = number[0]
+            if number or points is None:
+                items[at] = found["item"] or name
+    return items, possible
+
+
+def _check_one_row_each(columns: Columns, cells: pl.DataFrame) -> None:
+    if "student" not in columns.roles:
+        return
+    students = columns.cells(cells, "student", text=True)
+    if (index := first_true(~students.is_first_distinct() & students.is_not_null())) is not None:
+        raise columns.table.lacks(
+            "item or skill column, and it is not a gradebook with a row per student, because row "
+            f"{cells['row'][index]} repeats {students[index]!r}",
+            name_columns(),
+        )
+
+
+def _check_names(table: InputTable, items: list[str]) -> None:
+    if not items:
+        raise table.lacks("column of marks for any item", "Check the layout or the items file")
+    if (index := first_true(pl.Series(items).is_duplicated())) is not None:
+        raise InputError(
+            f"{table.name}: several columns are headed {items[index]!r}. A gradebook needs a "
             "header row with a name for each item"
         )
-
-
-def _advice() -> str:
-    return f"Name each, as in {argument('columns', {'correct': 'NAME', 'skill': 'NAME'})}"

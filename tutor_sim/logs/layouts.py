@@ -1,11 +1,18 @@
-"""Which columns of a log hold what: their usual names, and the exports that have their own."""
+"""How a table says what it says: the usual names of columns, and the exports with their own."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from tutor_sim.base.errors import InputError, argument, some_of, unknown
-from tutor_sim.logs.formats.table import InputTable, header_key
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from tutor_sim._utils.files import as_path
+from tutor_sim.base.documents import read_toml
+from tutor_sim.base.errors import InputError, argument, unknown
+from tutor_sim.base.settings import Positive, Settings
+from tutor_sim.logs.formats.table import header_key
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -43,178 +50,139 @@ USUAL_NAMES = {
     "attempt": _names("attempt attempt_number attempt_no attempt_num attempt_at_step"),
     "view": _names("problem_view"),
     "response": _names("response_id order_id log_id problem_log_id interaction_id"),
+    "possible": _names("points_possible possible_points max_points max_score max_marks out_of"),
+    **dict.fromkeys(("unit", "zone", "answered", "sample", "continues"), ()),
 }
 """For each role, the best name first."""
+_USUAL_KEYS = {role: set(map(header_key, names)) for role, names in USUAL_NAMES.items()}
 
 
-@dataclass(frozen=True)
-class Layout:
-    """An export is known by the columns in `marks`, and has its own `names` for some roles."""
-
-    title: str
-    marks: tuple[str, ...] = ()
-    names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """An item is named by all of its columns together. A time is the first that is filled."""
-    answers: Mapping[str, str] = field(default_factory=dict)
-    """What its own ways of writing an answer mean."""
-    milliseconds: bool = False
+def _known_role(role: str) -> str:
+    if role not in USUAL_NAMES:
+        raise InputError(unknown("role", role, USUAL_NAMES))
+    return role
 
 
-_STEP = {
-    "item": ("Problem Name", "Step Name"),
-    "time": ("Step Start Time", "First Transaction Time", "Step End Time"),
-    "seconds": ("Step Duration (sec)",),
-}
-PLAIN = Layout("a row per response")
-ASSISTMENTS = Layout(
-    "ASSISTments",
-    ("user_id", "problem_id", "assistment_id"),
-    {"skill": ("skill_id",), "seconds": ("ms_first_response",), "group": ("student_class_id",)},
-)
-LAYOUTS = (
-    ASSISTMENTS,
-    Layout("KDD Cup", ("Anon Student Id", "Correct First Attempt"), _STEP),
-    Layout("DataShop steps", ("Anon Student Id", "First Attempt"), _STEP),
-    Layout(
-        "DataShop transactions",
-        ("Anon Student Id", "Outcome"),
-        {"item": _STEP["item"], "attempt": ("Attempt At Step",), "condition": ("Condition Name",)},
-    ),
-    Layout(
-        "Anki",
-        ("card_id", "review_rating"),
-        {
-            "item": ("card_id",),
-            "correct": ("review_rating",),
-            "time": ("review_time",),
-            "seconds": ("review_duration",),
-        },
-        {"0": "-", "1": "0", "2": "1", "3": "1", "4": "1"},
-        milliseconds=True,
-    ),
-    PLAIN,
-)
+def _item_pattern(pattern: str) -> str:
+    try:
+        if pattern and "item" not in re.compile(pattern).groupindex:
+            raise InputError("needs a group named item, as in '(?P<item>Q.+)'")
+    except re.error as error:
+        raise InputError(f"is not a regular expression: {error}") from None
+    return pattern
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The positions in one table of the columns for each role."""
+_Text = Annotated[str, BeforeValidator(lambda x: str(x) if isinstance(x, int | float) else x)]
+_Texts = Annotated[
+    tuple[_Text, ...], BeforeValidator(lambda x: x if isinstance(x, list | tuple) else [x])
+]
 
-    table: InputTable
-    layout: Layout
-    roles: dict[str, list[int]]
-    chosen: frozenset[str]
-    """The roles that the user or the layout named, which need no second opinion."""
 
-    def name(self, role: str) -> str:
-        return " + ".join(dict.fromkeys(self.table.header[at] for at in self.roles[role]))
+class Omission(Settings):
+    """Rows whose `column` has one of `values`, or has none of `unless`."""
+
+    column: str
+    values: _Texts = ()
+    unless: _Texts = ()
+    cancels: str = ""
+    """A column in which such a row gives the id of a response that is left out too."""
+    reason: str = "by the layout"
+
+    @model_validator(mode="after")
+    def _has_one_test(self) -> Self:
+        if bool(self.values) == bool(self.unless):
+            raise InputError("needs either values or unless")
+        return self
+
+
+class Layout(Settings):
+    """An entry of layouts.toml, or a user's file. docs/layouts.md explains the keys."""
+
+    name: str
+    like: str = ""
+    known_by: tuple[_Texts, ...] = ()
+    columns: dict[Annotated[str, AfterValidator(_known_role)], _Texts] = {}
+    values: dict[Literal["correct", "skill", "phase", "condition"], dict[_Text, _Text]] = {}
+    units: dict[
+        Literal["time", "seconds"], Literal["seconds", "milliseconds", "minutes", "days"]
+    ] = {}
+    separators: dict[Literal["skill", "seconds"], str] = {}
+    full_marks: Positive | None = None
+    leave_out: tuple[Omission, ...] = ()
+    lists: _Texts = ()
+    marks: Annotated[str, AfterValidator(_item_pattern)] = ""
+    marks_follow: bool = False
+    numbered: bool = False
 
     @property
-    def unused(self) -> list[int]:
-        used = {at for positions in self.roles.values() for at in positions}
-        return [at for at, name in enumerate(self.table.header) if name and at not in used]
+    def required(self) -> list[tuple[str, ...]]:
+        """The names of columns that this layout adds to those of the one that it is like."""
+        base = built_in().get(self.like, Layout(name=""))
+        names = [each for role, each in self.columns.items() if each != base.columns.get(role)]
+        return names + [(each.column,) for each in self.leave_out if each not in base.leave_out]
 
-    def __str__(self) -> str:
-        return ", ".join(
-            role if header_key(self.name(role)) == role else f"{role} = {self.name(role)}"
-            for role in self.roles
-        )
+    @property
+    def is_plain(self) -> bool:
+        """Whether people may have made the table, so that its names need a second look."""
+        return not self.columns
+
+    def is_known_in(self, keys: set[str]) -> bool:
+        return all(not keys.isdisjoint(map(header_key, names)) for names in self.known_by)
+
+    def mark_header(self, name: str) -> re.Match[str] | None:
+        return re.fullmatch(self.marks, name, re.IGNORECASE | re.DOTALL) if self.marks else None
 
 
-def recognise(row: Sequence[str], choices: Mapping[str, str]) -> int:
+@cache
+def built_in() -> dict[str, Layout]:
+    path, layouts = Path(__file__).with_suffix(".toml"), dict[str, Layout]()
+    for name, entry in read_toml(path).items():
+        layouts[name] = _layout(name, entry, layouts)
+    return layouts
+
+
+def read_layout(source: str | Path | Mapping[str, Any]) -> Layout:
+    """A user's layout, from a TOML file or as the keys of one."""
+    if isinstance(source, Mapping):
+        return _layout("the given layout", source, built_in())
+    return _layout(str(source), read_toml(as_path(source)), built_in())
+
+
+def _layout(name: str, entry: Mapping[str, Any], earlier: Mapping[str, Layout]) -> Layout:
+    keys = {"name": name, **entry}
+    if (like := keys.get("like")) is not None:
+        if str(like) not in earlier:
+            raise InputError(f"{name}: like: {unknown('layout', like, earlier)}")
+        for key, inherited in earlier[like].model_dump(exclude_defaults=True).items():
+            own = keys.setdefault(key, inherited)
+            if isinstance(own, dict) and isinstance(inherited, dict):
+                keys[key] = inherited | own
+    return Layout.read(keys, name)
+
+
+def layout_of(header: Sequence[str]) -> Layout:
+    keys = set(map(header_key, header))
+    for layout in built_in().values():
+        if layout.is_known_in(keys) and (not layout.marks or any(map(layout.mark_header, header))):
+            return layout
+    return Layout(name="a row per response")
+
+
+def recognise(row: Sequence[str], choices: Mapping[str, str], layout: Layout | None) -> int:
+    """How much a row looks like the header."""
     keys = {header_key(cell) for cell in row if len(cell) < 200} - {""}
+    own = {} if layout is None else layout.columns
     named = {
         role
         for role, names in _USUAL_KEYS.items()
-        if keys & names or header_key(choices.get(role, "")) in keys
+        if keys & {*names, *map(header_key, (choices.get(role, ""), *own.get(role, ())))}
     }
+    known = [len(each.known_by) for each in built_in().values() if each.is_known_in(keys)]
     # One name alone may be a title's word or an answer, unless it heads a gradebook's students.
-    return len(named) if len(named) > 1 or "student" in named else 0
-
-
-_USUAL_KEYS = {role: set(map(header_key, names)) for role, names in USUAL_NAMES.items()}
+    return max(known, default=0) + (len(named) if len(named) > 1 or "student" in named else 0)
 
 
 def check_roles(choices: Mapping[str, str]) -> None:
     for role in choices:
         if role not in USUAL_NAMES:
             raise InputError(f"{argument('columns')}: {unknown('role', role, USUAL_NAMES)}")
-
-
-def find_columns(table: InputTable, choices: Mapping[str, str], needs_skills: bool) -> Columns:
-    layout = next(each for each in LAYOUTS if all(table.find([mark]) for mark in each.marks))
-    given = {role: _chosen(table, role, name) for role, name in choices.items()}
-    # A condition may be the group as well.
-    named = [at for role, found in given.items() if role != "group" for at in found]
-    taken = {header_key(table.header[at]) for at in named + given.get("group", [])}
-    taken -= {"condition"} - {header_key(table.header[at]) for at in named}
-    if given.get("order"):  # An order that is asked for must not be overruled by a time.
-        given.setdefault("time", [])
-    roles, chosen = {}, set(given)
-    for role, usual in USUAL_NAMES.items():
-        own = [at for name in layout.names.get(role, ()) for at in table.find([name])]
-        if role in given:
-            found = given[role]
-        elif own:
-            found = own
-            chosen.add(role)
-        else:
-            found = table.find([name for name in usual if header_key(name) not in taken])
-            if role == "skill" and not found:
-                found = _skill_columns(table, needs_skills)
-            elif role != "skill" and len(found) > 1:
-                raise InputError(
-                    f"{table.name}: {len(found)} columns are named {table.header[found[0]]!r}. "
-                    "Rename all but one"
-                )
-        if found:
-            roles[role] = found
-    date, time = table.find(["date"]), roles.get("time", [])
-    if date and time and header_key(table.header[time[0]]).endswith("time"):
-        roles["date"] = date[:1]
-    return Columns(table, layout, roles, frozenset(chosen))
-
-
-def with_part(columns: Columns) -> Columns:
-    """`question` beside `problem` may number a problem's parts. It gets the role `part`."""
-    table, item = columns.table, columns.roles.get("item")
-    if not item or "item" in columns.chosen or header_key(table.header[item[0]]).startswith("item"):
-        return columns
-    stem = re.sub("(id|name)$", "", header_key(table.header[item[0]]))
-    others = [name for name in USUAL_NAMES["item"] if not name.startswith(stem)]
-    part = [at for at in table.find(others)[:1] if at in columns.unused]
-    return replace(columns, roles=columns.roles | {"part": part}) if part else columns
-
-
-def _chosen(table: InputTable, role: str, name: str) -> list[int]:
-    if not name:
-        return []
-    exact = [position for position, cell in enumerate(table.header) if cell == name]
-    if found := exact or table.find([name]):
-        return found if role == "skill" else found[:1]
-    raise table.lacks(f"column {name!r}", f"Check the {role} in {argument('columns')}")
-
-
-def numbered_skill_columns(table: InputTable) -> list[int]:
-    keys = map(header_key, table.header)
-    return [at for at, key in enumerate(keys) if re.fullmatch(r"(skill|kc)\d+", key)]
-
-
-def _skill_columns(table: InputTable, needed: bool) -> list[int]:
-    """DataShop heads each of its skill models `KC (name)`, and repeats that for more skills."""
-    models: dict[str, list[int]] = {}
-    for position, cell in enumerate(table.header):
-        if re.fullmatch(r"KC ?\(.*\)", cell, re.IGNORECASE):
-            models.setdefault(cell, []).append(position)
-    if len(models) > 1:
-        if not needed:
-            return []
-        raise InputError(
-            f"{table.name}: has {len(models)} skill models. Choose one, as in "
-            f"{argument('columns', {'skill': next(iter(models))})}. "
-            f"They are: {some_of(list(models), 100)}"
-        )
-    if models:
-        return next(iter(models.values()))
-    # With no answer column, `Skill 1` and `Skill 2` are a gradebook's items.
-    return numbered_skill_columns(table) if table.find(USUAL_NAMES["correct"]) else []

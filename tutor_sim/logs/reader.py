@@ -19,11 +19,13 @@ from tutor_sim.data.log import ResponseLog
 from tutor_sim.logs.assembly import assemble, joined, rows_of
 from tutor_sim.logs.cells.answers import scores
 from tutor_sim.logs.cells.quantities import DATE_ORDERS
+from tutor_sim.logs.columns import find_columns, with_part
 from tutor_sim.logs.curricula import read_curriculum
 from tutor_sim.logs.formats.files import PandasFrame, frame_table, open_table
 from tutor_sim.logs.formats.table import InputTable
-from tutor_sim.logs.gradebook import read_gradebook
-from tutor_sim.logs.layouts import check_roles, find_columns, recognise, with_part
+from tutor_sim.logs.gradebook import unpivoted
+from tutor_sim.logs.layouts import Layout, check_roles, read_layout, recognise
+from tutor_sim.logs.lists import unlisted
 from tutor_sim.logs.responses import Rules, read_responses
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.runs import run_log
@@ -44,7 +46,7 @@ Examples
 """
 
 _OF_RUNS = {"run", "population", "tutor"}
-_OF_TABLES = {"columns", "pass_mark", "dates", "sheet"}
+_OF_TABLES = {"columns", "layout", "pass_mark", "dates", "sheet"}
 _ALIKE_BY_CHANCE_BYTES = 100
 """Two files that are this short may be equal without one being a copy."""
 
@@ -53,6 +55,7 @@ def read_log(
     source: LogSource,
     *,
     columns: Mapping[str, str | None] | None = None,
+    layout: str | Path | Mapping[str, Any] | None = None,
     items: str | Path | Curriculum | None = None,
     pass_mark: float | str | None = None,
     dates: str | None = None,
@@ -73,6 +76,8 @@ def read_log(
         A path, a polars or pandas frame, or a list of them, which are joined by student id.
     columns
         The column for a role, as in `{"skill": "KC (Original)"}`. None leaves the role unused.
+    layout
+        For an export that is not known: a [layout](layouts.md) file, or its keys as a dict.
     items
         An items file or a curriculum, whose skills replace the log's.
     pass_mark
@@ -100,7 +105,13 @@ def read_log(
     >>> ts.read_log(answers, columns={"student": "who"}, pass_mark=0.6).correct.tolist()
     [True, False]
     """
-    of_tables = {"columns": columns, "pass_mark": pass_mark, "dates": dates, "sheet": sheet}
+    of_tables: dict[str, Any] = {
+        "columns": columns,
+        "pass_mark": pass_mark,
+        "dates": dates,
+        "sheet": sheet,
+    }
+    of_tables["layout"] = layout
     of_runs = {"run": run, "population": population, "tutor": tutor}
     check_options(source, of_tables | of_runs)
     sources = _sources(source)
@@ -109,6 +120,7 @@ def read_log(
     if dates is not None and dates not in DATE_ORDERS:
         raise InputError(f"{argument('dates')}: {unknown('order', dates, DATE_ORDERS)}")
     course = read_curriculum(items, encoding=encoding) if isinstance(items, str | Path) else items
+    given = None if layout is None else read_layout(layout)
     rules = Rules(_as_score(pass_mark), dates, all_attempts, alone=len(sources) == 1)
 
     read = []
@@ -122,11 +134,17 @@ def read_log(
             read.append(rows_of(each, name))
             continue
         table = (
-            open_table(each, partial(recognise, choices=choices), encoding, sheet, f"{label}-")
+            open_table(
+                each,
+                partial(recognise, choices=choices, layout=given),
+                encoding,
+                sheet,
+                f"{label}-",
+            )
             if isinstance(each, Path)
             else frame_table(each, name)
         )
-        read.append(_read_table(table, choices, rules, course, f"{label}-"))
+        read.append(_read_table(table, given, choices, rules, course, f"{label}-"))
     return assemble(joined(read), course)
 
 
@@ -214,15 +232,19 @@ def _read_run(
 
 def _read_table(
     table: InputTable,
+    layout: Layout | None,
     choices: Mapping[str, str],
     rules: Rules,
     course: Curriculum | None,
     label: str,
 ) -> Rows:
-    columns = find_columns(table, choices, needs_skills=course is None)
-    if not columns.roles.keys() & {"item", "skill"}:
+    columns = find_columns(table, layout, choices, needs_skills=course is None)
+    topics = {"item", "skill"} & columns.roles.keys()
+    if not topics or (columns.layout.marks and not topics & choices.keys()):
         listed = None if course is None else set(course.items)
-        return read_gradebook(columns, rules.pass_mark, listed, label)
+        long, notes = unpivoted(columns, listed, label, rules.pass_mark is not None, rules.alone)
+        return read_responses(long, rules, notes)
+    columns = unlisted(replace(columns, layout=columns.layout.model_copy(update={"marks": ""})))
     if "correct" not in columns.roles:
         advice = f"Name it with {argument('columns', {'correct': 'NAME'})}"
         raise table.lacks("correct column", advice)

@@ -6,12 +6,27 @@ import polars as pl
 from tutor_sim.base.errors import InputError, argument
 from tutor_sim.data.log import JOINER, categorical
 from tutor_sim.data.units import MINUTE
-from tutor_sim.logs.cells.names import as_text, enumerated, map_names
+from tutor_sim.logs.cells.names import as_text, enumerated, map_names, without
 from tutor_sim.logs.formats.table import first_true
 from tutor_sim.logs.rows import Rows
 
 _EQUAL_PER_DIFFERENT = 10
 """How far equal answers at one moment must outnumber different ones, to be taken for repeats."""
+
+
+def response_ids(cells: pl.Series) -> pl.Series:
+    """As hashes, which take less room."""
+    return without(cells.str.strip_suffix(".0").hash(), cells.is_null())
+
+
+def merge_samples(rows: Rows) -> None:
+    """An export of several samples has a row in each one that it belongs to."""
+    sample = rows.columns.pop("sample")
+    if sample.n_unique() > 1:
+        key = rows.key("student", "unit", "item", "view", "attempt", "time", "correct", "studied")
+        keys = pl.DataFrame({"key": key, "sample": sample})
+        key = keys.select("key", pl.int_range(pl.len()).over("key", "sample")).hash_rows()
+        rows.leave_out(~key.is_first_distinct(), "that another sample has too")
 
 
 def merge_same_id(rows: Rows, column: str) -> None:
@@ -46,6 +61,8 @@ def merge_same_moment(rows: Rows) -> None:
         return
     ties = Rows(rows.source, {role: column.gather(index) for role, column in rows.columns.items()})
     apart = ["attempt", "view", "studied", "is_test"]
+    if "unit" in ties and not ties["unit"].has_nulls():  # An export has none of its own.
+        apart.append("unit")
     if "source" not in ties and not (ties["time"].to_numpy() % MINUTE).any():
         apart += ["response", "order"]  # An item can well be answered twice in a minute.
     key = ties.key("student", "item" if "item" in ties else "skill", "correct", "time", *apart)

@@ -1,20 +1,22 @@
 """A table with a row per response: reading its cells, and keeping each first attempt once."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
-from tutor_sim.base.errors import InputError, argument, some_of, warn
+from tutor_sim.base.errors import argument, some_of, warn
 from tutor_sim.data.log import JOINER, categorical
 from tutor_sim.logs import design, stamps, times
 from tutor_sim.logs.cells import answers
 from tutor_sim.logs.cells.names import (
     MISSING,
     as_ids,
+    as_text,
     check_lengths,
     enumerated,
+    folded,
     joined_text,
     labels,
     listed_skills,
@@ -22,25 +24,17 @@ from tutor_sim.logs.cells.names import (
     without,
 )
 from tutor_sim.logs.cells.quantities import DURATIONS, NUMBERS, Quantity, time_ways
+from tutor_sim.logs.columns import Columns
 from tutor_sim.logs.formats.table import first_true, header_key
-from tutor_sim.logs.layouts import ASSISTMENTS, PLAIN, Columns
-from tutor_sim.logs.repeats import merge_same_id, merge_same_moment
+from tutor_sim.logs.marking import mark, translate
+from tutor_sim.logs.omissions import Omitter
+from tutor_sim.logs.repeats import merge_same_id, merge_same_moment, merge_samples, response_ids
 from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.spellings import warn_of_lookalikes
 
 ONE_LEARNER = "learner"
-_TEXT = (
-    "student",
-    "item",
-    "part",
-    "skill",
-    "correct",
-    "group",
-    "attempt",
-    "view",
-    "phase",
-    "condition",
-)
+_QUANTITIES = ("time", "date", "answered", "order", "seconds")
+"""The roles that are not text."""
 _SCIENTIFIC_NOTATION = r"^\d([.,]\d{1,5})?E\+\d\d$"
 
 
@@ -53,32 +47,44 @@ class Rules:
     """Whether no other log is joined to this one."""
 
 
-def read_responses(columns: Columns, rules: Rules) -> Rows:
-    """In order of student and time. Some may still have no skill."""
+def read_responses(columns: Columns, rules: Rules, notes: Sequence[str] = ()) -> Rows:
+    """In order of student and time. Some may still have no skill.
+
+    `notes` describe the columns, if the table has been reshaped.
+    """
     rows, quantities = Rows(columns.table.name), _quantities(columns, rules)
-    _gather(rows, columns, quantities)
+    omitter = _gather(rows, columns, quantities)
+    translate(rows, columns.layout)
     _name(rows, columns)
     columns = _join_parts(rows, columns)
-    rows.notes.append(f"Columns ({columns.layout.title}): {columns}")
+    rows.notes += notes or [f"Columns ({columns.layout.name}): {columns}"]
     if "student" not in columns.roles:
         rows.notes.append("No column names the students, so the log is taken for one learner's")
-    if columns.unused and columns.layout is PLAIN:
+    if columns.unused and columns.layout.is_plain and not notes:
         unused = [columns.table.header[at][:60] for at in columns.unused]
         rows.notes.append(f"Columns not used: {some_of(unused, 20)}")
     times.attach(rows, columns, quantities)
-    if spelt := dict(columns.layout.answers):
-        rows["correct"] = enumerated(rows["correct"], lambda cells: as_ids(cells).replace(spelt))
+    omitter.cancel()
     design.read_phases(rows, columns)
     design.group_by_condition(rows, columns)
     if "attempt" in rows:
         _drop_retries(rows, columns, rules)
-    mark(rows, rules.pass_mark)
-    if "response" in rows:
+    mark(rows, columns, rules.pass_mark)
+    if "continues" in rows:
+        starts = map_names(rows.columns.pop("continues"), folded).is_in(["1", "true"]).not_()
+        rows["response"] = starts.fill_null(True).cum_sum().cast(pl.UInt64)
+        merge_same_id(rows, "response")
+        del rows.columns["response"]  # The numbers mean nothing in another file.
+    elif "response" in rows:
         merge_same_id(rows, columns.name("response"))
+    if "sample" in rows:
+        merge_samples(rows)
     del rows.columns["row"]
     rows.require_some()
     times.put_in_order(rows, quantities, rules.alone)
     merge_same_moment(rows)
+    if columns.layout.marks and not rules.all_attempts:  # A student's later rows are retakes.
+        rows.leave_out(~rows.key("student", "item").is_first_distinct(), _retries())
     for role in ("attempt", "view", "order"):
         rows.columns.pop(role, None)
     stamps.judge(rows)
@@ -89,6 +95,7 @@ def _quantities(columns: Columns, rules: Rules) -> dict[str, Quantity]:
     date = f"a {rules.dates} date" if rules.dates else "a date"
     kinds = {
         "time": (time_ways(rules.dates), f"{date} or a number"),
+        "answered": (time_ways(rules.dates), f"{date} or a number"),
         "order": (NUMBERS, "a number"),
         "seconds": (DURATIONS, "a duration"),
     }
@@ -105,12 +112,13 @@ def _quantities(columns: Columns, rules: Rules) -> dict[str, Quantity]:
     }
 
 
-def _gather(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> None:
+def _gather(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> Omitter:
     """Keep a batch's text only as codes and numbers, which take a fraction of the room."""
     pieces = defaultdict(list)
-    coded = {role: categorical() for role in _TEXT}
-    for batch in columns.table.batches([at for each in columns.roles.values() for at in each]):
-        cells = _cells(batch, columns, rows)
+    text = {"student", *columns.roles} - {"response", *_QUANTITIES}
+    coded, omitter = {role: categorical() for role in text}, Omitter(columns, rows)
+    for batch in columns.table.batches(columns.needed):
+        cells = _cells(omitter.kept(batch), columns, rows)
         for column in cells:
             if column.name in quantities:
                 quantities[column.name].add(column, cells["row"])
@@ -122,20 +130,16 @@ def _gather(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> No
     for role in list(pieces):
         rows[role] = pl.concat(pieces.pop(role), rechunk=True)
     rows.require_some()
+    return omitter
 
 
 def _cells(batch: pl.DataFrame, columns: Columns, rows: Rows) -> pl.DataFrame:
     """A column for each role, without the rows that are plainly not responses."""
     found = {"row": batch["row"]}
-    for role, positions in columns.roles.items():
-        parts = [batch[str(position)] for position in positions]
-        kind = getattr(parts[0].dtype, "inner", parts[0].dtype)
-        if kind.is_nested() or kind == pl.Object:
-            raise InputError(f"{rows.source}: {columns.name(role)} holds objects, not plain values")
-        if role in (*_TEXT, "response"):
-            found[role] = joined_text(parts, JOINER if role == "skill" else " / ")
-        else:
-            found[role] = parts[0] if len(parts) == 1 else times.first_filled(parts)
+    for role in columns.roles:
+        found[role] = columns.cells(batch, role, text=role not in _QUANTITIES)
+    if "seconds" in found and (separator := columns.layout.separators.get("seconds")):
+        found["seconds"] = as_text(found["seconds"]).str.split(separator).list.first()
     if "time" in found:
         found["sent"] = stamps.may_be_sent(batch, columns)
     if "date" in found:
@@ -144,8 +148,7 @@ def _cells(batch: pl.DataFrame, columns: Columns, rows: Rows) -> pl.DataFrame:
     if "student" not in found:
         cells = cells.with_columns(student=pl.lit(ONE_LEARNER))
     if "response" in found:
-        response = pl.col("response").str.strip_suffix(".0")
-        cells = cells.with_columns(response=pl.when(response.is_not_null()).then(response.hash()))
+        cells = cells.with_columns(response=response_ids(cells["response"]))
 
     topic = [role for role in ("item", "skill") if role in found]
     no_topic = pl.all_horizontal(pl.col(topic).is_null())
@@ -171,18 +174,18 @@ def _name(rows: Rows, columns: Columns) -> None:
         return as_ids(without(names, names.str.to_lowercase().is_in(MISSING)))
 
     def skills(names: pl.Series) -> pl.Series:
-        if columns.layout is PLAIN:
-            plural = header_key(columns.name("skill")).endswith("s")
-            return listed_skills(as_ids(names), plural=True) if plural else as_ids(names)
-        if columns.layout is ASSISTMENTS:  # Its collapsed files join ids, as in 1_13.
-            joined = names.str.replace_all("_", JOINER)
-            names = joined.zip_with(names.str.contains(r"^[\d_]+$"), names)
-        return unless_missing(names)
+        if separator := columns.layout.separators.get("skill"):
+            names = names.str.replace_all(separator, JOINER, literal=True)
+        if not columns.layout.is_plain:
+            return unless_missing(names)
+        plural = header_key(columns.name("skill")).endswith("s")
+        return listed_skills(as_ids(names), plural=True) if plural else as_ids(names)
 
     renames: dict[str, Callable[[pl.Series], pl.Series]]
     renames = dict.fromkeys(("student", "item", "part", "view"), as_ids) | {
         "skill": skills,
         "group": unless_missing,
+        "unit": unless_missing,
         "condition": lambda names: as_ids(without(names, names.is_in(design.NO_CONDITION))),
     }
     for role, rename in renames.items():
@@ -194,7 +197,7 @@ def _name(rows: Rows, columns: Columns) -> None:
         warn(f"{rows.source}: a spreadsheet rounded ids such as {name}, which may merge students")
     if "item" in rows and rows["item"].null_count() == len(rows):
         del rows.columns["item"]
-    if "item" in rows and columns.layout is PLAIN:  # A tutor's own export spells its items exactly.
+    if "item" in rows and columns.layout.is_plain:  # A tutor's own export spells its items exactly.
         warn_of_lookalikes(rows, "item")
 
 
@@ -212,25 +215,8 @@ def _join_parts(rows: Rows, columns: Columns) -> Columns:
     return replace(columns, roles=roles)
 
 
-def mark(rows: Rows, pass_mark: float | None) -> None:
-    """Turn the text of answers into right and wrong."""
-    blank = map_names(rows["correct"], answers.is_blank).fill_null(True)
-    rows.leave_out(blank & ~rows["studied"] if "studied" in rows else blank, "with no answer")
-    correct = map_names(rows["correct"], lambda cells: answers.verdicts(cells, pass_mark))
-    if "studied" in rows:
-        correct &= ~rows["studied"]
-    if (index := first_true(correct.is_null())) is not None:
-        item = f", item {rows['item'][index]}" if "item" in rows else ""
-        problem = answers.why_not(rows["correct"][index])
-        raise InputError(f"{rows.source}: row {rows['row'][index]}{item}: {problem}")
-    if pass_mark is not None:
-        rows.notes.append(f"A score of {pass_mark:g} or more is right")
-        if (
-            answered := correct.filter(~rows["studied"]) if "studied" in rows else correct
-        ).n_unique() == 1:
-            verdict = "right" if answered[0] else "wrong"
-            warn(f"{rows.source}: a pass mark of {pass_mark:g} makes every answer {verdict}")
-    rows["correct"] = correct
+def _retries() -> str:
+    return f"retries ({argument('all_attempts', True)} keeps them)"
 
 
 def _drop_retries(rows: Rows, columns: Columns, rules: Rules) -> None:
@@ -241,7 +227,7 @@ def _drop_retries(rows: Rows, columns: Columns, rules: Rules) -> None:
     first = 0 if (attempt == 0).sum() >= (attempt == 1).sum() and (attempt == 0).any() else 1
     retry = (attempt > first).fill_null(False)
     if "attempt" in columns.chosen or not retry.any() or _follow_first_attempts(rows, retry):
-        rows.leave_out(retry, f"retries ({argument('all_attempts', True)} keeps them)")
+        rows.leave_out(retry, _retries())
     else:
         rows.notes.append(
             f"{columns.name('attempt')} does not seem to number the tries at an item, so every "

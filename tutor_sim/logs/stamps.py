@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from tutor_sim.data.units import BREAK
-from tutor_sim.logs.layouts import Columns
+from tutor_sim.logs.cells.names import first_filled
+from tutor_sim.logs.columns import Columns
 from tutor_sim.logs.rows import Rows
-from tutor_sim.logs.times import first_filled
 
 _OF_SHOWING = re.compile("start|shown|began|begin|presented|displayed", re.IGNORECASE)
 _ROUNDING = 1.0

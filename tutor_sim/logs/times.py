@@ -7,11 +7,13 @@ import polars as pl
 
 from tutor_sim._utils.arrays import Bools, Floats
 from tutor_sim.base.errors import InputError, argument
-from tutor_sim.data.units import DAY, HOUR
+from tutor_sim.data.units import DAY, HOUR, MINUTE
 from tutor_sim.logs.cells.names import as_text, labels, without
 from tutor_sim.logs.cells.quantities import NUMBERS, Quantity
-from tutor_sim.logs.formats.table import MOST_ROWS, count_roles, header_key
-from tutor_sim.logs.layouts import USUAL_NAMES, Columns
+from tutor_sim.logs.cells.zones import in_utc
+from tutor_sim.logs.columns import Columns
+from tutor_sim.logs.formats.table import MOST_ROWS, count_roles, first_true, header_key
+from tutor_sim.logs.layouts import USUAL_NAMES
 from tutor_sim.logs.rows import Rows
 
 # A spreadsheet's day numbers for 1970, 1990 and 2050.
@@ -19,17 +21,13 @@ _SERIAL_EPOCH, _SERIALS = 25_569, (32_874, 54_789)
 # As seconds since 1970, this would be after the year 5000.
 _LATEST = 1e11
 _OTHER_TIME = "time, with day and month exchanged"
+_MILLISECONDS = {"milliseconds": 1, "seconds": 1000, "minutes": 1000 * MINUTE, "days": 1000 * DAY}
 _ROWS_JUDGED = 1_000_000
 _BACK_PER_FORWARD = 9
 """A file runs newest first if nine in ten of its students' steps go back in time."""
 # A column named `time` may hold durations if no value is longer than this, and if, over enough
 # steps to tell, this share of them go up and this share go down.
 _LONGEST_DURATION, _FEWEST_STEPS, _SHARE_EACH_WAY = 10 * DAY, 20, 0.3
-
-
-def first_filled(columns: list[pl.Series]) -> pl.Series:
-    cells = [as_text(column) for column in columns]
-    return pl.select(pl.coalesce(without(each, each == ".") for each in cells)).to_series()
 
 
 def on_date(time: pl.Series, date: pl.Series) -> pl.Series:
@@ -42,26 +40,58 @@ def on_date(time: pl.Series, date: pl.Series) -> pl.Series:
 
 def attach(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> None:
     """Add the columns that have any values, in seconds."""
+    units = {str(role): str(unit) for role, unit in columns.layout.units.items()}
+    units["answered"] = units.get("time", "")
+    zones = rows.columns.pop("zone", None)
     for role, quantity in quantities.items():
         (way, values), *others = quantity.finish().items()
         if values.null_count() == len(values):
             continue
-        name = columns.name(role)
-        if role == "seconds":
-            if columns.layout.milliseconds or re.search(
-                r"(?i:^ms|millis|[\W_]ms\b)|[a-z]Ms\b", name
-            ):
-                values = pl.Series(values.to_numpy() / 1000, nan_to_null=True)
-            values = without(values, values < 0)
+        name, unit = columns.name(role), units.get(role)
+        if role == "seconds" and re.search(r"(?i:^ms|millis|[\W_]ms\b)|[a-z]Ms\b", name):
+            unit = unit or "milliseconds"
+        if unit and way in NUMBERS:
+            values = pl.Series(values.to_numpy() * _MILLISECONDS[unit] / 1000, nan_to_null=True)
+        elif role == "answered" and way in NUMBERS:
+            values = _in_seconds(values, dated=True)[0]
         elif role == "time" and way in NUMBERS:
             is_named = role in columns.chosen or count_roles([name], USUAL_NAMES)
             values, unit = _in_seconds(values, "date" in header_key(name) or not is_named)
             rows.notes.append(f"Times are read as {unit}")
             if header_key(name) == "time" and role not in columns.chosen:
                 _refuse_durations(rows, values, name)
-        rows[role] = values
-        for _, exchanged in others:
-            rows[_OTHER_TIME] = exchanged
+        rows[role] = without(values, values < 0) if role == "seconds" else values
+        if role == "time":
+            for _, exchanged in others:
+                rows[_OTHER_TIME] = exchanged
+            zones = None if way in NUMBERS else zones
+    if "answered" in rows:
+        _time_first_attempts(rows)
+    if zones is not None:
+        _leave_zones(rows, zones)
+
+
+def _time_first_attempts(rows: Rows) -> None:
+    """From showing to the first answer, unless the stamps have been rounded to minutes."""
+    answered = rows.columns.pop("answered")
+    if "time" not in rows or not ((answered % MINUTE).sum() or (rows["time"] % MINUTE).sum()):
+        return
+    took = answered - rows["time"]
+    # Where the start is not known, the time is itself that of the answer.
+    took = without(took, (took < 0) | ((took == 0) & rows["sent"]))
+    given = rows.columns.get("seconds", took)
+    rows["seconds"] = pl.Series(np.fmin(took.to_numpy(), given.to_numpy()), nan_to_null=True)
+
+
+def _leave_zones(rows: Rows, zones: pl.Series) -> None:
+    for role in {"time", _OTHER_TIME} & rows.columns.keys():
+        utc = in_utc(rows[role], zones)
+        if (index := first_true(utc.is_null() & rows[role].is_not_null())) is not None:
+            raise InputError(
+                f"{rows.source}: row {rows['row'][index]}: the time zone {zones[index]!r} is not "
+                f"known. To take times as they stand, give {argument('columns', {'zone': None})}"
+            )
+        rows[role] = utc
 
 
 def _refuse_durations(rows: Rows, values: pl.Series, name: str) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 from tutor_sim.base.errors import InputError, argument, some_of
 from tutor_sim.logs.cells.names import as_text
 from tutor_sim.logs.cells.quantities import NUMBERS, time_ways
-from tutor_sim.logs.layouts import PLAIN, Columns
+from tutor_sim.logs.columns import Columns
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 100
 _SHARE_OF_DATES = 0.9
@@ -22,7 +22,7 @@ def with_unnamed_time(columns: Columns) -> Columns:
     """One column of dates that change within a student's rows is the time. More are ambiguous."""
     table, roles = columns.table, columns.roles
     unused = [at for at in columns.unused if not _OF_SOMETHING_ELSE.search(table.header[at])]
-    if columns.layout is not PLAIN or "time" in roles.keys() | columns.chosen or not unused:
+    if not columns.layout.is_plain or "time" in roles.keys() | columns.chosen or not unused:
         return columns
     students, topic = roles.get("student", []), (roles.get("item") or roles["skill"])[0]
     sample = next(table.batches([*students, topic, *unused]), pl.DataFrame()).head(_SAMPLE_ROWS)
@@ -45,7 +45,7 @@ def with_unnamed_time(columns: Columns) -> Columns:
 def check_one_learner(columns: Columns) -> None:
     """A log with no student column is one learner's, unless a column could be naming students."""
     table, roles = columns.table, columns.roles
-    if "student" in roles.keys() | columns.chosen or columns.layout is not PLAIN:
+    if "student" in {*roles, *columns.chosen, *columns.layout.columns}:
         return
     topic = (roles.get("item") or roles["skill"])[0]
     spare = [

@@ -39,6 +39,16 @@ def joined_text(parts: list[pl.Series], joiner: str) -> pl.Series:
     return as_text(pl.select(pl.concat_str(text, separator=joiner, ignore_nulls=True)).to_series())
 
 
+def first_filled(columns: list[pl.Series]) -> pl.Series:
+    cells = [as_text(column) for column in columns]
+    return pl.select(pl.coalesce(without(each, each == ".") for each in cells)).to_series()
+
+
+def folded(cells: pl.Series) -> pl.Series:
+    """As cells are compared with a layout's values: `1.0` is `1`, and `True` is `true`."""
+    return as_text(cells).str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "$1")
+
+
 def tidy(names: pl.Series) -> pl.Series:
     """Names that look the same are the same, whatever typed their accents, spaces and digits."""
     return names.str.normalize("NFC").str.replace_many(_LOOKALIKES)

@@ -7,8 +7,9 @@ from functools import partial
 import polars as pl
 
 from tutor_sim.base.errors import InputError
-from tutor_sim.data.units import HOUR, MINUTE
+from tutor_sim.data.units import DAY, HOUR, MINUTE
 from tutor_sim.logs.cells.names import MISSING, as_text, without
+from tutor_sim.logs.cells.zones import ZONE, in_utc
 from tutor_sim.logs.formats.table import InputTable
 
 Way = Callable[[pl.Series], pl.Series]
@@ -37,6 +38,16 @@ def _clock(cells: pl.Series) -> pl.Series:
     parts = cells.str.extract_groups(r"^(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)$").struct.unnest()
     hours, minutes, seconds = parts.cast(pl.Float64, strict=False)
     return hours.fill_null(0) * HOUR + minutes * MINUTE + seconds
+
+
+def _iso_duration(cells: pl.Series) -> pl.Series:
+    """PT1M5.5S, as seconds."""
+    number = r"(\d+(?:\.\d+)?)"
+    pattern = f"^P(?:{number}D)?(?:T(?:{number}H)?(?:{number}M)?(?:{number}S)?)?$"
+    parts = cells.str.extract_groups(pattern).struct.unnest().cast(pl.Float64, strict=False)
+    days, hours, minutes, seconds = parts.fill_null(0)
+    total = days * DAY + hours * HOUR + minutes * MINUTE + seconds
+    return without(total, ~cells.str.contains(pattern).fill_null(False))
 
 
 _STAMP = re.compile(
@@ -80,10 +91,13 @@ def _dates(cells: pl.Series, spellings: Mapping[str, str]) -> pl.Series:
     """Each pass takes its format from the first cell that is still unread."""
     seconds = pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
     while len(unread := (seconds.is_null() & cells.is_not_null()).arg_true()):
-        if (form := _format_of(cells[unread[0]], spellings)) is None:
-            break
         rest = cells if len(unread) == len(cells) else cells.gather(unread)
-        read = _epoch(rest.str.to_datetime(form, strict=False, cache=False))
+        if form := _format_of(rest[0], spellings):
+            read = _epoch(rest.str.to_datetime(form, strict=False, cache=False))
+        elif re.search(rf"[\dM]{ZONE}", rest[0]):
+            read = in_utc(_dates(rest.str.replace(ZONE, ""), spellings), rest.str.extract(ZONE))
+        else:
+            break
         # %Y also takes two digits, as a year of the first century.
         read = without(read, read < _YEAR_1000)
         seconds = read if len(read) == len(cells) else seconds.scatter(unread, read)
@@ -101,7 +115,7 @@ NUMBERS: dict[str, Way] = {
     POINT: partial(_decimal, point=".", thousands=","),
     COMMA: partial(_decimal, point=",", thousands="."),
 }
-DURATIONS = NUMBERS | {"clock": _clock}
+DURATIONS = NUMBERS | {"clock": _clock, "ISO 8601": _iso_duration}
 DATE_ORDERS: dict[str, Way] = {
     "day-first": partial(_dates, spellings={_NUMERIC: r"%d\1%m\1%Y"}),
     "month-first": partial(_dates, spellings={_NUMERIC: r"%m\1%d\1%Y"}),

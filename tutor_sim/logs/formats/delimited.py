@@ -59,6 +59,10 @@ class TextFile:
             f"as in {argument('encoding', 'cp1252')} or {argument('encoding', 'utf-16')}"
         )
 
+    def opening(self, size: int) -> str:
+        with self._open() as file:
+            return file.read(size).removeprefix("\ufeff")
+
     def blocks(self, size: int | None = None) -> Iterator[str]:
         """Whole lines, which do not end inside a quoted cell."""
         with self._open() as file:

@@ -1,6 +1,5 @@
 """Opening a file or a frame as a table. A file's content tells its format, whatever its name."""
 
-import json
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -8,13 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 import polars as pl
 import polars.selectors as cs
 
 from tutor_sim.base.errors import InputError, argument, naming_file, some_of, unknown
-from tutor_sim.data.log import JOINER
 from tutor_sim.logs.formats.delimited import TextFile, delimited_table
+from tutor_sim.logs.formats.records import cell_text, flattened, is_json, json_table
 from tutor_sim.logs.formats.table import (
     MOST_BYTES,
     MOST_COLUMNS,
@@ -95,14 +93,8 @@ def _from_pandas(column: Any) -> pl.Series:
         return pl.Series(values, nan_to_null=True)
     cells = column.to_numpy(object, na_value=None)
     return pl.Series(
-        [cell if type(cell) is str else _cell_text(cell) for cell in cells], dtype=pl.String
+        [cell if type(cell) is str else cell_text(cell) for cell in cells], dtype=pl.String
     )
-
-
-def _cell_text(cell: object) -> str | None:
-    if isinstance(cell, list | tuple | set | np.ndarray):
-        return JOINER.join(map(str, cell))
-    return None if cell is None else str(cell)
 
 
 @contextmanager
@@ -116,6 +108,7 @@ def _damaged(name: object, kind: str, *errors: type[Exception]) -> Iterator[None
 
 
 def _lazy_table(name: str, frame: pl.LazyFrame) -> InputTable:
+    frame = flattened(frame)
     header = frame.collect_schema().names()
 
     def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -128,52 +121,16 @@ def _lazy_table(name: str, frame: pl.LazyFrame) -> InputTable:
 
 
 def _text_table(file: TextFile, recognise: Recogniser, label: str) -> InputTable:
+    if is_json(start := file.opening(_OPENING_CHARACTERS)):  # An array may be one long line.
+        return json_table(file, start)
     start = next(file.blocks(_OPENING_CHARACTERS), "")
     if not start.strip():
         raise InputError(f"{file.path}: is empty")
     if "\0" in start[:4]:  # UTF-16 passes for UTF-8, with a zero beside each letter.
         raise file.undecodable()
-    if re.match(r"\s*\[\s*\{", start):
-        raise InputError(f"{file.path}: is one JSON array. Save JSON Lines, an object on each line")
-    if re.match(r'\s*(.*\n)?\s*\{\s*"[^"]*"\s*:', start):
-        return _json_lines_table(file)
     if is_three_line(start):
         return three_line_table(file, label)
     return delimited_table(file, start, recognise)
-
-
-def _json_lines_table(file: TextFile) -> InputTable:
-    def frames() -> Iterator[pl.DataFrame]:
-        line = 1
-        for block in file.blocks():
-            try:
-                yield pl.read_ndjson(block.encode(), infer_schema_length=None)
-            except pl.exceptions.PolarsError:
-                yield pl.DataFrame(_json_rows(block, file, line), infer_schema_length=None)
-            line += block.count("\n")
-
-    header = next(frames()).columns
-
-    def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        for frame in frames():
-            absent = pl.Series([None] * len(frame), dtype=pl.String)
-            yield pl.DataFrame(
-                {each: frame.get_column(header[int(each)], default=absent) for each in columns}
-            )
-
-    return InputTable(str(file.path), [key.strip() for key in header], read)
-
-
-def _json_rows(block: str, file: TextFile, first: int) -> list[dict[str, str | None]]:
-    """Slower than polars, but takes values of mixed types, and can name a bad line."""
-    rows = []
-    for number, line in enumerate(block.split("\n"), first):
-        try:
-            if line.strip():
-                rows.append({key: _cell_text(cell) for key, cell in json.loads(line).items()})
-        except (ValueError, AttributeError, RecursionError):
-            raise InputError(f"{file.path}: line {number} is not a whole JSON object") from None
-    return rows
 
 
 def _workbook_table(path: Path, size: int, recognise: Recogniser, sheet: str | None) -> InputTable:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import polars as pl
 
@@ -13,6 +14,7 @@ TOP_ROWS = 50
 """How far down a header is looked for."""
 MOST_ROWS, MOST_COLUMNS, MOST_BYTES = 200_000_000, 20_000, 2**36
 
+Reader = Callable[[Sequence[str]], Iterator[pl.DataFrame]]
 Recogniser = Callable[[Sequence[str]], int]
 """How many of the wanted columns a row names, if it is the header."""
 
@@ -21,7 +23,7 @@ Recogniser = Callable[[Sequence[str]], int]
 class InputTable:
     name: str
     header: Sequence[str]
-    read: Callable[[Sequence[str]], Iterator[pl.DataFrame]]
+    read: Reader
     """Batches of the columns asked for. A column goes by its position, as headers may repeat."""
     first_row: int = 1
     decimal_comma: bool = False
@@ -44,6 +46,17 @@ class InputTable:
     def lacks(self, what: str, advice: str) -> InputError:
         columns = some_of([repr(cell[:60]) for cell in self.header if cell], 30)
         return InputError(f"{self.name}: no {what}. {advice}. Its columns: {columns}")
+
+
+class ReshapedTable(InputTable):
+    """Its rows are not the file's, so `read` says itself which `row` each came from."""
+
+    @classmethod
+    def of(cls, table: InputTable, header: Sequence[str], read: Reader) -> Self:
+        return cls(table.name, header, read, decimal_comma=table.decimal_comma)
+
+    def batches(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+        return self.read([str(position) for position in sorted(set(positions))])
 
 
 def header_key(name: str) -> str:

@@ -7,16 +7,9 @@ import polars as pl
 
 from tutor_sim.base.errors import InputError
 from tutor_sim.logs.formats.delimited import TextFile
-from tutor_sim.logs.formats.table import InputTable, first_true
+from tutor_sim.logs.formats.table import InputTable, ReshapedTable, first_true
 
 _PADDING = ",;\t "
-
-
-class ThreeLineTable(InputTable):
-    """Its rows are responses, each numbered by the line that holds its answer."""
-
-    def batches(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
-        return self.read([])
 
 
 def is_three_line(start: str) -> bool:
@@ -42,7 +35,7 @@ def three_line_table(file: TextFile, label: str) -> InputTable:
         if len(lines):
             raise InputError(f"{file.path}: ends within the student at line {lines['row'][0]}")
 
-    return ThreeLineTable(str(file.path), ["student", "skill", "correct"], read)
+    return ReshapedTable(str(file.path), ["student", "skill", "correct"], read)
 
 
 def _responses(lines: pl.DataFrame, file: TextFile, label: str, first: int) -> pl.DataFrame:
