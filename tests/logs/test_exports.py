@@ -257,3 +257,22 @@ def test_a_layout_may_be_like_another(read):
 )
 def test_a_fault_in_a_layout_is_named(refusal, layout, words):
     assert words in refusal(OWN, layout=layout)
+
+
+@pytest.mark.parametrize(
+    ("name", "clean", "typed"),
+    [
+        ("Anki", ",2500", ",2.500"),
+        ("Anki", ",2500", ',"2,500"'),
+        ("Anki", ",1,", ",\uff11,"),
+        ("Canvas gradebook", "(31)", "\uff0831\uff09"),
+        ("Moodle quiz grades", "0.50", '"0,50"'),
+    ],
+)
+def test_as_people_type_them(read, name, clean, typed):
+    text = EXPORTS[name].replace(clean, typed).replace('/"0,50"', "/0.5")
+    assert read(text).to_frame().equals(read(EXPORTS[name]).to_frame())
+
+
+def test_points_possible_that_cannot_be_read_are_named(refusal):
+    assert "for 'A (31)'" in refusal(EXPORTS["Canvas gradebook"].replace(",,5.00", ",,five"))

@@ -128,7 +128,8 @@ def named_columns(table: InputTable, name: str) -> list[int]:
     if "*" in name:
         pattern = name.casefold().replace("[", "[[]")
         return [at for at, cell in enumerate(table.header) if fnmatchcase(cell.casefold(), pattern)]
-    return table.find([name])
+    found = table.find([name])
+    return [at for at in found if table.header[at] == table.header[found[0]]]
 
 
 def _check_fit(layout: Layout, table: InputTable) -> None:
@@ -180,7 +181,7 @@ def _skill_columns(table: InputTable, needed: bool) -> list[int]:
     """DataShop heads each of its skill models `KC (name)`, and repeats that for more skills."""
     models: dict[str, list[int]] = {}
     for position, cell in enumerate(table.header):
-        if re.fullmatch(r"KC ?\(.*\)", cell, re.IGNORECASE):
+        if re.fullmatch(r"KC ?[(\uff08].*[)\uff09]", cell, re.IGNORECASE):
             models.setdefault(cell, []).append(position)
     if len(models) > 1:
         if not needed:

@@ -152,21 +152,26 @@ def _only_students(
 
 
 def _by_header(columns: Columns, row: dict[int, str]) -> tuple[dict[int, str], dict[int, str]]:
-    """The items that a layout's pattern finds, and their points possible."""
+    """The items that a layout's pattern finds, and their points possible, which `row` may give."""
     layout, header = columns.layout, columns.table.header
     items, possible = {}, {}
     for at, name in enumerate(header[: len(header) - layout.marks_follow], layout.marks_follow):
-        if found := layout.mark_header(name):
-            points = (
-                header[at]
-                if layout.marks_follow
-                else found.groupdict().get("possible", row.get(at))
+        if not (found := layout.mark_header(name)):
+            continue
+        points = (
+            header[at] if layout.marks_follow else found.groupdict().get("possible", row.get(at))
+        )
+        # A frame's repeated headers gain a suffix.
+        if number := re.match(r"\d+([.,]\d+)?", points or ""):
+            possible[at] = number[0]
+        elif points and points.startswith("("):  # As Canvas marks its totals: (read only).
+            continue
+        elif points:
+            raise InputError(
+                f"{columns.table.name}: the points possible for {name[:60]!r} are not a number: "
+                f"{points[:60]!r}"
             )
-            # A frame's repeated headers gain a suffix.
-            if number := re.match(r"\d+([.,]\d+)?", points or ""):
-                possible[at] = number[0]
-            if number or points is None:
-                items[at] = found["item"] or name
+        items[at] = found["item"] or name
     return items, possible
 
 

@@ -54,6 +54,7 @@ USUAL_NAMES = {
     **dict.fromkeys(("unit", "zone", "answered", "sample", "continues"), ()),
 }
 """For each role, the best name first."""
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0xA0: 0x20}
 _USUAL_KEYS = {role: set(map(header_key, names)) for role, names in USUAL_NAMES.items()}
 
 
@@ -130,6 +131,7 @@ class Layout(Settings):
         return all(not keys.isdisjoint(map(header_key, names)) for names in self.known_by)
 
     def mark_header(self, name: str) -> re.Match[str] | None:
+        name = name.translate(_FULL_WIDTH)
         return re.fullmatch(self.marks, name, re.IGNORECASE | re.DOTALL) if self.marks else None
 
 

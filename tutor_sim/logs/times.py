@@ -18,6 +18,7 @@ from tutor_sim.logs.rows import Rows
 
 # A spreadsheet's day numbers for 1970, 1990 and 2050.
 _SERIAL_EPOCH, _SERIALS = 25_569, (32_874, 54_789)
+_SERIAL = "a spreadsheet's day numbers"
 # As seconds since 1970, this would be after the year 5000.
 _LATEST = 1e11
 _OTHER_TIME = "time, with day and month exchanged"
@@ -44,12 +45,12 @@ def attach(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> Non
     units["answered"] = units.get("time", "")
     zones = rows.columns.pop("zone", None)
     for role, quantity in quantities.items():
-        (way, values), *others = quantity.finish().items()
-        if values.null_count() == len(values):
-            continue
         name, unit = columns.name(role), units.get(role)
         if role == "seconds" and re.search(r"(?i:^ms|millis|[\W_]ms\b)|[a-z]Ms\b", name):
             unit = unit or "milliseconds"
+        (way, values), *others = quantity.finish(whole=unit == "milliseconds").items()
+        if values.null_count() == len(values):
+            continue
         if unit and way in NUMBERS:
             values = pl.Series(values.to_numpy() * _MILLISECONDS[unit] / 1000, nan_to_null=True)
         elif role == "answered" and way in NUMBERS:
@@ -64,7 +65,7 @@ def attach(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> Non
         if role == "time":
             for _, exchanged in others:
                 rows[_OTHER_TIME] = exchanged
-            zones = None if way in NUMBERS else zones
+            zones = zones if way not in NUMBERS or unit == _SERIAL else None  # The rest are UTC.
     if "answered" in rows:
         _time_first_attempts(rows)
     if zones is not None:
@@ -116,7 +117,7 @@ def _in_seconds(numbers: pl.Series, dated: bool) -> tuple[pl.Series, str]:
     values = numbers.to_numpy()
     low, high = np.nanmin(values), np.nanmax(values)
     if low >= _SERIALS[0] and high <= _SERIALS[1] and (dated or (numbers % 1 != 0).any()):
-        seconds, unit = ((values - _SERIAL_EPOCH) * DAY).round(), "a spreadsheet's day numbers"
+        seconds, unit = ((values - _SERIAL_EPOCH) * DAY).round(), _SERIAL
     elif dated and (days := _compact_dates(numbers)).null_count() == numbers.null_count():
         seconds, unit = days.dt.epoch("s").to_numpy().astype(float), "year, month and day"
     elif high >= _LATEST:
@@ -135,7 +136,7 @@ def _compact_dates(numbers: pl.Series) -> pl.Series:
 def put_in_order(rows: Rows, quantities: dict[str, Quantity], alone: bool) -> None:
     """Sort, and keep `time` only if it tells more than the order.
 
-    In a log that is read `alone`, only the gaps within each student's times matter.
+    In a log that is read `alone`, only the order and the gaps within each student's times matter.
     """
     if _runs_newest_first(rows):
         rows.reverse()
@@ -153,12 +154,14 @@ def put_in_order(rows: Rows, quantities: dict[str, Quantity], alone: bool) -> No
     same_student = rows.same_student()
     time = rows["time"].to_numpy()
     if _OTHER_TIME in rows:
-        shift = rows.columns.pop(_OTHER_TIME).to_numpy() - time
-        if not alone or (np.abs(np.diff(shift)[same_student]) > 0.5).any():
+        other = rows.columns.pop(_OTHER_TIME).to_numpy()
+        other_gaps = (np.abs(np.diff(other - time)[same_student]) > 0.5).any()
+        if not alone or other_gaps or (np.diff(other[time.argsort()]) < 0).any():
             raise InputError(
                 f"{quantities['time'].doubt} could have the day or the month first. "
                 f"Give {argument('dates', 'day-first')} or {argument('dates', 'month-first')}"
             )
+        rows.notes.append("Dates are read day first. Month first gives the same order")
     if _is_count(time, same_student, len(rows) + rows.left_out.total()):
         rows.notes = [note for note in rows.notes if not note.startswith("Times are read")]
         rows.notes.append("The time is a constant or a count, so only the order is kept")

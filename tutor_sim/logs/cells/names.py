@@ -46,7 +46,10 @@ def first_filled(columns: list[pl.Series]) -> pl.Series:
 
 def folded(cells: pl.Series) -> pl.Series:
     """As cells are compared with a layout's values: `1.0` is `1`, and `True` is `true`."""
-    return as_text(cells).str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "$1")
+    text = tidy(as_text(cells)).str.replace("−", "-").str.to_lowercase()
+    number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    whole = without(number, (number % 1 != 0) | ~text.str.contains("[.,e]"))
+    return whole.cast(pl.Int64, strict=False).cast(pl.String).fill_null(text)
 
 
 def tidy(names: pl.Series) -> pl.Series:

@@ -177,10 +177,15 @@ class Quantity:
     def _place(self, cells: pl.Series, rows: pl.Series, index: int) -> str:
         return f"{self._table.name}: row {rows[index]}: {self._column} {cells[index][:60]!r}"
 
-    def finish(self) -> dict[str, pl.Series]:
-        """The values by way. Only the order of day and month can still be open."""
+    def finish(self, whole: bool = False) -> dict[str, pl.Series]:
+        """The values by way. Only the order of day and month can still be open.
+
+        Among numbers that should be `whole`, a mark that could separate thousands does.
+        """
         ways = list(self._read)
-        if POINT in ways and self._comma:
+        if whole and self.doubt and {POINT, COMMA} <= set(ways):
+            ways = [POINT if self._comma else COMMA]
+        elif POINT in ways and self._comma:
             if not self._table.decimal_comma:
                 raise InputError(
                     f"{self.doubt} could have a decimal comma or a thousands separator. "
