@@ -22,6 +22,9 @@ LOGS = {
         json.dumps({"student": s, "skill": k, "correct": c}) + "\n" for s, _, k, _, c in ROWS
     ),
     "gradebook": "student,q1,q2,q3\n" + "".join(f"s{s},{s % 2},1,{s // 4}\n" for s in range(6)),
+    "quiz": "Surname,First name,Started,Q. 1 /2,Q. 2 /1\n"
+    + "".join(f"s{s},x,1{s} May 2024,{s % 2 * 2},{s // 4}\n" for s in range(6)),
+    "sequences": 'uid,concepts,responses\n1,"1,2,1","0,1,1"\n2,"2,2,-1","1,0,-1"\n',
     "three lines": "3\n1,2,1\n0,1,1\n2\n2,2\n1,0\n",
 }
 SCRAPS = [*",;\t\n\"'[]{}()=~.-#\0é \\", "", "1e999", "nan", "-1", "~~", "true", "9" * 30, "?x"]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 import polars as pl
 
@@ -49,7 +50,7 @@ class Columns:
         joined = [joined_text(each, joiner) for each in sets]
         return joined[0] if len(joined) == 1 else first_filled(joined)
 
-    @property
+    @cached_property
     def needed(self) -> list[int]:
         """Those of the roles, and those that say which rows to leave out."""
         names = [name for each in self.layout.leave_out for name in (each.column, each.cancels)]

@@ -176,6 +176,8 @@ def _by_header(columns: Columns, row: dict[int, str]) -> tuple[dict[int, str], d
 
 
 def _check_one_row_each(columns: Columns, cells: pl.DataFrame) -> None:
+    if cells.is_empty():
+        raise InputError(f"{columns.table.name}: has no responses")
     if "student" not in columns.roles:
         return
     students = columns.cells(cells, "student", text=True)

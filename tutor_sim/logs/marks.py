@@ -13,7 +13,7 @@ from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, argument, some_of
 from tutor_sim.data.log import categorical
 from tutor_sim.logs.cells import answers
-from tutor_sim.logs.cells.names import map_names
+from tutor_sim.logs.cells.names import map_names, without
 from tutor_sim.logs.columns import Columns
 from tutor_sim.logs.formats.table import header_key
 
@@ -28,7 +28,7 @@ _NOT_ITEMS = re.compile(
     r"|(fe)?male|ell|iep|(free|reduced)lunch|treatment|consent|absent|present"
 )
 _YES_OR_NO = ("yes", "no", "y", "n", "true", "false", "t", "f")
-_NUMBER, _CHOICE, _VERDICT, _TEXT = "numbers", "yes or no", "right or wrong", "text"
+_KINDS = _NUMBER, _CHOICE, _VERDICT, _TEXT = "numbers", "yes or no", "right or wrong", "text"
 _NO_MARKS = (
     "If they are students' answers, the file has no mark for each question. Export those, as "
     'Google Forms\' "Download responses" and Moodle\'s "Grades" report do'
@@ -38,7 +38,7 @@ _AGREEING_ROWS, _ROUNDING = 0.9, 0.02
 
 
 def could_be_marks(cells: pl.Series) -> bool:
-    return _kind(cells) not in (_TEXT, None)
+    return _contents(cells.to_frame("0"))[0][0] not in (_TEXT, None)
 
 
 def mark_columns(
@@ -46,13 +46,14 @@ def mark_columns(
 ) -> list[int]:
     """`possible` is the table's row of points possible, if it has one."""
     table, header = columns.table, columns.table.header
-    kinds = {at: _kind(cells[str(at)]) for at in columns.unused if _could_be_item(header[at])}
+    kinds, numbers = _contents(cells)
+    kinds = {at: kinds[at] for at in columns.unused if _could_be_item(header[at])}
     values = {
-        at: _values(cells[str(at)])
+        at: numbers[at]
         for at, kind in kinds.items()
         if kind not in (_TEXT, None) and possible.get(at, "1")[:1].isdigit()
     }
-    totals = _totals(columns, cells, values)
+    totals = _totals(columns, numbers, values)
     marks = [at for at in values if at not in totals]
     if len(marks) < 2:
         lacking = "item or skill column" if "correct" in columns.roles else "correct column"
@@ -135,12 +136,13 @@ def is_average(cells: pl.DataFrame) -> bool:
     """Whether the last row is the mean of those above, whatever language heads it."""
     last = answers.scores(pl.Series(cells.drop("row").row(-1), dtype=pl.String))
     fractions = (last % 1 != 0).arg_true()
-    columns = [_values(cells[str(at)]) for at in fractions] if len(cells) > 2 else []
-    return len(columns) > 1 and all(
+    if len(cells) < 3 or len(fractions) < 2:
+        return False
+    return all(
         np.isfinite(each[:-1]).any()
         and each[-1] not in each[:-1]
         and abs(np.nanmean(each[:-1]) - each[-1]) < _ROUNDING / 2
-        for each in columns
+        for each in _contents(cells.select(map(str, fractions)))[1].values()
     )
 
 
@@ -149,35 +151,33 @@ def _could_be_item(name: str) -> bool:
     return bool(key and not (an_id or _NOT_ITEMS.fullmatch(key) or TOTAL.fullmatch(key)))
 
 
-def _kind(cells: pl.Series) -> str | None:
-    """What most of a column's cells hold. The rest are then faults to report."""
-    counts = cells.drop_nulls().rename("cell").value_counts()
-    cell = counts["cell"]
-    kind = (
-        pl.when(answers.scores(cell).is_not_null())
-        .then(pl.lit(_NUMBER))
-        .when(cell.str.to_lowercase().is_in(_YES_OR_NO))
-        .then(pl.lit(_CHOICE))
-        .when(answers.verdicts(cell, None).is_not_null() & answers.possible(cell).is_null())
-        .then(pl.lit(_VERDICT))
-        .otherwise(pl.lit(_TEXT))
-    )
-    kinds = counts.with_columns(kind=kind).filter(~answers.is_blank(cell))
-    ranked = (
-        kinds.group_by("kind").agg(pl.sum("count")).sort("count", "kind", descending=[True, False])
-    )
-    return next(iter(ranked["kind"]), None)
+def _contents(cells: pl.DataFrame) -> tuple[dict[int, str | None], dict[int, Floats]]:
+    """For each column: what most of its cells hold, and their values, or NaN if they have none."""
 
-
-def _values(cells: pl.Series) -> Floats:
-    """NaN where a cell is neither a number nor right or wrong."""
+    def kind(text: pl.Series) -> pl.Series:
+        is_verdict = answers.verdicts(text, None).is_not_null() & answers.possible(text).is_null()
+        tests = (
+            answers.scores(text).is_not_null(),
+            text.str.to_lowercase().is_in(_YES_OR_NO),
+            is_verdict,
+        )
+        codes = np.select([each.fill_null(False) for each in tests], range(3), 3)
+        return without(pl.Series(codes), answers.is_blank(text))
 
     def value(text: pl.Series) -> pl.Series:
         mark = answers.earned(text)
-        return answers.scores(mark).fill_null(answers.verdicts(mark, None).cast(pl.Float64))
+        number = answers.scores(mark).fill_null(answers.verdicts(mark, None).cast(pl.Float64))
+        return without(number, number.is_infinite())
 
-    values = map_names(cells.cast(categorical()), value).to_numpy()
-    return np.where(np.isfinite(values), values, np.nan)
+    columns = cells.drop("row", "number", strict=False)
+    stacked = pl.concat(columns).rechunk().cast(categorical())
+    codes, values = (
+        map_names(stacked, each).to_numpy().reshape(columns.width, -1) for each in (kind, value)
+    )
+    counts = np.array([(codes == code).sum(axis=1) for code in range(len(_KINDS))]).T
+    kinds = [_KINDS[each.argmax()] if each.any() else None for each in counts]
+    places = list(map(int, columns.columns))
+    return dict(zip(places, kinds, strict=True)), dict(zip(places, values, strict=True))
 
 
 def _adds_up(marks: list[Floats], total: Floats) -> bool:
@@ -193,10 +193,12 @@ def _adds_up(marks: list[Floats], total: Floats) -> bool:
     return False
 
 
-def _totals(columns: Columns, cells: pl.DataFrame, values: dict[int, Floats]) -> dict[int, Floats]:
+def _totals(
+    columns: Columns, numbers: dict[int, Floats], values: dict[int, Floats]
+) -> dict[int, Floats]:
     """The columns that are headed as totals, and any that is exactly the sum of the others."""
     totals = {
-        at: _values(cells[str(at)])
+        at: numbers[at]
         for at, name in enumerate(columns.table.header)
         if TOTAL.fullmatch(header_key(name)) or at in columns.roles.get("correct", ())
     }
