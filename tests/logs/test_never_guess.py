@@ -80,3 +80,10 @@ def test_an_honest_gradebook_is_never_doubted(seed):
     weighted = marks @ random.integers(1, 4, marks.shape[1])
     frame = frame.with_columns(name=pl.int_range(len(marks)), Total=weighted)
     assert np.array_equal(ts.read_log(frame).correct, marks.ravel())
+
+
+def test_one_stray_column_in_a_long_test_is_not_lost_in_the_rounding():
+    marks = np.random.default_rng(0).integers(2, size=(20, 101))
+    frame = pl.DataFrame(marks, ["late", *(f"Q{at}" for at in range(100))], orient="row")
+    frame = frame.with_columns(name=pl.int_range(20), Total=marks[:, 1:].sum(axis=1))
+    assert len(ts.read_log(frame).curriculum.items) == 100

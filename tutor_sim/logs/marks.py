@@ -61,14 +61,14 @@ def mark_columns(
 
     numbered = [at for at in marks if re.search(r"\d", header[at])]
     subsets = marks, [at for at in marks if kinds[at] != _CHOICE], numbered
-    confirmed = [
-        subset
+    fits = [
+        (_misfit([values[at] for at in subset], total), -len(subset), subset)
         for subset, total in product(subsets, totals.values())
-        if len(subset) > 1 and _adds_up([values[at] for at in subset], total)
+        if len(subset) > 1
     ]
     doubt = None
-    if confirmed:
-        marks = confirmed[0]
+    if fits and min(fits)[0] <= _ROUNDING:
+        marks = min(fits)[2]
     elif not possible:
         doubt = _doubt(columns, kinds, marks, numbered, list(totals))
     if not (doubt or possible) and (odd := _off_scale(values, marks, has_pass_mark)):
@@ -180,17 +180,19 @@ def _contents(cells: pl.DataFrame) -> tuple[dict[int, str | None], dict[int, Flo
     return dict(zip(places, kinds, strict=True)), dict(zip(places, values, strict=True))
 
 
-def _adds_up(marks: list[Floats], total: Floats) -> bool:
-    """As a sum, a mean or a percentage."""
+def _misfit(marks: list[Floats], total: Floats) -> float:
+    """How far most rows' total is from their marks' sum, mean or percentage, as a share."""
     known = ~np.isnan(total)
     summed, total = np.nansum(marks, axis=0)[known], total[known]
     answered = np.isfinite(marks).sum(axis=0)[known].clip(1)
-    for each in (summed, summed / answered):
-        if each.sum() > 0:
-            error = abs(total - each * total.sum() / each.sum())
-            if np.mean(error <= _ROUNDING * total.max()) >= _AGREEING_ROWS:
-                return True
-    return False
+    errors = [
+        np.quantile(
+            abs(total - each * total.sum() / each.sum()), _AGREEING_ROWS, method="inverted_cdf"
+        )
+        for each in (summed, summed / answered)
+        if each.sum() > 0
+    ]
+    return round(float(min(errors, default=np.inf) / total.max()), 6)
 
 
 def _totals(
