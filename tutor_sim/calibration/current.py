@@ -9,9 +9,9 @@ from tutor_sim.tutors.mastery import Fixed, MasteryRule, Streak, Threshold
 from tutor_sim.tutors.specs import read_rule
 from tutor_sim.tutors.tutor import BatchTutor
 
-_LEAST_MATCH = 0.3
-"""A rule that matches fewer sequences than this was not what stopped them."""
-_RESPONSES_TRIED = 30_000
+_LEAST_OBEYED = 0.4
+"""If practice goes on after more of a rule's stops than this leaves, it was not the rule."""
+_LEAST_MATCH, _RESPONSES_TRIED = 0.15, 30_000
 
 
 def infer_rule(found: Sequences, bkt: Tracer, limit: int) -> tuple[MasteryRule, str]:
@@ -28,7 +28,8 @@ def infer_rule(found: Sequences, bkt: Tracer, limit: int) -> tuple[MasteryRule, 
             tracer=bkt if rule.needs_tracer else None, mastery=rule, max_attempts=limit + 2
         )
         attempts, stopped = attempts_under(sample.log, tutor)
-        matches.append(np.mean(stopped & (attempts == sample.lengths)))
+        agrees = stopped & (attempts == sample.lengths)
+        matches.append(agrees.mean() * (agrees.sum() >= _LEAST_OBEYED * stopped.sum()))
     rule, match = rules[np.argmax(matches)], max(matches)
     if match >= _LEAST_MATCH:
         return (

@@ -171,6 +171,10 @@ def _laid_out(value: Any) -> Any:
 
 
 def _in_place(value: Any) -> Item:
-    array = tomlkit.array()  # Within an array, tomlkit writes tables inline.
-    array.append(value)
-    return array.item(0)
+    if not isinstance(value, dict):
+        array = tomlkit.array()  # Within an array, tomlkit writes tables inline.
+        array.append(value)
+        return array.item(0)
+    table = tomlkit.inline_table()
+    table.update({key: _in_place(each) for key, each in value.items()})
+    return table

@@ -10,7 +10,7 @@ from tutor_sim.data.units import DAY
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.engine.world import World
 from tutor_sim.models.student_model import StudentModel
-from tutor_sim.scenario.refits import resampled_world
+from tutor_sim.scenario.refits import FEWEST_RESAMPLES, resampled_world
 from tutor_sim.stats.intervals import Variance, t_interval
 from tutor_sim.students.population import Population
 from tutor_sim.tutors.mastery import Fixed
@@ -54,6 +54,7 @@ def doubts(model: StudentModel, world: World, refits: list[Population], attempts
 
 def _learns(world: World, refits: list[Population], attempts: int) -> bool:
     """Whether practice surely raises the score on a test that follows at once."""
+    refits = refits[:FEWEST_RESAMPLES]
     world = replace(world, tutor=BatchTutor(mastery=Fixed(attempts=attempts)))
     resampled, each = resampled_world(world, refits, _STUDENTS_TRIED)
     outcomes = simulate(resampled, range(each * len(refits))).outcomes

@@ -21,7 +21,7 @@ _MOST_SKILLS_NAMED = 30
 
 def fitted_worlds(scenario: Scenario) -> dict[Arm, World]:
     """Each population with each tutor, whose tracer is fitted on a pilot if it needs to be."""
-    worlds = {}
+    worlds, faults = {}, dict[str, None]()
     for population_name in scenario.populations:
         pilots: dict[str, ResponseLog] = {}
         fits: dict[tuple[str, str], Tracer] = {}
@@ -38,12 +38,14 @@ def fitted_worlds(scenario: Scenario) -> dict[Arm, World]:
                 world = replace(world, tutor=tutor.model_copy(update={"tracer": fits[fit]}))
             if tutor.unfit_to_decide:
                 warn(f"{tutor_name}: {tutor.unfit_to_decide}")
-            arm.faults = mastery_faults(world.tutor, world.curriculum)
+            arm.faults = mastery_faults(world.tutor, world.curriculum, world.assigned)
             for fault, skills in arm.faults.items():
                 # Without a pilot the message is the same for every population, and is shown once.
                 name = tutor_name if world.tutor is tutor else arm.name
-                warn(f"{name}: {fault}. Skills: {some_of(skills, _MOST_SKILLS_NAMED)}")
+                faults[f"{name}: {fault}. Skills: {some_of(skills, _MOST_SKILLS_NAMED)}"] = None
             worlds[arm] = world
+    for message in faults:
+        warn(message)
     return worlds
 
 

@@ -27,8 +27,10 @@ from tutor_sim.tracers.fitting import FittedItems
 if TYPE_CHECKING:
     from tutor_sim.models.student_model import StudentModel
 
-_ROUGH_GAIN, _FINAL_GAIN = 2e-3, 5e-6
+_ROUGH_GAIN, _REFIT_GAIN, _FINAL_GAIN = 2e-3, 4e-5, 5e-6
 """In nats per answer. A climb ends when five steps together add less."""
+_LEAST_GAIN = 0.1
+"""In nats, which is far within any log's error."""
 _FIRST_ITEM_VARIANCE = 0.7
 """In logits squared. It is about what real courses have."""
 _INFORMATION_PER_ANSWER = 0.15
@@ -65,7 +67,9 @@ class Fit:
             np.ones(len(log.roster)) if weights is None else weights,
             by_skill={name: prior for name, prior in priors.items() if prior.by_skill},
             shared={name: prior for name, prior in priors.items() if not prior.by_skill},
-            items=FittedItems.of(log) if fits_items else FittedItems.none(log),
+            items=FittedItems.of(log, students=model.students_per_item)
+            if fits_items
+            else FittedItems.none(log),
             item_variance=_FIRST_ITEM_VARIANCE,
             fixed_difficulty=difficulty if model.has_difficulty and difficulty else {},
         )
@@ -93,7 +97,7 @@ class Fit:
         """
         objective = self._with_items_fixed.objective
         start = objective.with_priors_redrawn(random, _RESTART_SPREAD).start()
-        return type(self)(objective, start)._climbed(_ROUGH_GAIN)._climbed(_FINAL_GAIN)
+        return type(self)(objective, start)._climbed(_ROUGH_GAIN)._climbed(_REFIT_GAIN)
 
     @one_blas_thread()
     def refit(self, draws: Ints, random: np.random.Generator) -> Self:
@@ -106,7 +110,7 @@ class Fit:
         start, drawn = self._with_items_fixed, draws > 0
         log, weights = start.objective.log.select(drawn), (start.objective.weights * draws)[drawn]
         objective = replace(start.objective.with_priors_redrawn(random), log=log, weights=weights)
-        return replace(start, objective=objective)._climbed(_FINAL_GAIN, start._preconditioner)
+        return replace(start, objective=objective)._climbed(_REFIT_GAIN, start._preconditioner)
 
     def log_posterior(self, draws: Ints | int = 1) -> float:
         """Without the items' prior, so that it can be set beside a restart's."""
@@ -140,7 +144,7 @@ class Fit:
 
         if not size:
             return self
-        gain = gain_per_answer * len(self.objective.log)
+        gain = max(gain_per_answer * len(self.objective.log), _LEAST_GAIN)
         steps = maximise(log_posterior, np.zeros(size), np.ones(size), gain)  # Already scaled.
         return replace(self, point=scaling.moved(self.point, steps))
 

@@ -63,6 +63,8 @@ class StudentModel(Tracer, Stepping):
     """Sixteen levels would take half as long again, and lower held-out log loss by only 0.0001."""
     has_difficulty: ClassVar[bool] = False
     """If so, each item's difficulty is fitted, about 0, and the step has `traits.difficulty`."""
+    students_per_item: ClassVar[int] = 1
+    """An item that fewer answered gets no difficulty of its own."""
     shares_difficulty: ClassVar[bool] = False
     """If so, its population has the course's difficulties, so `calibrate` fits it on those."""
     power_law: ClassVar[bool] = False

@@ -37,3 +37,7 @@ def spans(cell: Cell) -> tuple[Span, ...]:
             return (Span(f"{cell:,}"),)
         case _:
             return (Span(number(cell, SCORE_DIGITS)),)
+
+
+def points(count: float) -> str:
+    return f"{count:g} point{'s' * (count != 1)}"

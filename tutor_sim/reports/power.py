@@ -5,7 +5,7 @@ import polars as pl
 from tutor_sim.analysis.metrics import metric_named
 from tutor_sim.analysis.power import Design, Power
 from tutor_sim.reports.document import Cell, Document, Section, Span, Table, Tone
-from tutor_sim.reports.formatting import PERCENT, number
+from tutor_sim.reports.formatting import PERCENT, number, points
 
 
 def power_document(power: Power) -> Document:
@@ -52,7 +52,7 @@ def _no_worse(power: Power) -> Section:
         [row["tutor"], row["population"], _size(row["students"]), _size(row["classes"])]
         for row in sizes.to_dicts()
     ]
-    title = f"Less effort, with no more than {PERCENT * sizes['margin'][0]:g} points lost"
+    title = f"Less effort, with no more than {points(PERCENT * sizes['margin'][0])} lost"
     return Section(title, [Table(["", "", "students", "or classes"], rows, labels=2)])
 
 

@@ -9,6 +9,7 @@ from tutor_sim.analysis.result import RunResult
 from tutor_sim.analysis.verdict import NOT_CLEAR, listed
 from tutor_sim.reports import charts, run_tables
 from tutor_sim.reports.document import Chart, Document, Section, at_most
+from tutor_sim.reports.formatting import points
 
 _MOST_FINDINGS, _MOST_HARMS, _MOST_CAVEATS, _MOST_FLIPS, _MOST_FAULTS = 7, 4, 5, 3, 2
 """So that the summary fits on a screen, however many tutors there are."""
@@ -73,7 +74,7 @@ def _grounds(result: RunResult) -> list[str]:
         rejected = listed(
             verdicts.filter(~pl.col("decides"))["population"].unique(maintain_order=True).to_list()
         )
-        found.append(f"The students are {counted}. The log rejects {rejected}: see the details.")
+        found.append(f"The simulated students follow {counted}. The log rejects {rejected}.")
     if late := deciding["late_attempts"].drop_nulls().to_list():
         half = math.ceil((grounds.support.attempts or 0) / 2)
         found.append(
@@ -83,7 +84,7 @@ def _grounds(result: RunResult) -> list[str]:
     if len(deciding):
         fit = ", and allow for the log's size" if result.resampled else ""
         found.append(
-            f"A change matters if it is over {criteria.outcome_margin:g} points or "
+            f"A change matters if it is over {points(criteria.outcome_margin)} or "
             f"{criteria.effort_margin:g}%. The ranges hold together with 95% confidence{fit}."
         )
     if NOT_CLEAR in deciding["verdict"]:
@@ -93,11 +94,13 @@ def _grounds(result: RunResult) -> list[str]:
 
 
 def _faults(result: RunResult) -> list[str]:
-    return [
-        f"{arm.name}: {fault}. Skills: {listed(skills)}."
+    """A tutor's faults are usually the same on every population, and are then said once."""
+    found = (
+        f"{arm.tutor}: {fault}. Skills: {listed(skills)}."
         for arm in result.arms.values()
         for fault, skills in arm.faults.items()
-    ]
+    )
+    return list(dict.fromkeys(found))
 
 
 def _charts(result: RunResult) -> Iterator[Section]:

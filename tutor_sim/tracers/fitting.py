@@ -30,10 +30,15 @@ class FittedItems(NamedTuple):
     """For each item of the curriculum, its place in `names`, or else `len(names)`."""
 
     @classmethod
-    def of(cls, log: ResponseLog, even_alone: bool = False) -> Self:
+    def of(cls, log: ResponseLog, even_alone: bool = False, students: int = 1) -> Self:
+        """Only items that so many `students` answered."""
         curriculum = log.curriculum
         seen = log.item_counts > 0
-        has_own = seen & (curriculum.item_sums(curriculum.skill_sums(seen) > 1) + even_alone > 0)
+        has_company = curriculum.item_sums(curriculum.skill_sums(seen) > 1) > 0
+        has_own = seen & (has_company | even_alone)
+        if students > 1:
+            pairs = np.unique(log.student.astype(np.int64) << 32 | log.item)
+            has_own &= np.bincount(pairs & 0xFFFFFFFF, minlength=len(seen)) >= students
         names = list(dict.fromkeys(curriculum.items[item] for item in np.flatnonzero(has_own)))
         places = {name: place for place, name in enumerate(names)}
         return cls(names, by_name(places, curriculum.items, len(names)).astype(np.int64))

@@ -10,19 +10,27 @@ from tutor_sim.data.roster import Roster
 from tutor_sim.tutors.sequencers.sequencer import Blocked
 from tutor_sim.tutors.tutor import BatchTutor
 
+_RARE = 0.05
 _MOST_ATTEMPTS = 200
 """A rule that needs more right answers in a row than this is as good as unreachable."""
 
 
-def mastery_faults(tutor: BatchTutor, curriculum: Curriculum) -> dict[str, list[str]]:
-    """The skills with each fault, found with students who are always right or always wrong."""
+def mastery_faults(
+    tutor: BatchTutor, curriculum: Curriculum, assigned: list[float] | None = None
+) -> dict[str, list[str]]:
+    """The skills with each fault, found with students who are always right or always wrong.
+
+    A skill that few students are `assigned` is left out: a log has only a few of its items.
+    """
+    skills = np.flatnonzero(np.array(assigned or [1] * len(curriculum.skills)) >= _RARE)
+    if not (tutor.sequencer.heeds_mastery and skills.size):
+        return {}
     limit = min(tutor.max_attempts, _MOST_ATTEMPTS)
     bare = BatchTutor(
         tracer=tutor.tracer, mastery=tutor.mastery, sequencer=Blocked(), max_attempts=limit
     )
-    skills = np.arange(len(curriculum.skills))
     students = 2 * len(skills)  # For each skill, one who is always right and one always wrong.
-    blocks = np.array_split(skills, 1 + students * len(skills) // MOST_CELLS)
+    blocks = np.array_split(skills, 1 + students * len(curriculum.skills) // MOST_CELLS)
     if_right, if_wrong = np.hstack([_attempts_needed(bare, curriculum, each) for each in blocks])
     faults = {
         f"mastery is not reached even by {limit} right answers in a row": if_right == 0,
@@ -30,7 +38,7 @@ def mastery_faults(tutor: BatchTutor, curriculum: Curriculum) -> dict[str, list[
             (if_wrong > 0) & tutor.mastery.needs_tracer
         ),
         "the pool is too small to reach mastery without repeating an item": (
-            if_right > curriculum.pool_sizes
+            if_right > curriculum.pool_sizes[skills]
         ),
     }
     return {

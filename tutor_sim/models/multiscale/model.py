@@ -38,6 +38,8 @@ class Multiscale(Remembering, StudentModel):
 
     kind: ClassVar[str] = "multiscale"
     has_difficulty: ClassVar[bool] = True
+    students_per_item: ClassVar[int] = 2
+    """For one student, the item's offset does that job, and a difficulty would leave it none."""
     priors: ClassVar[dict[str, Prior]] = {
         "base": Prior(-1.0, by_skill=True),
         "prior": Prior(0.4, low=0, high=1, by_skill=True),

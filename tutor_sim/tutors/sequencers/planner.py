@@ -38,6 +38,7 @@ class Planner(Sequencer):
     """
 
     kind: ClassVar[str] = "planner"
+    heeds_mastery: ClassVar[bool] = False
     why: ClassVar[str] = "adds most to the test"
 
     price: Probability = 0.002

@@ -32,6 +32,8 @@ class Sequencer(Part):
     """
 
     role: ClassVar[str] = "sequencer"
+    heeds_mastery: ClassVar[bool] = True
+    """If not, it decides for itself when to leave a skill."""
     homes: ClassVar[tuple[str, ...]] = ("tutors.sequencers",)
     why: ClassVar[str] = "chosen by a plug-in"
 
