@@ -16,6 +16,7 @@ import tutor_sim
 PAGE = Path(__file__).with_name("api.md")
 SECTIONS = {
     "Logs": "api.logs",
+    "Auditing content": "api.audit",
     "Fitting and scoring": "api.models",
     "From a log to a decision": "api.decisions",
     "Experiments": "api.experiments",

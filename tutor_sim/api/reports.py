@@ -5,6 +5,7 @@ from pathlib import Path
 from tutor_sim._utils.files import Output, as_path, opens_with
 from tutor_sim.analysis.power import Power
 from tutor_sim.analysis.result import RunResult
+from tutor_sim.auditing.result import Audit
 from tutor_sim.base.errors import InputError
 from tutor_sim.calibration.backtest.result import Backtest
 from tutor_sim.calibration.result import Calibration
@@ -18,7 +19,7 @@ from tutor_sim.tracers.model_file import Model
 
 __all__ = ["Figure", "Subject", "charts", "report"]
 
-Subject = str | Path | RunResult | Evaluation | Model | Calibration | Backtest | Power | RuleReplay
+Subject = str | Path | RunResult | Evaluation | Audit | Model | Calibration | Backtest | Power | RuleReplay
 """What a report can be about: a run database, or a result.
 
 Examples
@@ -36,8 +37,8 @@ def report(subject: Subject, output: str | Path, *, run: int | None = None) -> N
     Parameters
     ----------
     subject
-        A run database, or the result of `run`, `evaluate`, `fit`, `calibrate`, `power` or
-        `replay_rule`.
+        A run database, or the result of `run`, `evaluate`, `audit`, `fit`, `calibrate`, `power`
+        or `replay_rule`.
     output
         An .html file. Only an earlier report is ever replaced.
     run

@@ -17,6 +17,10 @@ def model_document(model: Model) -> Document:
     for flag, meaning in _FLAGS.items():
         if count := sum(any(each.startswith(flag) for each in own) for own in model.flags.values()):
             cautions.append(f"Skills with {meaning} ({flag}): {count:,} of {skills:,}")
+    if any("discrimination of" in flag for own in model.flags.values() for flag in own):
+        cautions.append(
+            "An item with no discrimination may have a wrong key. Try `tutor-sim audit`"
+        )
     return Document(
         subject=f"The fitted parameters of {model.tracer.kind}",
         headline=f"Log-likelihood {number(model.log_likelihood)} on {model.responses:,} responses",

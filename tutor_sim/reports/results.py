@@ -5,12 +5,14 @@ from typing import Any
 
 from tutor_sim.analysis.power import Power
 from tutor_sim.analysis.result import RunResult
+from tutor_sim.auditing.result import Audit
 from tutor_sim.base.errors import InputError
 from tutor_sim.calibration.backtest.result import Backtest
 from tutor_sim.calibration.result import Calibration
 from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.reports.backtest import backtest_document
+from tutor_sim.reports.audit import audit_document
 from tutor_sim.reports.calibration import calibration_document
 from tutor_sim.reports.document import Document
 from tutor_sim.reports.evaluation import evaluation_document
@@ -23,6 +25,7 @@ from tutor_sim.tracers.model_file import Model
 DOCUMENTS: dict[type, Callable[[Any], Document]] = {
     RunResult: run_document,
     Evaluation: evaluation_document,
+    Audit: audit_document,
     Model: model_document,
     Calibration: calibration_document,
     Backtest: backtest_document,

@@ -4,10 +4,10 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-__all__ = ["calibration", "models", "runs"]
+__all__ = ["audit", "calibration", "models", "runs"]
 
 if TYPE_CHECKING:
-    from tutor_sim.reports.charts import calibration, models, runs
+    from tutor_sim.reports.charts import audit, calibration, models, runs
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -33,6 +33,7 @@ _UNFLATTENING = 1.2
 """Averaging over abilities flattens a curve, so a share right understates the logit by this."""
 _LOG_SLOPES, _MOST_GUESS_LOGIT = (-4, 2.5), 5
 """Limits that keep a trial step of the search from overflowing, or from dividing by 1 − guess."""
+LEAST_SLOPE = float(np.exp(_LOG_SLOPES[0]))
 _TOLERANCE = 3e-7
 """In nats per answer."""
 

@@ -8,16 +8,19 @@ from pydantic import Field
 from tutor_sim._utils.arrays import Bools, Floats, Ints
 from tutor_sim.base.parts import State
 from tutor_sim.base.settings import Probability, Settings
+from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
 from tutor_sim.tracers.fitting import FittedItems, by_name
 from tutor_sim.tracers.irt import grid as irt_grid
-from tutor_sim.tracers.irt.fit import fit_curves
+from tutor_sim.tracers.irt.fit import LEAST_SLOPE, fit_curves
 from tutor_sim.tracers.irt.grid import GRID, SHARES
 from tutor_sim.tracers.tracer import Tracer
 
 _LARGEST_LOGIT = 50
 """A curve that was written by hand could otherwise overflow the odds on the grid."""
+_FLOOR_SHARE = 0.25
+"""Of the median slope. With under 500 answers, the prior holds a slope above its limit."""
 
 
 class Curve(NamedTuple):
@@ -95,6 +98,21 @@ class Irt(Tracer):
             }
             for skill, curve in skills.items()
         }
+
+    def at_bounds(self, curriculum: Curriculum) -> dict[str, list[str]]:
+        """A slope cannot be negative, so an item with a wrong key ends up flat, and looks hard."""
+        assert self.fitted
+        slopes = {
+            (skill, item): curve.discrimination
+            for skill, own in self.fitted.items.items()
+            for item, curve in own.items()
+        }
+        floor = max(2 * LEAST_SLOPE, _FLOOR_SHARE * float(np.median(list(slopes.values()))))
+        flat: dict[str, list[str]] = {}
+        for (skill, item), slope in slopes.items():
+            if slope < floor:
+                flat.setdefault(skill, []).append(f"discrimination of {item}")
+        return flat
 
     def prepare(self) -> None:
         assert self.fitted

@@ -1,0 +1,1 @@
+"""What is wrong with the content: items, skills and taggings, judged from a log."""
