@@ -24,10 +24,11 @@ LOGS = {
     "Algebra": ["algebra-2005/responses.csv"],
     "Cloze": ["cloze/responses.csv"],
 }
-FAULTS = {"reversed": (1, 90), "distractor": (1 / 3, 85)}
-"""The share of wrong answers that each marks right, and the percentage to be found."""
+FAULTS = {"reversed": (1, 90), "distractor": (1 / 3, 85), "popular distractor": (0.6, None)}
+"""The share of wrong answers that each marks right, and the percentage to be found. The last is
+a fault that the method has no account of."""
 RULES = ("audit", "Moodle", "Canvas")
-PLANTED_SHARE, LEAST_ANSWERS, PLANTINGS, QUIZZES, COURSES = 0.04, 30, 20, 500, 20
+PLANTED_SHARE, LEAST_ANSWERS, PLANTINGS, QUIZZES, COURSES = 0.04, 30, 15, 500, 20
 SKILLS, FLAT_SKILLS = 20, 5
 
 

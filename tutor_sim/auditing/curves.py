@@ -39,7 +39,7 @@ class Practice(NamedTuple):
     """For each student, and then the end."""
     correct: Bools
     log_attempt: Floats
-    """0 at the first attempt."""
+    """`Curve.fit` centres it, or a skill that is always right would seem to be learnt."""
     offset: Floats
     """How much easier the item is than the skill's usual one, in logits."""
 
@@ -47,9 +47,15 @@ class Practice(NamedTuple):
 class Curve(NamedTuple):
     parameters: Floats
     covariance: Floats
+    middle: float
+    """The mean log attempt, at which students have their levels."""
 
     @classmethod
-    def fit(cls, practice: Practice) -> Self:
+    def fit(cls, practice: Practice, variance_from_items: float) -> Self:
+        """The offsets are taken as known, and then the slope's variance is raised for that."""
+        middle = float(practice.log_attempt.mean())
+        practice = practice._replace(log_attempt=practice.log_attempt - middle)
+
         def log_posterior(parameters: Floats) -> tuple[float, Floats]:
             value, scores = log_likelihood(parameters, practice)
             distance = (parameters - _USUAL) / _SD
@@ -65,20 +71,16 @@ class Curve(NamedTuple):
         # The sandwich holds if the curve has another shape, but is too small with few students.
         scores = log_likelihood(found, practice)[1]
         sandwich = by_hessian @ scores.T @ scores @ by_hessian
-        return cls(found, max(by_hessian, sandwich, key=lambda each: each[SLOPE, SLOPE]))
-
-    def with_slope_variance(self, extra: float, pivot: float) -> Self:
-        """With more doubt about the slope, which turns the curve about a log attempt of `pivot`."""
-        turn = np.zeros(len(_SD))
-        turn[[SLOPE, MEAN, KNOWN_LEVEL]] = 1, -pivot, -pivot
-        return self._replace(covariance=self.covariance + extra * np.outer(turn, turn))
+        covariance = max(by_hessian, sandwich, key=lambda each: each[SLOPE, SLOPE])
+        covariance[SLOPE, SLOPE] += variance_from_items
+        return cls(found, covariance, middle)
 
     def logits(self, attempt: Ints) -> tuple[Floats, Floats]:
         """Of the share right were everyone to go on, with standard errors by the delta method."""
 
         def logit(parameters: Floats) -> Floats:
             levels, shares = _levels(parameters)
-            each = levels + parameters[SLOPE] * np.log(attempt)[:, None]
+            each = levels + parameters[SLOPE] * (np.log(attempt)[:, None] - self.middle)
             return np.asarray(
                 np.log(special.expit(each) @ shares / (special.expit(-each) @ shares))
             )

@@ -104,7 +104,7 @@ def _fit_curves(attempts: Attempts) -> dict[int, Curve]:
         x, item = log_attempt[rows], attempts.item[rows] - attempts.item[rows].min()
         practice = Practice(starts, attempts.correct[rows], x, offset[rows] - offset[rows].mean())
         extra = _variance_from_items(x, item, information[rows], item_variance)
-        curves[skill] = Curve.fit(practice).with_slope_variance(extra, x.mean())
+        curves[skill] = Curve.fit(practice, extra)
     return curves
 
 

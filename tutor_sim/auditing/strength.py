@@ -44,7 +44,7 @@ def strength_of(log: ResponseLog, item: Ints) -> Strength:
     usual_logit = logit - weights[-1][log.student]
     p = special.expit(usual_logit)
     residual, information = log.correct - p, p * (1 - p)
-    same_item = pair_codes(log.student, item)
+    same_item, same_skills = pair_codes(log.student, item), pair_codes(log.student, skills)
 
     def standing(group: Array) -> Floats:
         own = pair_codes(group, same_item)
@@ -55,9 +55,10 @@ def strength_of(log: ResponseLog, item: Ints) -> Strength:
 
     signs = [
         standing(log.student),
-        standing(pair_codes(log.student, skills)),
+        standing(same_skills),
         _nearby_standing(log.starts, item, residual, information),
         np.log1p(_earlier_answers(same_item)),
+        np.log1p(_earlier_answers(same_skills)),
     ]
     # How much each sign matters differs from course to course, so the log itself is asked.
     terms = [Term.shared(len(log), each) for each in (*signs, usual_logit)]

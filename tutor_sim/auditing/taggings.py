@@ -1,11 +1,12 @@
 """Rival ways to tag items with skills, compared on the same answers of held-out students.
 
 A good tagging lets a student's earlier answers predict their later ones. Each is given to one
-model, which knows items' difficulties and a student's whole record whatever the tagging is. So only
-what the skills add tells them apart.
+model, which knows items' difficulties and a student's general ability whatever the tagging is. So
+only what the skills add tells them apart.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,8 @@ Examples
 """
 
 OWN = "the log's own"
-_MODEL = "best-lr"
+_MODEL = "ability-bkt"
+"""It pools thin skills. A logistic model overfits a small log, and so favours few skills."""
 _COLUMNS = {"tagging": pl.String, "skills": pl.Int64, "tagged": pl.Int64, "answers": pl.Int64}
 _COLUMNS |= dict.fromkeys(("log_loss", "difference", "low", "high"), pl.Float64)
 
@@ -156,7 +158,13 @@ def _on_shared_rows(logs: Mapping[str, ResponseLog]) -> dict[str, ResponseLog]:
         raise InputError(
             "comparing taggings needs at least two students, with answers that every tagging covers"
         )
-    return shared
+    # Pairing and folds go by person, whom two readings of a log may number differently.
+    leader = next(iter(shared.values()))
+    person = dict(zip(leader.roster.names, people(leader).tolist(), strict=True))
+    return {
+        name: replace(log, person=np.array([person[student] for student in log.roster.names]))
+        for name, log in shared.items()
+    }
 
 
 def _identities(log: ResponseLog, key: list[str]) -> pl.Series:
@@ -167,7 +175,7 @@ def _identities(log: ResponseLog, key: list[str]) -> pl.Series:
 
 
 def _held_out_losses(log: ResponseLog) -> Floats:
-    """Each person's total. Their order and their folds follow from their ids alone."""
+    """Each person's total."""
     tracer, person = resolve(_MODEL), people(log)
     assert isinstance(tracer, Tracer)
     totals = np.zeros(person.max() + 1)

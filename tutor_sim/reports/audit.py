@@ -48,12 +48,21 @@ def audit_document(audit: Audit) -> Document:
             Section("Items at a glance", [Chart("items", lambda: charts.audit.items(audit))]),
             *([items] if is_short else []),
         ],
-        details=[*_skill_sections(audit), *([] if is_short else [items])],
+        details=[
+            Section("The other problems", _other_fixes(audit)),
+            *_skill_sections(audit),
+            *([] if is_short else [items]),
+        ],
     )
 
 
 def _count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _named(kind: str, name: str) -> str:
+    """A name is often a bare number."""
+    return name if name.casefold().startswith(kind) else f"{kind} {name}"
 
 
 def _problem(name: str) -> Span:
@@ -76,7 +85,8 @@ def _headline(audit: Audit) -> str:
     kind, name, problem, students = audit.fixes.row(0)
     return (
         f"{' and '.join(counts)} may need fixing. "
-        f"Start with {kind} {name} ({problem}), which affects {_count(students, 'student')}."
+        f"Start with {_named(kind, name)} ({problem}), "
+        f"which affects {_count(students, 'student')}."
     )
 
 
@@ -121,10 +131,11 @@ def _skill_findings(audit: Audit) -> list[str]:
     worst = (
         audit.skills.sort("stuck", descending=True, maintain_order=True)
         .head(3)
-        .filter(pl.col("stuck") > 0)
+        .filter(pl.col("stuck") > 1)
     )
     if places := [
-        f"{row['skill']} ({row['stuck']:,} of {row['students']:,})" for row in worst.to_dicts()
+        f"{_named('skill', row['skill'])} ({row['stuck']:,} of {row['students']:,})"
+        for row in worst.to_dicts()
     ]:
         findings.append(
             f"Students most often get stuck, with no three right in a row in {STUCK_AFTER} "
@@ -195,16 +206,24 @@ def _fixes(audit: Audit) -> list[Block]:
             by_predicate=pl.col(kind) == name, named=True
         )
         evidence = _item_evidence(row, audit.items) if kind == "item" else _skill_evidence(row)
-        rows.append([f"{kind} {name}", _problem(problem), students, evidence])
+        rows.append([_named(kind, name), _problem(problem), students, evidence])
     blocks: list[Block] = [
         Table(["", "problem", "students\naffected", "evidence"], rows, labels=2, remarks=True)
     ]
     if rest := len(audit.fixes) - len(first):
-        blocks.append(f"The report and the JSON have {rest:,} more.")
+        blocks.append(f"The report's details and the JSON list {rest:,} more.")
     for problem in first["problem"].unique(maintain_order=True):
         blocks.append((Span(f"{problem.capitalize()}: ", Tone.STRONG), Span(_ADVICE[problem])))
     skills = first.filter(kind="skill")["name"].to_list()
     return [*blocks, Chart("curves_to_fix", partial(_curves, audit, skills))]
+
+
+def _other_fixes(audit: Audit) -> list[Block]:
+    rows: list[list[Cell]] = [
+        [_named(kind, name), _problem(problem), students]
+        for kind, name, problem, students in audit.fixes[MOST_FIXES:].rows()
+    ]
+    return [Table(["", "problem", "students affected"], rows, labels=2)] if rows else []
 
 
 def _item_evidence(item: Mapping[str, Any], items: pl.DataFrame) -> str:
