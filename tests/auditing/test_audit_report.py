@@ -19,6 +19,7 @@ def test_a_class_of_25_is_told_what_to_check_and_how_little_it_can_show(marks, c
     out = cli("audit", "quiz.csv").out
     assert "Start with item Q3 (mis-keyed), which affects 25 students" in out
     assert "accuracy is good to ±16 points and discrimination to ±0.3" in out
+    assert "the hardest were Q" in out
     assert "One quiz cannot show learning" in out
     assert all(f"\n{name} " in out for name in names)
 

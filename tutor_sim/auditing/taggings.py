@@ -84,17 +84,17 @@ def _read_with(source: LogSource, tagging: Tagging, options: Mapping[str, Any]) 
         return _read_with_items(source, tagging, options)
     if not isinstance(tagging, str | Path) or not str(tagging).strip():
         raise InputError(f"{argument('taggings')} takes a column or a file, not {tagging!r}")
+    if isinstance(tagging, Path) or as_path(tagging).is_file():
+        course = read_curriculum(tagging, encoding=options.get("encoding", "utf-8"))
+        return _read_with_items(source, course, options)
+    no_file = f"{argument('taggings', tagging)} names no file"
+    if "columns" not in usable_options(source):
+        raise InputError(f"{no_file}, and this log has no columns to choose from")
+    options = {**options, "columns": options.get("columns", {}) | {"skill": tagging}, "items": None}
     try:
-        if isinstance(tagging, Path) or as_path(tagging).is_file():
-            course = read_curriculum(tagging, encoding=options.get("encoding", "utf-8"))
-            return _read_with_items(source, course, options)
-        if "columns" not in usable_options(source):
-            raise InputError("there is no such file, and this log has no columns to choose from")
-        columns = options.get("columns", {}) | {"skill": tagging}
-        options = {**options, "columns": columns, "items": None}
         return read_log(source, **options)
     except InputError as error:
-        raise InputError(f"{argument('taggings', str(tagging))}: {error}") from None
+        raise InputError(f"{no_file}, so it was read as the column of skills. {error}") from None
 
 
 def _read_with_items(

@@ -40,7 +40,12 @@ def audit_document(audit: Audit) -> Document:
     return Document(
         subject=f"An audit of {answers} by {students}",
         headline=_headline(audit),
-        findings=[*_item_findings(audit), *_skill_findings(audit), *_tagging_findings(audit)],
+        findings=[
+            *_item_findings(audit),
+            *_quiz_findings(audit),
+            *_skill_findings(audit),
+            *_tagging_findings(audit),
+        ],
         cautions=_cautions(audit),
         sections=[
             Section("Most worth fixing", _fixes(audit)),
@@ -96,15 +101,14 @@ def _item_findings(audit: Audit) -> list[str]:
         return []
     flags = pl.col("flags")
     keys = judged.filter(flags.list.contains(MIS_KEYED))["item"].to_list()
+    order = ", the surest first" * (len(keys) > 1)
     counts = [
         f"{count:,} {flag}"
         for flag in (MIS_KEYED, TOO_HARD, UNINFORMATIVE, TOO_EASY)
         if (count := judged.filter(flags.list.contains(flag)).height)
     ]
     findings = [
-        f"Likely wrong keys, the surest first: {some_of(keys)}."
-        if keys
-        else "No key is clearly wrong."
+        f"Likely wrong keys{order}: {some_of(keys)}." if keys else "No key is clearly wrong."
     ]
     doubted = judged.filter(pl.col("key_evidence") > 0, ~flags.list.contains(MIS_KEYED))["item"]
     if len(doubted) and len(audit.items) <= _SHORT_TABLE:
@@ -112,6 +116,16 @@ def _item_findings(audit: Audit) -> list[str]:
     if counts:
         findings.append(f"Of the {_count(len(judged), 'item')} judged: {', '.join(counts)}.")
     return findings
+
+
+def _quiz_findings(audit: Audit) -> list[str]:
+    """Even a class too small for any flag can show what to go over again."""
+    missed = audit.items.filter(pl.col("accuracy") < 1, ~pl.col("flags").list.contains(MIS_KEYED))
+    if not audit.is_quiz or missed.is_empty():
+        return []
+    hardest = missed.sort("accuracy", maintain_order=True)["item", "accuracy"].head(3)
+    listed = ", ".join(f"{item} ({accuracy:.0%} right)" for item, accuracy in hardest.rows())
+    return [f"To go over with the class, the hardest were {listed}."]
 
 
 def _skill_findings(audit: Audit) -> list[str]:

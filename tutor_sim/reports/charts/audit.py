@@ -32,6 +32,9 @@ def items(audit: Audit) -> Figure | None:
         .sort(pl.col("flag") != _SOUND, maintain_order=True)
     )
     is_few = len(frame) <= _MOST_NAMED
+    if is_few:  # In a small class, items often share a spot.
+        spot = pl.col("accuracy").round(0), pl.col("discrimination").round(2)
+        frame = frame.with_columns(pl.col("item").str.join(", ").over(spot))
     base = chart_of(frame).encode(
         x=alt.X("accuracy:Q", title="right answers, %", scale=alt.Scale(domain=[0, 100])),
         y=measure(alt.Y, "discrimination", "discrimination", zero=True),
