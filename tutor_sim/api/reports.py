@@ -19,7 +19,18 @@ from tutor_sim.tracers.model_file import Model
 
 __all__ = ["Figure", "Subject", "charts", "report"]
 
-Subject = str | Path | RunResult | Evaluation | Audit | Model | Calibration | Backtest | Power | RuleReplay
+Subject = (
+    str
+    | Path
+    | RunResult
+    | Evaluation
+    | Audit
+    | Model
+    | Calibration
+    | Backtest
+    | Power
+    | RuleReplay
+)
 """What a report can be about: a run database, or a result.
 
 Examples

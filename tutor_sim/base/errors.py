@@ -8,7 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-_FLAGS = {"columns": "column", "models": "model", "rules": "rule", "settings": "set", "taggings": "tagging"}
+_FLAGS = {
+    "columns": "column",
+    "models": "model",
+    "rules": "rule",
+    "settings": "set",
+    "taggings": "tagging",
+}
 """The flags that are not named after their Python argument."""
 
 # Not a context variable, which the threads that read and write would not inherit.

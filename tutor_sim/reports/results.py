@@ -11,8 +11,8 @@ from tutor_sim.calibration.backtest.result import Backtest
 from tutor_sim.calibration.result import Calibration
 from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.evaluation.result import Evaluation
-from tutor_sim.reports.backtest import backtest_document
 from tutor_sim.reports.audit import audit_document
+from tutor_sim.reports.backtest import backtest_document
 from tutor_sim.reports.calibration import calibration_document
 from tutor_sim.reports.document import Document
 from tutor_sim.reports.evaluation import evaluation_document
