@@ -9,6 +9,7 @@ import tutor_sim as ts
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.roster import Roster
 from tutor_sim.models.all_or_none.presets import AbilityBkt
+from tutor_sim.models.all_or_none.step import doubt_after
 from tutor_sim.students.ability_bkt import AbilityBktStudents
 from tutor_sim.tracers.replay import predictions
 
@@ -99,3 +100,8 @@ def test_a_wrong_answer_never_gives_more_belief_than_a_right_one():
     who, first, now = np.arange(2), np.zeros(2, np.int64), np.zeros(2)
     right, wrong = started.belief_after(who, first, first, who == 0, now)
     assert right >= wrong
+
+
+def test_doubt_stays_below_one_where_nothing_is_learnt():
+    """A fit's trial step can put `learn` at 0 for weak students, and it divides by 1 − doubt."""
+    assert (doubt_after(np.array([1 - 1e-12, 1.0]), 0.0) < 1).all()

@@ -41,7 +41,8 @@ def chance_from(odds: Any) -> Any:
 
 @inline
 def doubt_after(weighed: Any, learn: Any) -> Any:
-    return weighed * (1 - learn) + _LEAST_DOUBT
+    """It stops short of 1 even where nothing is learnt, since gradients divide by the rest."""
+    return np.minimum(weighed * (1 - learn) + _LEAST_DOUBT, 1 - LEAST_CHANCE)
 
 
 @inline
