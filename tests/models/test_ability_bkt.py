@@ -10,6 +10,7 @@ from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.roster import Roster
 from tutor_sim.models.all_or_none.presets import AbilityBkt
 from tutor_sim.models.all_or_none.step import doubt_after
+from tutor_sim.models.fitter import Fit
 from tutor_sim.students.ability_bkt import AbilityBktStudents
 from tutor_sim.tracers.replay import predictions
 
@@ -105,3 +106,11 @@ def test_a_wrong_answer_never_gives_more_belief_than_a_right_one():
 def test_doubt_stays_below_one_where_nothing_is_learnt():
     """A fit's trial step can put `learn` at 0 for weak students, and it divides by 1 − doubt."""
     assert (doubt_after(np.array([1 - 1e-12, 1.0]), 0.0) < 1).all()
+
+
+def test_a_trial_step_that_all_but_rules_out_an_answer_has_a_gradient(practised):
+    objective = Fit.of(AbilityBkt(), practised(TRUTH, COURSE, 20, 40)).objective
+    point = objective.start()
+    point.shared[list(objective.shared).index("answer_loading")] = 18.0
+    point.items[:] = 7.0
+    assert np.isfinite(objective.log_posterior(point)[1].skills).all()

@@ -36,7 +36,7 @@ def faded(doubt: Any, fragile: Any, retention: Any) -> tuple[Any, Any]:
 
 @inline
 def chance_from(odds: Any) -> Any:
-    return np.minimum(odds / (1 + odds), 1 - LEAST_CHANCE)
+    return np.minimum(np.maximum(odds / (1 + odds), LEAST_CHANCE), 1 - LEAST_CHANCE)
 
 
 @inline
