@@ -64,7 +64,8 @@ def evidence_of(item: Ints, correct: Bools, strength: Strength, skills: Ints) ->
         distance = (_LEVELS - centre[rows, None]) / scale[rows, None]
         log_prior = -(_FREEDOM + 1) / 2 * np.log1p(distance**2 / _FREEDOM)
         joint = np.tensordot(counts[rows].toarray(), log_chances, 1) + log_prior[:, None, None]
-        marginals[rows] = np.logaddexp.reduce(joint, axis=-1)
+        peak = joint.max(axis=-1)  # By hand, since SciPy's logsumexp is slow on so large a table.
+        marginals[rows] = peak + np.log(np.exp(joint - peak[..., None]).sum(axis=-1))
 
     sound, reversal, distractor = special.logsumexp(marginals, axis=-1, b=_SLOPE_SHARES).T
     flat = marginals[:, 0, 0]
