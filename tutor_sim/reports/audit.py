@@ -83,7 +83,7 @@ def _headline(audit: Audit) -> str:
         return (
             "Nothing is clearly wrong."
             if judged
-            else "There are too few answers to judge anything."
+            else "There are too few students to judge any item or skill."
         )
     kinds = audit.fixes["kind"].to_list()
     counts = [_count(kinds.count(kind), kind) for kind in ("item", "skill") if kind in kinds]
