@@ -37,6 +37,7 @@ INTERNAL = {
     "Boosted": "accuracies features",
     "Choices": "by_action",
     "Chunk": "summary",
+    "Curriculum": "changed",
     "Evaluation": "totals",
     "Explainer": "classifier domain",
     "Model": "fingerprints student_keys",

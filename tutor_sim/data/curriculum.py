@@ -85,6 +85,10 @@ class Curriculum(Settings):
     """For each item, the problem that it is a step of."""
     prerequisites: tuple[tuple[int, ...], ...] | None = None
     """For each skill, the skills that come before it."""
+    retired: tuple[int, ...] | None = None
+    """The items that are in no pool, and so are never offered. Answers to them still count."""
+    catalogue: "Curriculum | None" = None
+    """The whole course, if these items are a sample of it. A live tutor takes that instead."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -98,6 +102,8 @@ class Curriculum(Settings):
                 raise ValueError("an item must list one or more skills, each once")
             if min(skills) < 0 or max(skills) >= len(self.skills):
                 raise ValueError("an item needs a skill that is not listed")
+        if self.retired and not set(self.retired) < set(range(len(self.items))):
+            raise ValueError("retired must list some of the items, and not all")
         return self
 
     @model_validator(mode="after")
@@ -142,7 +148,14 @@ class Curriculum(Settings):
         item_skills = [kept(self.item_skills[item]) for item in rows]
         return self.model_validate(
             {"skills": skills, "item_skills": item_skills, "prerequisites": earlier, **by_item}
+            | {"retired": np.flatnonzero(~self.is_offered[rows]).tolist() or None}
+            | {"catalogue": self.catalogue and self.catalogue.restricted(skills)}
         )
+
+    def changed(self, **settings: object) -> Self:
+        """Unlike `model_copy`, this checks the result, and takes over no cached table."""
+        own = {name: getattr(self, name) for name in type(self).model_fields}
+        return self.model_validate(own | settings)
 
     def spelt_as(self, other: "Curriculum") -> Self:
         """With another's spelling of the names that they share. A model may have `7.0` for `7`."""
@@ -152,7 +165,7 @@ class Curriculum(Settings):
         items = _respelt(self.items, other.items, lambda name: name.removesuffix(".0"))
         if (skills, items) == (self.skills, self.items):
             return self
-        return self.model_validate(self.model_dump() | {"skills": skills, "items": items})
+        return self.changed(skills=skills, items=items)
 
     @cached_property
     def skill_table(self) -> Ints:
@@ -186,9 +199,13 @@ class Curriculum(Settings):
         return self.skill_table[:, 0].copy()
 
     @cached_property
+    def is_offered(self) -> Bools:
+        return np.isin(np.arange(len(self.items)), self.retired or (), invert=True)
+
+    @cached_property
     def pool_sizes(self) -> Ints:
-        """For each skill, how many items need it."""
-        tags = self.skill_table[self.skill_table != NO_SKILL]
+        """For each skill, how many items need it, apart from retired ones."""
+        tags = self.skill_table[(self.skill_table != NO_SKILL) & self.is_offered[:, None]]
         return np.bincount(tags, minlength=len(self.skills))
 
     @cached_property
@@ -198,7 +215,7 @@ class Curriculum(Settings):
     @cached_property
     def pool_items(self) -> Ints:
         """Every skill's items, one pool after another."""
-        item, slot = np.nonzero(self.skill_table != NO_SKILL)
+        item, slot = np.nonzero((self.skill_table != NO_SKILL) & self.is_offered[:, None])
         return item[np.argsort(self.skill_table[item, slot], kind="stable")]
 
     def pool(self, skill: int) -> Ints:

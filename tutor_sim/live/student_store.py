@@ -96,4 +96,4 @@ def _open_log(path: Path, saved: SavedTutor) -> Logbook:
 
 
 def _settings(saved: SavedTutor) -> dict[str, Any]:
-    return saved.model_dump(mode="json", exclude_none=True)
+    return saved.model_dump(mode="json", exclude_none=True, exclude={"verdict", "prediction"})

@@ -65,7 +65,7 @@ class Choice:
     """The tracer's prediction, if the tutor has one."""
 
 
-class Tutor:
+class LiveTutor:
     """A tutor for an app. It takes new students at any time, and is safe across threads.
 
     Open one with `Tutor.load` or `Tutor.from_run`. With a `log` database, each call is one

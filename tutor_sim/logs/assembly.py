@@ -214,7 +214,7 @@ def _curriculum(rows: Rows, course: Curriculum | None) -> tuple[Array, Curriculu
     pairs = pair.unique().sort()
     entry = pair.replace_strict(pairs, pl.int_range(len(pairs), dtype=pl.Int32, eager=True))
     names = tuple(labels(item).gather(pairs // len(sets)))
-    details = {}
+    details: dict[str, Any] = {}
     if course is not None and set(names) <= set(course.items):
         place = {name: index for index, name in enumerate(course.items)}
         details = {
