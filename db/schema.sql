@@ -107,7 +107,7 @@ CREATE TABLE responses (
     true_p_correct REAL,
     known INTEGER,
     reason INTEGER,
-    probability REAL,
+    probability REAL, version INTEGER, action INTEGER,
     PRIMARY KEY (arm, student, step),
     FOREIGN KEY(arm) REFERENCES arms (arm)
 )
@@ -196,7 +196,7 @@ CREATE TABLE students (
     student INTEGER NOT NULL,
     name TEXT,
     subgroup TEXT,
-    state BLOB,
+    state BLOB, revision INTEGER, randomised INTEGER, arrived INTEGER,
     PRIMARY KEY (arm, student),
     FOREIGN KEY(arm) REFERENCES arms (arm)
 )
@@ -268,3 +268,34 @@ CREATE VIEW named_sessions AS
 SELECT a.run, a.population, a.tutor, s.*
 FROM sessions AS s
 JOIN arms AS a ON a.arm = s.arm;
+
+CREATE TABLE logbook (
+    revision INTEGER,
+    secret TEXT,
+    assign TEXT
+);
+
+CREATE TABLE versions (
+    arm INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    revision INTEGER,
+    started_at TEXT,
+    changed TEXT,
+    saved TEXT,
+    PRIMARY KEY (arm, version),
+    FOREIGN KEY(arm) REFERENCES arms (arm)
+);
+
+CREATE TABLE randomised_arms (
+    place INTEGER NOT NULL,
+    arm INTEGER,
+    revision INTEGER,
+    PRIMARY KEY (place),
+    FOREIGN KEY(arm) REFERENCES arms (arm)
+);
+
+CREATE TABLE forgotten (
+    digest TEXT NOT NULL,
+    PRIMARY KEY (digest)
+)
+ WITHOUT ROWID;

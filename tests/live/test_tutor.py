@@ -103,7 +103,8 @@ def test_it_logs_the_simulations_events_across_restarts(db, name, tmp_path):
     for table, truth in (("responses", ["known", "true_p_correct"]), ("decisions", ["known"])):
         live, simulated = events(log, name, table), events(db, name, table)
         assert live.select(truth).null_count().row(0) == (len(live),) * len(truth)
-        assert_frame_equal(live.drop(truth), simulated.drop(truth), rel_tol=1e-12, abs_tol=1e-9)
+        apart = [*truth, "^version|action$"]
+        assert_frame_equal(live.drop(apart), simulated.drop(apart), rel_tol=1e-12, abs_tol=1e-9)
     assert len(events(log, name, "visits")) == (events(db, name, "visits")["seconds"] > 0).sum()
 
 
@@ -174,7 +175,7 @@ def test_a_write_that_fails_changes_nothing(db, tmp_path):
     log = tmp_path / "live.sqlite"
     with ts.Tutor.from_run(db, "bkt", log=log) as tutor, closing(sqlite3.connect(log)) as other:
         other.execute(
-            "CREATE TRIGGER full BEFORE UPDATE ON students BEGIN SELECT RAISE(ABORT, 'full'); END"
+            "CREATE TRIGGER full BEFORE INSERT ON responses BEGIN SELECT RAISE(FAIL, 'full'); END"
         )
         with pytest.raises(ts.InputError, match="changed nothing"):
             tutor.observe("ada", "skill-1.1", True, response_id="a")

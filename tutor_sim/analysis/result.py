@@ -70,7 +70,7 @@ class RunResult:
             Grounds.of(run.scenario, run),
             name=run.details["name"],
             seed=run.details["seed"],
-            db=run.path.resolve(),
+            db=run.path.resolve() if isinstance(run.path, Path) else None,
             run=run.run,
         )
 

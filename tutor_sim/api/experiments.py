@@ -202,4 +202,5 @@ def replay(
     ['bkt', 'irt']
     """
     with open_run(db, run) as stored:
-        return [Story.load(stored, arm, student) for arm in stored.arms(population, tutor)]
+        arms = stored.arms_with(str(student), population, tutor)
+        return [Story.load(stored, arm, student) for arm in arms]

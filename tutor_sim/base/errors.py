@@ -34,6 +34,16 @@ class InputError(ValueError):
     """
 
 
+class UnavailableError(InputError):
+    """A live log's database is down, full or held by another program. Try the call again.
+
+    Examples
+    --------
+    >>> issubclass(ts.UnavailableError, ts.InputError)
+    True
+    """
+
+
 class InputWarning(UserWarning):
     """Input that can be used, but probably does not mean what was intended.
 

@@ -13,15 +13,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tutor_sim.base.errors import InputError
+from tutor_sim.store.location import as_location
 
 if TYPE_CHECKING:
     from tutor_sim._utils.files import Output
     from tutor_sim.data.log import ResponseLog
 
 Logs = Annotated[
-    list[Path],
+    list[Any],
     typer.Argument(
-        metavar="LOG...", help="Response logs or a run database. Several are joined by student id."
+        parser=as_location,
+        metavar="LOG...",
+        help="Response logs or a run database. Several are joined by student id.",
     ),
 ]
 

@@ -1,13 +1,18 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from tutor_sim.store.location import as_location
+
 DEFAULT_DB = Path("runs.sqlite")
 
-Database = Annotated[Path, typer.Argument(metavar="DB", help="A run database.")]
+Database = Annotated[
+    Any,
+    typer.Argument(metavar="DB", parser=as_location, help="A run database, or a live log."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 RunNumber = Annotated[
     int | None, typer.Option("--run", help="A database's run, if not the latest.", metavar="N")

@@ -9,12 +9,13 @@ from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, argument
 from tutor_sim.base.settings import Reading
 from tutor_sim.data.arm import Arm
+from tutor_sim.data.catalogue import places
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.evaluation.assess import Novelty, Split, assess_predictions, forecast
 from tutor_sim.evaluation.evaluate import Progress
 from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.evaluation.totals import Totals
-from tutor_sim.logs.runs import run_log
+from tutor_sim.logs.runs import LIVE_ORDER, run_log
 from tutor_sim.store.reader import StoredRun
 from tutor_sim.tracers.replay import Wave
 from tutor_sim.tracers.tracer import Tracer
@@ -25,6 +26,8 @@ def evaluate_run(run: StoredRun, arms: list[Arm], progress: Progress | None = No
     traced = [arm for arm in arms if arm.settings.get("tracer")]
     if not traced:
         raise InputError(f"{run}: no tutor had a tracer. Name a model with {argument('models')}")
+    if run.status == "live":  # A test's students may not have reached every arm yet.
+        traced = [arm for arm in traced if run.has_responses(arm)] or traced
     totals = {}
     for arm in traced:
         log = run_log(run, [arm])
@@ -46,6 +49,8 @@ def _as_it_ran(run: StoredRun, arm: Arm, log: ResponseLog) -> tuple[Floats, Floa
     assert log.person is not None
     assert log.time is not None
     stored = Reading(folder=None)
+    if run.status == "live":
+        return _as_served(run, arm, log)
     p_correct, belief = forecast(
         Tracer.read_any(arm.settings["tracer"], run, stored), log, _explanations(run, arm, log)
     )
@@ -64,6 +69,19 @@ def _as_it_ran(run: StoredRun, arm: Arm, log: ResponseLog) -> tuple[Floats, Floa
     return p_correct, belief
 
 
+def _as_served(run: StoredRun, arm: Arm, log: ResponseLog) -> tuple[Floats, Floats]:
+    """An imported answer, or one from a version with no tracer, goes to the next that has one."""
+    rows = run.table("responses", "student", "time", "version", arm=arm.number)
+    version = rows.sort(*LIVE_ORDER, maintain_order=True)["version"].fill_null(1).to_numpy()
+    p_correct, explain = np.empty(len(log)), _explanations(run, arm, log)
+    for number, saved in reversed(list(enumerate(run.versions(arm), 1))):
+        if settings := saved["tutor"].get("tracer"):
+            tracer = Tracer.read_any(settings, run, Reading(folder=None))
+            predicted, _ = forecast(tracer, log, None if tracer.evidence_refusal else explain)
+            p_correct[version <= number] = predicted[version <= number]
+    return p_correct, np.empty(len(log))
+
+
 def _explanations(run: StoredRun, arm: Arm, log: ResponseLog) -> Callable[[Wave[Tracer]], None]:
     """What shows a tracer the explanations that came just before each wave's answers."""
     answers = pl.DataFrame(
@@ -77,6 +95,7 @@ def _explanations(run: StoredRun, arm: Arm, log: ResponseLog) -> Callable[[Wave[
         column.to_numpy(writable=True)
         for column in explained.select(pl.col("first") + pl.col("step"), "skill", "odds", "time")
     )
+    skill = places(run.of(arm).curriculum.skills, log.curriculum.skills)[skill]
 
     def show(wave: Wave[Tracer]) -> None:
         first, last = row.searchsorted(wave.rows), row.searchsorted(wave.rows, "right")

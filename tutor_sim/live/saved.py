@@ -1,27 +1,32 @@
 """Which tutor to run live, and the file that carries it to an app."""
 
+from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Base64Bytes, model_validator
 
+from tutor_sim._utils.files import as_path
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.base.documents import Format, read_json
-from tutor_sim.base.errors import InputError, unknown, warn
+from tutor_sim.base.errors import InputError, some_of, unknown, warn
 from tutor_sim.base.settings import Reading, Settings
+from tutor_sim.data.catalogue import extended, revised
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.experiments.pilot import pilot_log
 from tutor_sim.live.prediction import Prediction
+from tutor_sim.logs.curricula import read_curriculum
 from tutor_sim.scenario.criteria import Criteria
 from tutor_sim.scenario.scenario import Scenario
 from tutor_sim.store.database import is_database
-from tutor_sim.store.listing import run_details
-from tutor_sim.store.reader import StoredRun, open_run
+from tutor_sim.store.reader import StoredRun
 from tutor_sim.tracers import model_file as model
-from tutor_sim.tutors.mastery import MasteryRule, Streak
+from tutor_sim.tutors.mastery import Streak
 from tutor_sim.tutors.tutor import BatchTutor
 
 FORMAT = Format("tutor-sim tutor", 2)
+Files = str | Path | Sequence[str | Path]
 
 
 class SavedStudent(Settings):
@@ -41,6 +46,7 @@ class SavedTutor(Settings):
     """What decides a real test in which it is the baseline."""
     prediction: Prediction | None = None
     students: dict[str, SavedStudent] = {}
+    _is_model: bool = False
 
     @model_validator(mode="after")
     def _check_fitted(self) -> Self:
@@ -86,30 +92,90 @@ class SavedTutor(Settings):
         arm, *others = run.arms(population, name)
         if any(other.settings != arm.settings for other in others):
             _warn_of_pilots(name, arm.population)
+        if run.status == "live":
+            return cls.read(run.versions(arm)[-1], run, Reading(folder=None))
         settings = {key: run.setting(arm, key) for key in ("seed", "curriculum")}
-        if run.status != "live":
-            result = RunResult.load(run)
-            settings["verdict"] = result.criteria
-            settings["prediction"] = Prediction.of(result, name, arm.population)
+        settings["verdict"] = (result := RunResult.load(run)).criteria
+        settings["prediction"] = Prediction.of(result, name, arm.population)
         return cls.read(settings | {"name": name, "tutor": arm.settings}, run, Reading(folder=None))
 
     @classmethod
-    def load(cls, path: Path, log: Path | None = None) -> Self:
-        """A model file stands for its tracer with the default mastery rule and sequencer."""
+    def of_model(cls, fitted: model.Model) -> Self:
+        """Its tracer, with the default mastery rule and sequencer."""
+        tutor = BatchTutor(tracer=fitted.tracer)
+        if tutor.unfit_to_decide:
+            tutor = BatchTutor(tracer=fitted.tracer, mastery=Streak())
+        saved = cls(name=fitted.tracer.kind, seed=1, curriculum=fitted.curriculum, tutor=tutor)
+        saved._is_model = True
+        return saved
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
         if is_database(path):
             raise InputError(
                 f"{path}: not a tutor or model file. `Tutor.from_run` opens a database"
             )
         data = read_json(path, "a tutor or model file")
         if model.FORMAT.holds(data):
-            fitted = model.Model.load(path)
-            name, tutor = fitted.tracer.kind, BatchTutor(tracer=fitted.tracer)
-            if tutor.unfit_to_decide:
-                tutor = BatchTutor(tracer=fitted.tracer, mastery=_rule_in_use(log, name))
-            return cls(name=name, seed=1, curriculum=fitted.curriculum, tutor=tutor)
+            return cls.of_model(model.Model.load(path))
         if not FORMAT.holds(data):
             raise InputError(f"{path}: not a file that `Tutor.save` or `tutor-sim fit` wrote")
         return cls.read(FORMAT.contents(data, path), path, Reading(folder=None))
+
+    @property
+    def is_model(self) -> bool:
+        return self._is_model
+
+    def has_model(self, kind: str) -> bool:
+        return self.tutor.tracer is not None and self.tutor.tracer.kind == kind
+
+    def refitted(self, refit: "SavedTutor") -> Self:
+        """With a model's tracer, and any new items that it has on the course's skills.
+
+        New skills are taken too if the course was a model's in the first place.
+        """
+        if self.students:
+            raise InputError(f"{self.name} was saved with students, whose answers no log holds")
+        fitted = refit.curriculum.spelt_as(self.curriculum)
+        if not (shared := [skill for skill in fitted.skills if skill in self.curriculum.skills]):
+            raise InputError(f"the {refit.name} model has none of the skills of {self.name}")
+        if self.name != refit.name:
+            fitted = fitted.restricted(shared)
+        known = set(self.curriculum.items)
+        # A log that was exported or joined may tag a known item in another way.
+        retired = [
+            at for at, name in enumerate(fitted.items) if name in known or not fitted.is_offered[at]
+        ]
+        course = self.curriculum
+        if len(retired) < len(fitted.items):
+            course = extended(course, fitted.changed(retired=retired), offered=True)
+        tutor = self.tutor.model_copy(update={"tracer": refit.tutor.tracer})
+        return self.model_copy(update={"tutor": tutor, "curriculum": course})
+
+    def with_items(self, items: str | Path | None) -> Self:
+        if items is None:
+            return self
+        listed = read_curriculum(items).spelt_as(self.curriculum)
+        if not set(listed.skills) & set(self.curriculum.skills):
+            skills = some_of(self.curriculum.skills)
+            raise InputError(f"{items}: has none of the skills of {self.name}: {skills}")
+        return self.model_copy(update={"curriculum": revised(self.curriculum, listed)})
+
+    def aspects(self) -> dict[str, Any]:
+        """All that bears on its choices, by the name that a message gives it."""
+        tutor = self.tutor.model_dump(mode="json", exclude_none=True)
+        return {
+            "model": tutor.pop("tracer", None),
+            "mastery rule": tutor.pop("mastery"),
+            "sequencer": tutor.pop("sequencer"),
+            "limits": tutor,
+            "items": self.curriculum.model_dump(),
+            "seed": self.seed,
+        }
+
+    def differences(self, other: "SavedTutor") -> list[str]:
+        theirs = other.aspects()
+        return [name for name, own in self.aspects().items() if own != theirs[name]]
 
     def save(self, path: Path) -> None:
         FORMAT.write(path, self)
@@ -122,12 +188,22 @@ def _warn_of_pilots(name: str, population: str) -> None:
     )
 
 
-def _rule_in_use(log: Path | None, name: str) -> MasteryRule:
-    """A streak, unless the log's students began under another rule."""
-    if log is None:
-        return Streak()
-    for run in run_details(log, live=True):
-        if run["name"] == name:
-            with open_run(log, run["run"]) as stored:
-                return SavedTutor.read(stored.scenario, stored, Reading(folder=None)).tutor.mastery
-    return Streak()
+def load_tutors(files: Files, models: Files) -> list[SavedTutor]:
+    """Where two have the same name, each is named after its file."""
+    paths, tutors = _paths(files), list(map(SavedTutor.load, _paths(files)))
+    if not tutors:
+        raise InputError("no tutor was given")
+    names = [each.name for each in tutors]
+    for path, tutor in zip(paths, tutors, strict=True):
+        if names.count(tutor.name) > 1:
+            tutor.name = path.stem
+    for path in _paths(models):
+        refit = SavedTutor.of_model(model.Model.load(path))
+        if not any(each.has_model(refit.name) for each in tutors):
+            raise InputError(f"{path}: is a {refit.name} model, and no tutor has one to replace")
+        tutors = [each.refitted(refit) if each.has_model(refit.name) else each for each in tutors]
+    return tutors
+
+
+def _paths(files: Files) -> list[Path]:
+    return [as_path(each) for each in ([files] if isinstance(files, str | PathLike) else files)]

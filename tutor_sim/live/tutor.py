@@ -1,76 +1,43 @@
-"""The engine's tutor, asked about one student at a time."""
+"""A tutor as an app has it."""
 
-import math
 import threading
-import time
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cache, partial
-from numbers import Integral, Real
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import polars as pl
 
-from tutor_sim._utils.arrays import Floats, Ints
 from tutor_sim._utils.files import as_path
-from tutor_sim.base.errors import InputError, some_of, unknown, warn
+from tutor_sim.base.errors import InputError, argument, unknown, warn
 from tutor_sim.data.curriculum import Curriculum
-from tutor_sim.data.events import NO_REASON, Action, Status
 from tutor_sim.data.evidence import Evidence
-from tutor_sim.data.roster import Roster
-from tutor_sim.data.stamps import known_beforehand
-from tutor_sim.data.units import BREAK
-from tutor_sim.live.saved import SavedTutor
-from tutor_sim.live.student_store import StudentStore
-from tutor_sim.live.students import NOTHING, Offer, Student
+from tutor_sim.live import calls
+from tutor_sim.live.calls import Id, Time, UnknownStudentError
+from tutor_sim.live.history import Imported, import_history, read_history
+from tutor_sim.live.in_log import StudentsInLog
+from tutor_sim.live.in_memory import StudentsInMemory
+from tutor_sim.live.opening import UNITS, register
+from tutor_sim.live.saved import Files, SavedTutor, load_tutors
+from tutor_sim.live.version import Choice
+from tutor_sim.logs.reader import LogSource
+from tutor_sim.store.location import DatabaseUrl, as_location
+from tutor_sim.store.logbook import Logbook
 from tutor_sim.store.reader import open_run
-from tutor_sim.tutors.view import Choices
 
 if TYPE_CHECKING:
     from tutor_sim.explanations.explainer import Explainer
 
-Id = str | int
-Time = float | datetime | None
-"""Seconds on any one clock, or a datetime. None is the present."""
-
-_ANSWERED = (Action.PRACTISE.value, Action.ASSESS.value)
-_ANSWERS = {answer: np.array([answer]) for answer in (False, True)}
-
-
-@dataclass(frozen=True, slots=True)
-class Choice:
-    """What a student should do next, from `Tutor.next`.
-
-    Examples
-    --------
-    >>> ts.fit(log, "bkt").save("model.json")
-    >>> choice = ts.Tutor.load("model.json").next("ada")
-    >>> choice.action, choice.skill
-    ('practise', 'add')
-    """
-
-    action: str
-    """One of practise, assess, help, explain, wait and done. The last two have no other fields."""
-    item: str | None = None
-    """The item to show."""
-    skill: str | None = None
-    """The skill that it was chosen for."""
-    reason: str | None = None
-    """Why the sequencer chose it."""
-    probability: float | None = None
-    """The chance that this item had of being chosen."""
-    p_correct: float | None = None
-    """The tracer's prediction, if the tutor has one."""
+_PROGRESS = {"skill": pl.String, "status": pl.String, "attempts": pl.Int32, "belief": pl.Float64}
 
 
 class LiveTutor:
     """A tutor for an app. It takes new students at any time, and is safe across threads.
 
-    Open one with `Tutor.load` or `Tutor.from_run`. With a `log` database, each call is one
-    transaction that reads and writes the student's state there, so the tutor survives a restart
-    and several processes can share it.
+    Open one with `Tutor.load`, `Tutor.from_scenario` or `Tutor.from_run`. With a `log`, which is an
+    SQLite file or a PostgreSQL URL, each call is one transaction that reads and writes the
+    student's state there. So the tutor survives a restart, and several processes can share it.
 
     Students and items are named by text or whole numbers. A time, such as `now`, is a datetime or
     seconds on any one clock. By default it is the present.
@@ -86,80 +53,122 @@ class LiveTutor:
     [1, 0, 0]
     """
 
-    def __init__(self, saved: SavedTutor, log: str | Path | None = None) -> None:
-        self._saved, self.name = saved, saved.name
-        self.curriculum = curriculum = saved.curriculum
-        # A part needs a first row.
-        self._tutor = saved.tutor.start(curriculum, Roster([""]), checked=False)
-        self._reasons = saved.tutor.sequencer.reasons
-        self._practice = cache(partial(_practice, curriculum))
-        # Where a name has several taggings, the first stands for it.
-        self._items = {name: item for item, name in reversed(list(enumerate(curriculum.items)))}
+    def __init__(
+        self,
+        tutors: Sequence[SavedTutor],
+        log: str | Path | DatabaseUrl | None = None,
+        items: str | Path | None = None,
+        upgrade: bool = False,
+        assign: str | None = None,
+    ) -> None:
+        _check(tutors, log is not None, items is not None, upgrade, assign)
         self._lock = threading.Lock()
-        if saved.tutor.refit:
-            warn(f"{self.name} refits in a simulation, but live it keeps its first tracer")
-        if saved.tutor.unfit_to_decide:
-            warn(f"{self.name}: {saved.tutor.unfit_to_decide}")
-        self._store = StudentStore(self._tutor, saved, log)
-        self._log = self._store.log
+        self._students: StudentsInMemory | StudentsInLog
+        if log is None:
+            self._students = StudentsInMemory(tutors[0].with_items(items))
+            self.names = [tutors[0].name]
+            return
+        with ExitStack() as unless_opened:
+            unless_opened.callback((logbook := Logbook(as_location(log))).close)
+            self.names = register(logbook, tutors, items, upgrade, assign)
+            self._students = StudentsInLog(logbook, self.names)
+            unless_opened.pop_all()
+
+    @classmethod
+    def load(
+        cls,
+        file: Files,
+        *,
+        log: str | Path | DatabaseUrl | None = None,
+        items: str | Path | None = None,
+        model: Files = (),
+        upgrade: bool = False,
+        assign: str | None = None,
+    ) -> Self:
+        """A saved tutor, or a model file with the default mastery rule and sequencer.
+
+        Parameters
+        ----------
+        file
+            One, or a list for an A/B test, whose first is the baseline.
+        log
+            An SQLite file, or a URL that starts with `postgresql://`.
+        items
+            An items file with all that is to be offered. The tutor's other items are retired.
+        model
+            Refitted model files. Each replaces the tracers of its kind.
+        upgrade
+            Whether the log's students may move to a tutor that has changed.
+        assign
+            What a test assigns at random: each "student", as by default, or each "group".
+        """
+        return cls(load_tutors(file, model), log, items, upgrade, assign)
 
     @classmethod
     def from_run(
         cls,
-        db: str | Path,
+        db: str | Path | DatabaseUrl,
         name: str,
         *,
         population: str | None = None,
         run: int | None = None,
-        log: str | Path | None = None,
+        log: str | Path | DatabaseUrl | None = None,
+        items: str | Path | None = None,
+        upgrade: bool = False,
     ) -> Self:
         """A tutor of a stored run, with the parameters and the seed that it had there."""
         with open_run(db, run) as stored:
             saved = SavedTutor.of_run(stored, name, population)
-        return cls(saved, log)
+        return cls([saved], log, items, upgrade)
 
-    @classmethod
-    def load(cls, file: str | Path, *, log: str | Path | None = None) -> Self:
-        """A saved tutor, or a model file with the default mastery rule and sequencer."""
-        return cls(SavedTutor.load(as_path(file), None if log is None else as_path(log)), log)
+    @property
+    def name(self) -> str:
+        """In an A/B test, that of the first tutor. `names` has them all."""
+        return self.names[0]
+
+    @property
+    def curriculum(self) -> Curriculum:
+        """Every skill and item that it takes answers to."""
+        return self._students.first.curriculum
+
+    @property
+    def versions(self) -> list[dict[str, Any]]:
+        """Each tutor's `name` and `version`, and how many `skills` and `items` it offers."""
+        with self._lock:
+            started = self._students.latest()
+        return [
+            {
+                "name": each.saved.name,
+                "version": each.number,
+                "skills": int((each.curriculum.pool_sizes > 0).sum()),
+                "items": len(set(compress(each.curriculum.items, each.curriculum.is_offered))),
+            }
+            for each in started
+        ]
 
     def save(self, file: str | Path) -> None:
         """Write the tutor as JSON, with its students unless they are in a log."""
+        if len(self.names) > 1:
+            raise InputError("a file holds one tutor. Open each by itself to save it")
         with self._lock:
-            students = self._store.saved()
-        self._saved.model_copy(update={"students": students}).save(as_path(file))
+            saved = self._students.saved()
+        saved.save(as_path(file))
 
-    def enrol(self, student: Id, group: str | None = None) -> None:
-        """Needed only to give a new student a group. One who is enrolled is left as they are."""
-        with self._lock, self._store.updating(_name(student, "student"), group):
-            pass
+    def enrol(self, student: Id, group: Id | None = None) -> str:
+        """Give a new student a group, and get their tutor's name. Others are left as they are."""
+        name: str = self._do(calls.enrol(student, group))
+        return name
 
     def plan(
         self, student: Id, session_end: Time, later_seconds: float = 0.0, test_time: Time = None
     ) -> None:
         """At the start of a session, tell a sequencer that plans ahead how much time is left."""
-        end = math.inf if session_end is None else _seconds(session_end)
-        test = math.nan if test_time is None else _seconds(test_time)
-        with self._lock, self._store.updating(_name(student, "student")) as own:
-            self._tutor.plan(own.who, end, later_seconds, test)
+        self._do(calls.plan(student, session_end, later_seconds, test_time))
 
     def next(self, student: Id, now: Time = None) -> Choice:
         """What to do next. Asking again at the same time gives the same choice."""
-        with self._lock, self._store.updating(_name(student, "student")) as own:
-            at = np.array([self._clock(own, now)])
-            choices = Offer.of_one(self._tutor.choose(own.who, at))
-            own.offer, own.offered_at, action = choices, at, choices.kind
-            self._note_decisions(at.item())
-            if action <= Action.WAIT:
-                return Choice(action.name.lower())
-            return Choice(
-                action.name.lower(),
-                self.curriculum.items[choices.item[0]],
-                self.curriculum.skills[choices.skill[0]],
-                self._reasons[choices.reason[0]],
-                float(choices.probability[0]),
-                self._predict(own, choices, at),
-            )
+        choice: Choice = self._do(calls.choose(student, now))
+        return choice
 
     def observe(
         self,
@@ -169,57 +178,21 @@ class LiveTutor:
         now: Time = None,
         *,
         response_id: Id | None = None,
+        skill: Id | None = None,
     ) -> bool:
-        """Take in an answer, to any item. False if this student's `response_id` came before."""
-        name = _name(item, "item")
-        if name not in self._items:
-            raise InputError(unknown("item", name, self._items))
-        if correct not in (False, True):
-            raise InputError(f"correct must be True or False, not {correct!r}")
-        with self._lock, self._store.updating(_name(student, "student")) as own:
-            ended = self._clock(own, now)
-            response = None if response_id is None else _name(response_id, "response_id")
-            if response is not None and not self._store.is_new(own, response):
-                return False
-            choices, at = self._as_offered(own, name, ended)
-            if self._log:
-                began = at.item()
-                p_correct = self._predict(own, choices, self._before_answer(own, choices, at))
-                self._log.add(
-                    "responses",
-                    step=self._tutor.view.steps[own.row],
-                    time=began,
-                    skill=choices.skill[0],
-                    item=choices.item[0],
-                    correct=bool(correct),
-                    seconds=ended - began or None,
-                    p_correct=p_correct,
-                    belief=self._belief(own.who, choices.skill, began),
-                    reason=choices.reason[0],
-                    probability=choices.probability[0],
-                )
-            self._tutor.observe(own.who, choices, _ANSWERS[correct], at)
-            own.offer = NOTHING
-            if self._tutor.decisions:
-                self._note_decisions(ended)
-            return True
+        """Take in an answer, to any item. False if this student's `response_id` came before.
+
+        An item that is listed once under each of several skills needs `skill`, unless it is the
+        one that was just offered.
+        """
+        call = calls.observe(student, item, correct, now, response_id, skill)
+        with self._lock:
+            is_new: bool = self._students.do(call)
+        return is_new
 
     def helped(self, student: Id, now: Time = None) -> None:
         """A teacher has given the help that `next` asked for. Otherwise nothing changes."""
-        with self._lock, self._store.updating(_name(student, "student")) as own:
-            began, ended = own.offered_at.item(), self._clock(own, now)
-            if own.offer.kind != Action.HELP:
-                return
-            if self._log:
-                self._log.add_numbered(
-                    "visits",
-                    step=self._tutor.view.steps[own.row],
-                    time=began,
-                    skill=own.offer.skill[0],
-                    seconds=max(ended - began, 0),
-                )
-            self._tutor.observe_help(own.who)
-            own.offer = NOTHING
+        self._do(calls.helped(student, now))
 
     def explained(
         self, student: Id, text: str, now: Time = None, *, explainer: "Explainer", problem: str
@@ -228,58 +201,44 @@ class LiveTutor:
 
         Text that is not understood gives None, and changes no belief.
         """
-        skills = {name: skill for skill, name in enumerate(self.curriculum.skills)}
         evidence = explainer.evidence(problem, text)
-        shown = evidence.skills if evidence else {}
-        odds = {skills[name]: each.odds for name, each in shown.items() if name in skills}
-        if shown and not odds:
-            raise InputError(
-                f"the curriculum has none of the skills of {problem}: {some_of(list(shown))}"
-            )
-        with self._lock, self._store.updating(_name(student, "student")) as own:
-            ended = began = self._clock(own, now)
-            if own.offer.kind == Action.EXPLAIN:
-                odds.setdefault(own.offer.skill.item(), 1.0)
-                began, own.offer = own.offered_at.item(), NOTHING
-            for skill, each in odds.items():
-                own_skill = np.array([skill])
-                if self._log:
-                    self._log.add_numbered(
-                        "explanations",
-                        step=self._tutor.view.steps[own.row],
-                        time=ended,
-                        skill=skill,
-                        seconds=ended - began or None,
-                        odds=each,
-                        belief=self._belief(own.who, own_skill, ended),
-                    )
-                self._tutor.observe_explanation(
-                    own.who, own_skill, np.array([each]), np.array([ended])
-                )
-                self._note_decisions(ended)
+        odds = {name: each.odds for name, each in (evidence.skills if evidence else {}).items()}
+        self._do(calls.explained(student, odds, problem, now))
         return evidence
 
     def progress(self, student: Id, now: Time = None) -> pl.DataFrame:
-        """A row for each skill, with its status, the attempts at it and the tracer's belief."""
-        with self._lock, self._store.updating(_name(student, "student")) as own:
-            view, tracer = self._tutor.view, self._tutor.tracer
-            at = np.array([self._clock(own, now)])
-            statuses = [
-                Status(each).name.lower().replace("_", " ") for each in view.status[own.row]
-            ]
-            columns = {
-                "skill": self.curriculum.skills,
-                "status": statuses,
-                "attempts": view.attempts[own.row].copy(),
-                "belief": tracer.beliefs(own.who, at)[0] if tracer else None,
-            }
-            return pl.DataFrame(columns)
+        """A row for each skill, with its status, the attempts at it and the tracer's belief.
+
+        A student who is not known gets a newcomer's rows, and is not enrolled.
+        """
+        call = calls.progress(student, now)
+        with self._lock:
+            try:
+                columns = self._students.do(call)
+            except UnknownStudentError:
+                columns = self._students.of_nobody(call)
+        return pl.DataFrame(columns, _PROGRESS)
+
+    def score(self, student: Id, test: Id, score: float) -> None:
+        """Record a share from 0 to 1 on a named test, in place of any earlier one."""
+        self._logged("a score")
+        self._do(calls.score(student, test, score))
+
+    def forget(self, student: Id) -> None:
+        """Delete all that is held about a student. No history can bring them back."""
+        with self._lock:
+            self._students.forget(calls.as_name(student, "student"))
+
+    def import_history(self, history: LogSource) -> Imported:
+        """Take in a log of earlier answers, whole or not at all. A second time changes nothing."""
+        students, answers = self._logged("a history"), read_history(history, self.curriculum)
+        with self._lock:
+            return import_history(students, answers)
 
     def close(self) -> None:
         """Close the log. Nothing is lost if this is never called."""
         with self._lock:
-            if self._log:
-                self._log.close()
+            self._students.close()
 
     def __enter__(self) -> Self:
         return self
@@ -288,66 +247,31 @@ class LiveTutor:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<live tutor {self.name}: {len(self.curriculum.skills):,} skills>"
+        return f"<live tutor {' or '.join(self.names)}: {len(self.curriculum.skills):,} skills>"
 
-    def _clock(self, student: Student, now: Time) -> float:
-        """Servers' clocks differ, so time is never let run back past the latest answer."""
-        return max(_seconds(now), self._tutor.state["answered_at"].item(student.row))
+    def _do(self, call: calls.Call) -> Any:
+        with self._lock:
+            return self._students.do(call)
 
-    def _as_offered(self, student: Student, item: str, now: float) -> tuple[Choices, Floats]:
-        """How an answered item came to be chosen, and when it was shown."""
-        offer, shown = student.offer, student.offered_at
-        if offer.action.item() not in _ANSWERED or self.curriculum.items[offer.item.item()] != item:
-            return self._practice(self._items[item]), np.array([now])
-        return offer, shown if 0 <= now - shown.item() <= BREAK else np.array([now])
-
-    def _before_answer(self, student: Student, choices: Choices, at: Floats) -> Floats:
-        """An item that was never offered is dated from its answer, whose latency would leak."""
-        previous = self._tutor.state["answered_at"].item(student.row)
-        if choices.reason.item() != NO_REASON or math.isinf(previous):
-            return at
-        return np.array([previous + known_beforehand(at.item() - previous)])
-
-    def _predict(self, student: Student, choices: Choices, now: Floats) -> float | None:
-        tracer = self._tutor.tracer
-        return float(tracer.predict(student.who, choices.item, now)[0]) if tracer else None
-
-    def _belief(self, who: Ints, skill: Ints, now: float) -> float | None:
-        tracer = self._tutor.tracer
-        return float(tracer.belief(who, skill, np.array([now]))[0]) if tracer else None
-
-    def _note_decisions(self, now: float) -> None:
-        for who, skill, status in self._tutor.take_decisions():
-            if self._log:
-                view = self._tutor.view
-                self._log.add_numbered(
-                    "decisions",
-                    step=view.steps[who[0]],
-                    time=now,
-                    skill=skill[0],
-                    status=status[0],
-                    attempts=view.attempts[who[0], skill[0]],
-                    belief=self._belief(who, skill, now),
-                )
+    def _logged(self, what: str) -> StudentsInLog:
+        if not isinstance(self._students, StudentsInLog):
+            raise InputError(f"{what} is kept in a log. Open the tutor with {argument('log')}")
+        return self._students
 
 
-def _practice(curriculum: Curriculum, item: int) -> Offer:
-    """An item that the app chose for itself, and that no sequencer takes for its own."""
-    items = np.array([item])
-    return Offer.of(Action.PRACTISE, curriculum.first_skill[items], items, np.nan, NO_REASON)
-
-
-def _name(value: object, what: str) -> str:
-    if (isinstance(value, str) and value) or isinstance(value, Integral):
-        return str(value)
-    raise InputError(f"{what} must be some text or a whole number, not {value!r}")
-
-
-def _seconds(now: Time) -> float:
-    if isinstance(now, (float, Real)) and math.isfinite(now):
-        return float(now)
-    if now is None:
-        return time.time()
-    if isinstance(now, datetime):
-        return now.timestamp()
-    raise InputError(f"a time must be a number of seconds or a datetime, not {now!r}")
+def _check(
+    tutors: Sequence[SavedTutor], has_log: bool, has_items: bool, upgrade: bool, assign: str | None
+) -> None:
+    if assign is not None and assign not in UNITS:
+        raise InputError(f"{argument('assign')}: {unknown('unit', assign, UNITS)}")
+    if not has_log and (upgrade or len(tutors) > 1):
+        raise InputError(f"an upgrade or an A/B test needs {argument('log')}")
+    for saved in tutors:
+        if saved.students and (has_log or has_items):
+            raise InputError(f"{saved.name} was saved with students, whose answers no log holds")
+        if saved.tutor.refit:
+            warn(
+                f"{saved.name} refits in a simulation, but live it keeps its tracer until upgraded"
+            )
+        if saved.tutor.unfit_to_decide:
+            warn(f"{saved.name}: {saved.tutor.unfit_to_decide}")

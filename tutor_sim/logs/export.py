@@ -14,6 +14,7 @@ from tutor_sim.data.log import categorical, skill_cells
 from tutor_sim.logs.cells.names import map_names
 from tutor_sim.logs.formats.delimited import FORMULA
 from tutor_sim.logs.formats.files import PARQUET_MAGIC
+from tutor_sim.logs.runs import LIVE_ORDER
 from tutor_sim.store.reader import StoredRun
 
 RUN_TABLES = ("responses", "decisions", "outcomes", "tests", "sessions", "visits", "explanations")
@@ -77,8 +78,10 @@ def run_frame(run: StoredRun, arms: Sequence[Arm], table: str) -> pl.DataFrame:
     for arm in arms:
         rows = run.table(f"named_{table}", arm=arm.number).drop("arm")
         rows = rows.sort("student", cs.by_name(_ORDER, require_all=False))
-        prefix = f"{arm.name}/" if len(arms) > 1 else ""
+        prefix = f"{arm.name}/" if len(arms) > 1 and run.status != "live" else ""
         if run.status == "live":
+            if table == "responses":
+                rows = rows.hstack(run.table(table, "version", arm=arm.number))
             ids = run.table("students", "student", "name", arm=arm.number)
             named = rows.join(ids, on="student", maintain_order="left")
             if len(named) < len(rows):
@@ -88,8 +91,10 @@ def run_frame(run: StoredRun, arms: Sequence[Arm], table: str) -> pl.DataFrame:
         if table == "responses":
             # In a log, `skill` is all of the item's skills.
             codes = run.table("responses", "item", arm=arm.number)["item"]
-            skills = pl.Series(skill_cells(run.curriculum)).gather(codes)
+            skills = pl.Series(skill_cells(run.of(arm).curriculum)).gather(codes)
             rows = rows.with_columns(chosen_for="skill", skill=skills)
+            if run.status == "live":
+                rows = rows.sort(*LIVE_ORDER, maintain_order=True)
         frames.append(rows.with_columns(cs.string().cast(pl.Categorical)))
     frame = pl.concat(frames)
     if frame.is_empty() and table == "responses":

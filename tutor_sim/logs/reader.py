@@ -12,7 +12,6 @@ from typing import Any
 
 import polars as pl
 
-from tutor_sim._utils.files import as_path
 from tutor_sim.base.errors import InputError, argument, some_of, unknown
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
@@ -31,6 +30,7 @@ from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.runs import run_log
 from tutor_sim.logs.unnamed import check_one_learner, with_unnamed_time
 from tutor_sim.store.database import is_database
+from tutor_sim.store.location import DatabaseUrl, Location, as_location
 from tutor_sim.store.reader import open_run
 
 _OneSource = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | PandasFrame | ResponseLog
@@ -125,7 +125,7 @@ def read_log(
 
     read = []
     for each, label in zip(sources, _labels(sources), strict=True):
-        name = str(each) if isinstance(each, Path) else f"the {label}"
+        name = str(each) if isinstance(each, Location) else f"the {label}"
         if lone_database(each):
             each = _read_run(each, run, population, tutor)
         if isinstance(each, ResponseLog):
@@ -180,16 +180,18 @@ def _as_score(pass_mark: float | str | None) -> float | None:
     return float(score)
 
 
-def lone_database(source: LogSource) -> Path | None:
-    """The path, if `source` is one run database."""
+def lone_database(source: LogSource) -> Location | None:
+    """Where it is, if `source` is one run database."""
     first, *others = _sources(source)
+    if not others and isinstance(first, DatabaseUrl):
+        return first
     alone = not others and isinstance(first, Path) and first.is_file()
     return first if alone and is_database(first) else None
 
 
 def _sources(source: LogSource) -> list[Any]:
     sources = [
-        as_path(each) if isinstance(each, str | os.PathLike) else each
+        as_location(each) if isinstance(each, str | os.PathLike) else each
         for each in (source if isinstance(source, list | tuple) else [source])
     ]
     if not sources:
@@ -222,11 +224,12 @@ def _is_long_file(source: object) -> bool:
 
 
 def _read_run(
-    path: Path, run: int | None, population: str | None, tutor: str | None
+    path: Location, run: int | None, population: str | None, tutor: str | None
 ) -> ResponseLog:
     with open_run(path, run) as stored:
         arms = stored.arms(population, tutor)
-        note = f"Run {stored.run}: {some_of([arm.name for arm in arms])}"
+        where = "Live log" if stored.status == "live" else f"Run {stored.run}"
+        note = f"{where}: {some_of([arm.name for arm in arms])}"
         return replace(run_log(stored, arms), notes=(note,))
 
 

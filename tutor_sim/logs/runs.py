@@ -2,19 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 import polars as pl
 
 from tutor_sim.base.errors import InputError, argument
+from tutor_sim.base.settings import Reading
 from tutor_sim.data.arm import Arm
+from tutor_sim.data.catalogue import extended, item_places
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.events import NO_REASON
-from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.log import NO_CONDITION, ResponseLog
 from tutor_sim.data.roster import Roster
+from tutor_sim.logs.cells.names import naturally_sorted
 from tutor_sim.store.reader import StoredRun
 
 _COLUMNS = ("student", "time", "skill", "item", "correct", "seconds", "known", "reason")
+_IS_LIVE = pl.col("version").is_not_null()
+LIVE_ORDER = ("student", _IS_LIVE, pl.when(_IS_LIVE).then(0).otherwise("time"))
+"""A stable sort by this puts each student's imported answers first, in the order of time."""
 
 
 def run_log(run: StoredRun, arms: Sequence[Arm]) -> ResponseLog:
@@ -23,19 +30,51 @@ def run_log(run: StoredRun, arms: Sequence[Arm]) -> ResponseLog:
         raise InputError(
             f"{run} holds no responses. A run keeps them with {argument('record', 'all')}"
         )
-    if run.status != "live":
-        return simulated_log(run.curriculum, frames, run.details["seed"])
-    (rows,) = frames.values()
-    log = simulated_log(run.curriculum, {"live": rows.with_columns(known=False)})
-    roster = replace(log.roster, names=rows["name"].unique(maintain_order=True).to_list())
-    sent = rows["reason"].eq_missing(NO_REASON).to_numpy(writable=True)
-    return replace(log, roster=roster, skill=None, known=None, sent=sent)
+    if run.status == "live":
+        return _live_log(run, dict(zip(arms, frames.values(), strict=True)))
+    return simulated_log(run.curriculum, frames, run.details["seed"])
+
+
+def live_course(run: StoredRun, arm: Arm) -> Curriculum:
+    """A live tutor's latest course, followed by all else that its log names, as retired."""
+    latest = Curriculum.read(run.versions(arm)[-1].get("curriculum"), run, Reading(folder=None))
+    return extended(latest, run.of(arm).curriculum)
+
+
+def _live_log(run: StoredRun, frames: Mapping[Arm, pl.DataFrame]) -> ResponseLog:
+    """Students keep their ids. With several tutors, each is the condition of its own answers."""
+    course = reduce(partial(extended, offered=True), (live_course(run, arm) for arm in frames))
+    tutors = naturally_sorted(pl.Series([arm.tutor for arm in frames])).to_list()
+    rows = pl.concat(
+        own.with_columns(
+            item=item_places(run.of(arm).curriculum, course)[own["item"].to_numpy()],
+            condition=pl.when(_IS_LIVE).then(tutors.index(arm.tutor)).otherwise(NO_CONDITION),
+            known=False,
+        )
+        for arm, own in frames.items()
+    )
+    if len(frames) > 1:  # Outside an A/B test, one student may have met several tutors.
+        rows = rows.with_columns(student=pl.col("name").rank("dense"))
+        rows = rows.sort("student", _IS_LIVE, "time", maintain_order=True)
+    log = simulated_log(course, {"live": rows})
+    return replace(
+        log,
+        roster=replace(log.roster, names=rows["name"].unique(maintain_order=True).to_list()),
+        skill=None,
+        known=None,
+        sent=rows["reason"].eq_missing(NO_REASON).to_numpy(writable=True),
+        condition=rows["condition"].to_numpy().astype(np.int32) if len(frames) > 1 else None,
+        conditions=tuple(tutors) if len(frames) > 1 else (),
+    )
 
 
 def _responses(run: StoredRun, arm: Arm) -> pl.DataFrame:
     table, *name = ("students", "name") if run.status == "live" else ("outcomes",)
+    live = ("version",) if run.status == "live" else ()
     students = run.table(table, *name, "student", "subgroup", arm=arm.number)
-    responses = run.table("responses", *_COLUMNS, arm=arm.number)
+    responses = run.table("responses", *_COLUMNS, *live, arm=arm.number)
+    if live:
+        responses = responses.sort(*LIVE_ORDER, maintain_order=True)
     joined = responses.join(students, on="student", maintain_order="left")
     if len(joined) < len(responses):
         raise run.damaged(f"a row of responses is of a student who is not in {table}")

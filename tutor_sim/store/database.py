@@ -4,7 +4,7 @@ import os
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,16 +14,22 @@ import sqlalchemy as sa
 
 from tutor_sim._utils.sqlite import application_id, sqlite_uri
 from tutor_sim.base.errors import InputError, argument, naming_file
+from tutor_sim.store import postgres
+from tutor_sim.store.location import DatabaseUrl, Location
 
 APPLICATION_ID = int.from_bytes(b"TSIM")
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 MIGRATIONS = Path(__file__).with_name("migrations")
-_WAIT_SECONDS = 120
+WAIT_SECONDS = 120
 """For another run's commit, which is long if its chunk is large and the disk slow."""
 _CLOSING_TRIES, _CLOSING_PAUSE_SECONDS = 20, 0.01
 """Together, long enough for `watch` to finish a look."""
 _PRIMARY_CODE = 0xFF
 """The bits of SQLite's extended result code that give the kind of error."""
+_ONE_SNAPSHOT = (
+    "default_transaction_isolation = 'repeatable read'",
+    "default_transaction_read_only = on",
+)
 _RESUME = ". Finished chunks are safe: make room on the disk, then run again with {resume}"
 _ADVICE = {
     sqlite3.SQLITE_BUSY: ". Another program is holding it: wait for that, or use another {db}",
@@ -50,8 +56,14 @@ def is_blank(path: Path) -> bool:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[sa.Connection]:
+def reading(path: Location) -> Iterator[sa.Connection]:
     """A database in today's schema. The file is never changed, and so may be read-only."""
+    if isinstance(path, DatabaseUrl):
+        with postgres.connect(path, *_ONE_SNAPSHOT) as connection:
+            if _version(connection, path) != SCHEMA_VERSION:
+                raise InputError(f"{path}: holds no live log of this version of tutor-sim")
+            yield connection
+        return
     if _is_empty(path) or is_blank(path):
         raise InputError(f"{path}: holds no runs")
     with ExitStack() as stack:
@@ -103,18 +115,29 @@ def _upgraded_copy(older: sa.Connection, path: Path) -> Iterator[sa.Connection]:
 
 
 @contextmanager
-def writing(path: Path, durable: bool = False) -> Iterator[sa.Connection]:
+def writing(
+    path: Location, durable: bool = False, wait_seconds: float = WAIT_SECONDS
+) -> Iterator[sa.Connection]:
     """Create the database, or bring it up to date. The caller begins its own transactions.
 
     Any commit outlives a crash. A `durable` one waits for the disk, and so outlives a power cut.
     """
+    if isinstance(path, DatabaseUrl):
+        settings = (
+            "default_transaction_isolation = 'read committed'",
+            f"lock_timeout = '{wait_seconds}s'",
+            f"idle_in_transaction_session_timeout = '{WAIT_SECONDS}s'",
+        )
+        with postgres.connect(path, *settings) as connection:
+            _bring_up_to_date(connection, path)
+            yield connection
+        return
     if is_blank(path):
         with naming_file(path):
             path.parent.mkdir(parents=True, exist_ok=True)
     with _connect(path, "rwc", "BEGIN IMMEDIATE") as connection:
-        with connection.begin():
-            if _version(connection, path) != SCHEMA_VERSION:
-                _migrate(connection)
+        _bring_up_to_date(connection, path)
+        _try_pragmas(connection, f"busy_timeout = {round(1000 * wait_seconds)}")
         # On macOS, a plain fsync leaves the commit in the drive's cache.
         _try_pragmas(
             connection, "fullfsync = ON", f"synchronous = {'FULL' if durable else 'NORMAL'}"
@@ -128,11 +151,25 @@ def writing(path: Path, durable: bool = False) -> Iterator[sa.Connection]:
             time.sleep(_CLOSING_PAUSE_SECONDS)
 
 
+def _bring_up_to_date(connection: sa.Connection, path: Location) -> None:
+    with connection.begin():
+        postgres.lock_log(connection)
+        if _version(connection, path) != SCHEMA_VERSION:
+            _migrate(connection)
+
+
+def outside_transaction(connection: sa.Connection, statement: str) -> Sequence[Any]:
+    """SQLAlchemy would begin one."""
+    with closing(connection.connection.cursor()) as cursor:
+        cursor.execute(statement)
+        return cursor.fetchall()
+
+
 def _try_pragmas(connection: sa.Connection, *pragmas: str) -> bool:
-    """Outside a transaction, which SQLAlchemy would begin. Writing is safe without any of them."""
-    with suppress(sqlite3.OperationalError), closing(connection.connection.cursor()) as cursor:
+    """Writing is safe without any of them."""
+    with suppress(sqlite3.OperationalError):
         for pragma in pragmas:
-            cursor.execute(f"PRAGMA {pragma}")
+            outside_transaction(connection, f"PRAGMA {pragma}")
         return True
     return False
 
@@ -159,7 +196,7 @@ def _connect(
     def create() -> sqlite3.Connection:
         uri = sqlite_uri(path.resolve(), f"mode={mode}")
         return sqlite3.connect(
-            uri, uri=True, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            uri, uri=True, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
 
     engine = sa.create_engine("sqlite://", creator=create, poolclass=sa.NullPool)
@@ -174,7 +211,7 @@ def _connect(
         raise InputError(f"{name or path}: {cause}{advice}") from error
 
 
-def _version(connection: sa.Connection, path: Path) -> str | None:
+def _version(connection: sa.Connection, path: Location) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     version = str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
@@ -190,5 +227,6 @@ def _migrate(connection: sa.Connection) -> None:
 
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
+    if not postgres.is_postgres(connection):
+        connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
     command.upgrade(settings, "head")

@@ -1,91 +1,131 @@
-"""A live tutor's run, which grows an event at a time and holds its students' state."""
+"""The connection to a live log, and the transactions in which it changes."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+import hashlib
+import secrets
+import sqlite3
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
-from tutor_sim.base.errors import InputError
-from tutor_sim.data.arm import Arm
-from tutor_sim.data.curriculum import Curriculum
-from tutor_sim.store.checks import check_whole
-from tutor_sim.store.database import writing
-from tutor_sim.store.reader import StoredRun
-from tutor_sim.store.writer import add_run
+from tutor_sim.base.errors import InputError, UnavailableError
+from tutor_sim.store import postgres
+from tutor_sim.store.database import WAIT_SECONDS, outside_transaction, writing
+from tutor_sim.store.location import Location
 
-_FIND = "SELECT arm, run FROM runs JOIN arms USING (run) WHERE live AND name = ?"
-_OWN = "arm = :arm AND student = :student"
+Row = Sequence[Any]
 
 
 class Logbook:
-    """Carries on the live run of the tutor's name, or starts it. Use one thread at a time."""
+    """Use it from one thread at a time. A connection that is lost is made again."""
 
-    def __init__(
-        self,
-        path: Path,
-        saved: Mapping[str, Any],
-        curriculum: Curriculum,
-        reasons: Sequence[str],
-    ) -> None:
-        self._path, name = path, saved["name"]
-        with ExitStack() as stack:
-            self._connection = connection = stack.enter_context(writing(path, durable=True))
-            with connection.begin():
-                if not connection.exec_driver_sql(_FIND, (name,)).first():
-                    arm = Arm("live", name, settings=saved["tutor"])
-                    details = {"name": name, "seed": saved["seed"], "live": 1}
-                    details["scenario"] = json.dumps(saved)
-                    add_run(connection, details, curriculum, [arm], {arm: reasons})
-                number, run = connection.exec_driver_sql(_FIND, (name,)).one()
-                check_whole(stored := StoredRun(connection, path, run))
-            self.saved_tutor = stored.scenario
-            """As it was when the run began."""
-            self.close = stack.pop_all().close
-        self._own = {"arm": number, "student": -1}
+    def __init__(self, location: Location, wait_seconds: float = WAIT_SECONDS) -> None:
+        self.location, self._wait_seconds = location, wait_seconds
+        self._open, self._is_closed = ExitStack(), False
+        self._connect()
+        with self.transaction():
+            if not self.rows("SELECT 1 FROM logbook"):
+                self.insert("logbook", [(1, secrets.token_hex(16), None)])
+            ((secret,),) = self.rows("SELECT secret FROM logbook")
+        self._key = secret.encode()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._open.close()
 
     @contextmanager
-    def turn(self, name: str, group: str | None) -> Iterator[bytes | None]:
-        """One transaction about one student, whose saved state it gives. None if they are new."""
-        if self._connection.closed:
-            raise InputError(f"{self._path}: this tutor has been closed")
-        try:
-            with self._connection.begin():
-                yield self._find(name, group)
-        except sa.exc.DatabaseError as error:
-            raise InputError(f"{self._path}: {error.orig}. The call changed nothing") from error
+    def transaction(self, students: Sequence[str] | None = None) -> Iterator[None]:
+        """No other worker can touch these students meanwhile, or by default anything."""
+        if self._is_closed:
+            raise InputError(f"{self.location}: this tutor has been closed")
+        with self._reporting_failure(), self._begin(students):
+            yield
 
-    def keep(self, state: bytes) -> None:
-        self._execute(f"UPDATE students SET state = :state WHERE {_OWN}", state=state)
+    def digest(self, name: str, purpose: bytes) -> bytes:
+        """A keyed hash, which is the same in every worker and differs between logs."""
+        return hashlib.blake2b(
+            name.encode(), digest_size=16, key=self._key, person=purpose
+        ).digest()
 
-    def claim(self, response_id: str, step: int) -> bool:
-        """Whether this is the first time that the student has used the id."""
-        insert = "INSERT OR IGNORE INTO response_ids VALUES (:arm, :student, :id, :step)"
-        return self._execute(insert, id=response_id, step=step).rowcount == 1
+    def run(self, statement: str, *values: Any) -> sa.CursorResult[Any]:
+        """Each ? stands for one of `values`."""
+        if self._is_postgres:
+            statement = statement.replace("?", "%s")
+        return self.connection.exec_driver_sql(statement, values)
 
-    def add(self, table: str, **row: Any) -> None:
-        names = [*self._own, *row]
-        plain = {name: np.asarray(value).item() for name, value in row.items()}
-        self._execute(
-            f"INSERT INTO {table} ({', '.join(names)}) VALUES (:{', :'.join(names)})", **plain
+    def rows(self, query: str, *values: Any) -> list[Row]:
+        return list(self.run(query, *values).cursor.fetchall())
+
+    def insert(self, table: str, rows: Sequence[Row], on_conflict: str = "") -> None:
+        """`table` may be followed by its columns, in brackets."""
+        if rows:
+            values = placeholders(len(rows), len(rows[0]))
+            self.run(f"INSERT INTO {table} VALUES {values} {on_conflict}", *chain(*rows))
+
+    def scrub(self) -> None:
+        """Leave nothing of deleted rows in an SQLite file or its WAL.
+
+        `secure_delete` is not enough: it misses the copies that are left when a page is split.
+        """
+        if self._is_postgres:
+            return
+        with self._reporting_failure():
+            outside_transaction(self.connection, "VACUUM")
+            ((is_busy, _, _),) = outside_transaction(
+                self.connection, "PRAGMA wal_checkpoint(TRUNCATE)"
+            )
+        if is_busy:
+            raise UnavailableError(
+                f"{self.location}: the student is deleted, but another program is reading the "
+                "file, so traces remain. Forget them again when it has finished"
+            )
+
+    def _connect(self) -> None:
+        self._open.close()
+        self.connection = self._open.enter_context(
+            writing(self.location, durable=True, wait_seconds=self._wait_seconds)
         )
+        self._is_postgres = postgres.is_postgres(self.connection)
 
-    def add_numbered(self, table: str, **row: Any) -> None:
-        count = self._execute(f"SELECT count(*) FROM {table} WHERE {_OWN}").scalar()
-        self.add(table, number=count, **row)
+    def _begin(self, students: Sequence[str] | None) -> ExitStack:
+        """A server that has restarted shows it only when the old connection is next used."""
+        try:
+            if not (self.connection.closed or self.connection.invalidated):
+                return self._locked(students)
+        except sa.exc.DBAPIError as error:
+            if not error.connection_invalidated:
+                raise
+        try:
+            self._connect()
+        except InputError as error:
+            raise UnavailableError(f"{error}. The call changed nothing") from error
+        return self._locked(students)
 
-    def _find(self, name: str, group: str | None) -> bytes | None:
-        find = "SELECT student, state FROM students WHERE arm = :arm AND name = :name"
-        if found := self._execute(find, name=name).first():
-            self._own["student"] = found.student
-            return bytes(found.state)
-        following = "SELECT coalesce(max(student) + 1, 0) FROM students WHERE arm = :arm"
-        self._own["student"] = self._execute(following).scalar()
-        self.add("students", name=name, subgroup=group)
-        return None
+    def _locked(self, students: Sequence[str] | None) -> ExitStack:
+        with ExitStack() as transaction:
+            transaction.enter_context(self.connection.begin())
+            if students is None:
+                postgres.lock_log(self.connection)
+            else:
+                postgres.lock_students(self.connection, students)
+            return transaction.pop_all()
 
-    def _execute(self, statement: str, **values: Any) -> sa.CursorResult[Any]:
-        return self._connection.exec_driver_sql(statement, self._own | values)
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, self.connection.dialect.loaded_dbapi.Error) as error:
+            cause = getattr(error, "orig", error)
+            # A server may have made the commit whose reply was lost.
+            is_sure = isinstance(cause, sqlite3.Error)
+            advice = "The call changed nothing" if is_sure else "It is safe to make the call again"
+            first_line = str(cause).partition("\n")[0]
+            raise UnavailableError(f"{self.location}: {first_line}. {advice}") from error
+
+
+@lru_cache(maxsize=1024)
+def placeholders(rows: int, columns: int) -> str:
+    return ", ".join([f"({', '.join('?' * columns)})"] * rows)

@@ -11,7 +11,6 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from tutor_sim._utils.files import as_path
 from tutor_sim.base.errors import InputError, argument, some_of, unknown
 from tutor_sim.base.settings import Reading
 from tutor_sim.data.arm import Arm, Repeat
@@ -21,7 +20,8 @@ from tutor_sim.data.summary import Summary
 from tutor_sim.store.checks import check_whole
 from tutor_sim.store.database import reading
 from tutor_sim.store.listing import status_of
-from tutor_sim.store.tables import fault_in, select
+from tutor_sim.store.location import DatabaseUrl, Location, as_location
+from tutor_sim.store.tables import fault_in, fetch, select
 
 _IDS_IN_VIEW = {
     "named_responses": ("skill", "item"),
@@ -37,9 +37,11 @@ _SUMMARIES = (
 class StoredRun:
     """The latest run, unless one is asked for."""
 
-    def __init__(self, connection: sa.Connection, path: Path, run: int | None) -> None:
+    def __init__(self, connection: sa.Connection, path: Location, run: int | None) -> None:
         self._connection, self.path = connection, path
-        runs = [str(each) for each in connection.scalars(sa.text("SELECT run FROM runs"))]
+        runs = [
+            str(each) for each in connection.scalars(sa.text("SELECT run FROM runs ORDER BY run"))
+        ]
         if not runs or (run is not None and str(run) not in runs):
             raise InputError(f"{path}: has no run {run or 1}. Its runs: {some_of(runs) or 'none'}")
         self.run = int(runs[-1]) if run is None else run
@@ -55,6 +57,24 @@ class StoredRun:
     def refuse_live(self) -> None:
         if self.details["live"]:
             raise InputError(f"{self} is a live tutor's log, which has no simulated outcomes")
+
+    def of(self, arm: Arm) -> "StoredRun":
+        """The run that has an arm. Each tutor of a live log has its own."""
+        return self
+
+    def arms_with(self, student: str, population: str | None, tutor: str | None) -> list[Arm]:
+        return self.arms(population, tutor)
+
+    def has_responses(self, arm: Arm) -> bool:
+        query = f"SELECT 1 FROM responses WHERE arm = {arm.number} LIMIT 1"
+        return not self.query(query, {"any": int}).is_empty()
+
+    def versions(self, arm: Arm) -> list[dict[str, Any]]:
+        """A live tutor as it was saved, at first and at each upgrade."""
+        texts = self.table("versions", "saved", arm=arm.number)["saved"]
+        if texts.is_empty():
+            raise self.damaged("its tutor is missing from versions")
+        return [self.parsed(text, "a version of its tutor") for text in texts]
 
     @cached_property
     def scenario(self) -> dict[str, Any]:
@@ -125,6 +145,12 @@ class StoredRun:
     def first_row(self, statement: str, **values: int) -> Sequence[Any]:
         return self._connection.exec_driver_sql(statement, values).one()
 
+    def query(self, statement: str, schema: Mapping[str, Any]) -> pl.DataFrame:
+        try:
+            return fetch(self._connection, sa.text(statement), schema)
+        except pl.exceptions.PolarsError:
+            raise self.damaged("a value has the wrong type") from None
+
     def parsed(self, text: str, what: str) -> dict[str, Any]:
         with suppress(ValueError):
             if isinstance(table := json.loads(text), dict):
@@ -174,13 +200,53 @@ class StoredRun:
         return frame
 
 
+class LiveLog(StoredRun):
+    """Every tutor of a live log, as the arms of one run."""
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @cached_property
+    def runs(self) -> dict[int, StoredRun]:
+        """By arm."""
+        query = "SELECT arm, run FROM arms JOIN runs USING (run) WHERE live = 1 ORDER BY run"
+        rows = self._connection.execute(sa.text(query)).all()
+        return {arm: StoredRun(self._connection, self.path, run) for arm, run in rows}
+
+    @cached_property
+    def every_arm(self) -> list[Arm]:
+        for run in self.runs.values():
+            check_whole(run)
+        return [arm for run in self.runs.values() for arm in run.every_arm]
+
+    def of(self, arm: Arm) -> StoredRun:
+        return self.runs[arm.number]
+
+    def arms_with(self, student: str, population: str | None, tutor: str | None) -> list[Arm]:
+        """If none has the student, all are given, and the first will say so."""
+        arms = self.arms(population, tutor)
+        return [
+            arm
+            for arm in arms
+            if len(self.table("students", "student", arm=arm.number, name=student))
+        ] or arms
+
+    def table(self, name: str, /, *columns: str, **where: int | str) -> pl.DataFrame:
+        if "arm" in where:
+            return self.runs[int(where["arm"])].table(name, *columns, **where)
+        return super().table(name, *columns, **where)
+
+
 @contextmanager
 def open_run(
-    path: str | Path, run: int | None = None, finished: bool = True
+    path: str | Path | DatabaseUrl, run: int | None = None, finished: bool = True
 ) -> Iterator[StoredRun]:
-    """A partial run is refused unless `finished` is false, so that none passes for a whole one."""
-    with reading(as_path(path)) as connection:
-        stored = StoredRun(connection, as_path(path), run)
+    """A partial run is refused unless `finished` is false, so that none passes for a whole one.
+
+    If no run is named and the latest is live, all the live ones are opened together.
+    """
+    with reading(path := as_location(path)) as connection:
+        stored = StoredRun(connection, path, run)
         if finished and stored.status == "running":
             raise InputError(f"{stored} is still running")
         if finished and stored.status == "interrupted":
@@ -189,4 +255,4 @@ def open_run(
                 f"{argument('resume', True)}, or choose another with {argument('run')}"
             )
         check_whole(stored)
-        yield stored
+        yield LiveLog(connection, path, None) if run is None and stored.status == "live" else stored

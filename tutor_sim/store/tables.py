@@ -34,8 +34,9 @@ _MAY_BE_EMPTY = {
     "arms": ("repeat", "students_per_refit"),
     "outcomes": ("learning_rate", "subgroup", "classroom"),
     "students": ("subgroup",),
+    "logbook": ("assign",),
 }
-_EMPTY_IN_EVENTS = ("p_correct", "belief", "reason", "probability")
+_EMPTY_IN_EVENTS = ("p_correct", "belief", "reason", "probability", "version", "action")
 _EMPTY_IN_LIVE_EVENTS = (*_EMPTY_IN_EVENTS, "seconds", "known", "true_p_correct", "waited")
 
 

@@ -15,7 +15,7 @@ from tutor_sim.base.version import __version__
 from tutor_sim.data.arm import Arm
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.events import TEST_PREFIX, Chunk
-from tutor_sim.store import locks
+from tutor_sim.store import locks, postgres
 from tutor_sim.store.database import writing
 
 Details = Mapping[str, str | int]
@@ -57,7 +57,7 @@ class RunWriter:
 
     def finish(self) -> None:
         with self._connection.begin():
-            self._connection.exec_driver_sql(_FINISH, (_now(), self.run))
+            self._connection.exec_driver_sql(_FINISH, (timestamp(), self.run))
 
 
 @contextmanager
@@ -85,7 +85,9 @@ def add_run(
     reasons: Reasons,
 ) -> int:
     """Gives the run's number, and gives each arm its own."""
-    run = _add(connection, "runs", {**details, "started_at": _now(), "version": __version__})
+    run = _add(
+        connection, "runs", {**details, "started_at": timestamp(), "version": __version__}, "run"
+    )
     _add_names(connection, "skill", curriculum.skills, run=run)
     _add_names(connection, "item", curriculum.items, run=run)
     for arm in arms:
@@ -111,8 +113,10 @@ def _until_finished(connection: sa.Connection, db: Path, run: int) -> Iterator[R
     locks.forget(db, run)
 
 
-def _add(connection: sa.Connection, table: str, row: Mapping[str, object]) -> int:
-    return connection.execute(sa.table(table, *map(sa.column, row)).insert(), row).lastrowid
+def _add(connection: sa.Connection, table: str, row: Mapping[str, object], key: str = "arm") -> int:
+    """Gives the row's `key`, which the database numbers if the row lacks it."""
+    insert = sa.table(table, *map(sa.column, row)).insert().returning(sa.column(key, sa.Integer))
+    return connection.execute(insert, row).scalar_one()
 
 
 def _add_names(connection: sa.Connection, thing: str, names: Sequence[str], **owner: int) -> None:
@@ -127,6 +131,10 @@ def insert_frame(connection: sa.Connection, table: str, frame: pl.DataFrame, **f
     and as integers.
     """
     frame = frame.select(column for column in frame if column.null_count() < len(frame))
+    if postgres.is_postgres(connection):
+        if len(frame):
+            postgres.copy_frame(connection, table, frame.with_columns(**fixed))
+        return
     names = ", ".join(f'"{name}"' for name in (*fixed, *frame.columns))
     row = f"({', '.join([*map(str, fixed.values()), *'?' * frame.width])})"
     columns = [column.to_numpy() for column in frame.cast({pl.Boolean: pl.Int8})]
@@ -142,5 +150,5 @@ def insert_frame(connection: sa.Connection, table: str, frame: pl.DataFrame, **f
                 connection.exec_driver_sql(statement, list(map(tuple, values)))
 
 
-def _now() -> str:
+def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")

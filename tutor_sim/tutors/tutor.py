@@ -101,12 +101,15 @@ class BatchTutor(Stateful):
         self.decisions: list[Decision] = []
         most_attempts = np.full(len(self.curriculum.skills), self.max_attempts)
         most_served = most_attempts if self.reuse_items else self.curriculum.pool_sizes
+        most_served = most_served * (self.curriculum.pool_sizes > 0)
         self.limits = np.column_stack([most_attempts, most_served])
 
     def initial_state(self, roster: Roster) -> State:
+        has_items = self.curriculum.pool_sizes > 0
+        status = np.where(has_items, Status.OPEN, Status.OUT_OF_ITEMS)
         per_student = {
             "steps": 0,
-            "first_open": 0,
+            "first_open": has_items.argmax(),
             "last_skill": NO_SKILL,
             "helped_at": -1,
             "stopped": False,
@@ -118,7 +121,7 @@ class BatchTutor(Stateful):
             "all_wrong": False,
         }
         return {
-            "status": self.per_skill(roster, Status.OPEN, np.int8),
+            "status": self.per_skill(roster, status, np.int8),
             "attempts": self.per_skill(roster, 0, np.int32),
             "missed": self.per_skill(roster, False, np.bool_),
             "explanations": self.per_skill(roster, 0, np.int16),

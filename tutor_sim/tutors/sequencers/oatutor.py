@@ -43,6 +43,7 @@ class Oatutor(Sequencer):
         self._problem_of = np.empty(len(curriculum.items), np.int64)
         for problem, items in enumerate(steps.values()):
             self._problem_of[items] = problem
+            items[:] = [item for item in items if curriculum.is_offered[item]]
         self._steps = padded(list(steps.values()))
         # Problems with the same skills have the same product, which is then worked out once.
         sorts: dict[tuple[int, ...], int] = {}
@@ -53,7 +54,8 @@ class Oatutor(Sequencer):
         self._sort = np.array(
             [sorts.setdefault(tuple(each), len(sorts)) for each in tags], np.uint32
         )
-        self._tags, self._tag_ends = np.concatenate(list(sorts)), np.cumsum(list(map(len, sorts)))
+        self._tags = np.array([skill for sort in sorts for skill in sort])
+        self._tag_ends = np.cumsum(list(map(len, sorts)))
 
     def initial_state(self, roster: Roster) -> State:
         return {

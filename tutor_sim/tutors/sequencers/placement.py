@@ -72,7 +72,7 @@ class Placement(Sequencer):
         self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats
     ) -> Bools | None:
         rows = np.flatnonzero(self.chose(choices))
-        self.state["unasked"][who[rows], np.searchsorted(self._bank, choices.item[rows])] = False
+        self.state["unasked"][who[rows]] &= self._bank != choices.item[rows, None]
         self.state["asked"][who[rows]] += 1
         finished = rows[self.state["asked"][who[rows]] == self._length]
         if not finished.size:

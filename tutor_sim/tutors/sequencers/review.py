@@ -82,7 +82,7 @@ class Leitner(_Reviewer):
     why: ClassVar[str] = "its box is due"
 
     days: list[Count] = Field(default=[1, 2, 4, 8, 16], min_length=1, max_length=100)
-    """Each box's interval, in calendar days."""
+    """Each box's interval, to the nearest day. No midnight is involved, and so no time zone."""
 
     def initial_state(self, roster: Roster) -> State:
         return super().initial_state(roster) | {
@@ -91,7 +91,7 @@ class Leitner(_Reviewer):
         }
 
     def margin(self, view: View, who: Ints, skill: Ints, now: Floats) -> Floats:
-        return np.asarray(cells(self.state["due_day"], who, skill) - (now // DAY + 1))
+        return np.asarray(np.ceil(cells(self.state["due_day"], who, skill) - now / DAY) - 1)
 
     def observe(self, view: View, who: Ints, choices: Choices, correct: Bools, now: Floats) -> None:
         super().observe(view, who, choices, correct, now)
@@ -103,7 +103,7 @@ class Leitner(_Reviewer):
             mastered = cells(view.status, student, skill) == Status.MASTERED.value
             box = (cells(self.state["box"], student, skill) + 1) * (is_review & correct[rows])
             box = box.clip(max=len(self.days) - 1)
-            due_day = np.where(mastered, now[rows] // DAY + np.take(self.days, box), np.inf)
+            due_day = np.where(mastered, now[rows] / DAY + np.take(self.days, box) - 0.5, np.inf)
             moved = np.flatnonzero(practised[rows] & (is_review | is_new | ~mastered))
             self.state["box"][student[moved], skill[moved]] = box[moved]
             self.state["due_day"][student[moved], skill[moved]] = due_day[moved]

@@ -1,0 +1,1 @@
+"""A live tutor over HTTP."""

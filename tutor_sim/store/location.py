@@ -1,0 +1,41 @@
+"""Where a database is: an SQLite file, or a PostgreSQL server."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from tutor_sim._utils.files import as_path
+
+_URL = re.compile(r"(postgres|postgresql|mysql|mariadb|mssql|oracle|sqlite)(\+\w+)?://", re.I)
+
+
+@dataclass(frozen=True, repr=False)
+class DatabaseUrl:
+    """The address of a PostgreSQL database. It prints without its password.
+
+    Wherever a live log is named, text that starts with `postgresql://` is taken for one.
+
+    Examples
+    --------
+    >>> ts.DatabaseUrl("postgresql://tutor:secret@localhost/school")
+    postgresql://localhost/school
+    """
+
+    with_password: str
+
+    def __repr__(self) -> str:
+        scheme, _, rest = self.with_password.partition("://")
+        without_options = re.sub(r"\?\w+=.*", "", rest, flags=re.S)
+        # An @ that is cut off may end a password that looked like options.
+        is_clear = rest.count("@") == without_options.count("@")
+        return f"{scheme}://{without_options.rpartition('@')[2] if is_clear else '...'}"
+
+
+Location = Path | DatabaseUrl
+
+
+def as_location(name: str | os.PathLike[str] | DatabaseUrl) -> Location:
+    if isinstance(name, DatabaseUrl):
+        return name
+    return DatabaseUrl(name) if isinstance(name, str) and _URL.match(name) else as_path(name)
