@@ -40,6 +40,7 @@ INTERNAL = {
     "Curriculum": "changed",
     "Evaluation": "totals",
     "Explainer": "classifier domain",
+    "LiveResult": "load",
     "Model": "fingerprints student_keys",
     "Part": "choose_kind of_kind read_any",
     "Population": "alike_items score_totals test_items drops_out explain habits uses with_groups",

@@ -13,14 +13,26 @@ from tutor_sim.api.experiments import ScenarioSource, load_scenario
 from tutor_sim.base.errors import InputError, argument
 from tutor_sim.live.history import Imported, read_history
 from tutor_sim.live.prediction import Prediction
+from tutor_sim.live.result import LiveResult
 from tutor_sim.live.saved import SavedTutor, load_tutors
 from tutor_sim.live.tutor import LiveTutor
 from tutor_sim.live.version import Choice
 from tutor_sim.logs.reader import LogSource
 from tutor_sim.server import process
 from tutor_sim.store.location import DatabaseUrl, as_location
+from tutor_sim.store.reader import open_run
 
-__all__ = ["Choice", "DatabaseUrl", "Imported", "Prediction", "Serving", "Tutor", "serve"]
+__all__ = [
+    "Choice",
+    "DatabaseUrl",
+    "Imported",
+    "LiveResult",
+    "Prediction",
+    "Serving",
+    "Tutor",
+    "load_live",
+    "serve",
+]
 
 _TOKEN = "TUTOR_SIM_TOKEN"
 _MOST_WORKERS = 256
@@ -148,3 +160,27 @@ def serve(
         announce(Serving(url, made, tutor.versions, imported))
         if listener:
             process.run(listener, as_location(log), tutor.names, made or given, workers)
+
+
+def load_live(log: str | Path | DatabaseUrl, test: str | None = None) -> LiveResult:
+    """Read the verdict of a live log's A/B test, and how well its models predict.
+
+    Parameters
+    ----------
+    log
+        An SQLite file, or a URL that starts with `postgresql://`.
+    test
+        Which of the scored tests is the outcome. By default the post-test, going by their names.
+
+    Examples
+    --------
+    >>> for kind in ("bkt", "pfa"):
+    ...     ts.fit(log, kind).save(f"{kind}.json")
+    >>> with ts.Tutor.load(["bkt.json", "pfa.json"], log="live.sqlite") as tutor:
+    ...     _ = tutor.next("ada")
+    ...     tutor.score("ada", "post", 0.8)
+    >>> ts.load_live("live.sqlite").conclusions["tutor", "verdict"].rows()
+    [('pfa', 'not clear')]
+    """
+    with open_run(log) as stored:
+        return LiveResult.load(stored, test)

@@ -11,9 +11,11 @@ from tutor_sim.calibration.backtest.result import Backtest
 from tutor_sim.calibration.result import Calibration
 from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.evaluation.result import Evaluation
+from tutor_sim.live.result import LiveResult
 from tutor_sim.reports.charts.figure import Figure
 from tutor_sim.reports.document import Document
 from tutor_sim.reports.results import DOCUMENTS, document_of
+from tutor_sim.store.location import DatabaseUrl
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.model_file import Model
 
@@ -22,6 +24,8 @@ __all__ = ["Figure", "Subject", "charts", "report"]
 Subject = (
     str
     | Path
+    | DatabaseUrl
+    | LiveResult
     | RunResult
     | Evaluation
     | Audit
@@ -48,8 +52,8 @@ def report(subject: Subject, output: str | Path, *, run: int | None = None) -> N
     Parameters
     ----------
     subject
-        A run database, or the result of `run`, `evaluate`, `audit`, `fit`, `calibrate`, `power`
-        or `replay_rule`.
+        A run database, a live log, or the result of any function that gives one, such as `run`,
+        `evaluate`, `calibrate` or `advise`.
     output
         An .html file. Only an earlier report is ever replaced.
     run
@@ -94,10 +98,10 @@ def check_output(output: Path) -> None:
 
 
 def _document(subject: Subject, run: int | None) -> Document:
-    if not isinstance(subject, str | Path):
+    if not isinstance(subject, str | Path | DatabaseUrl):
         return document_of(subject)
     with open_run(subject, run) as stored:
-        result = RunResult.load(stored)
+        result = (LiveResult if stored.status == "live" else RunResult).load(stored)
     return document_of(result)
 
 

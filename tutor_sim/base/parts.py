@@ -84,12 +84,6 @@ class Stateful(Settings):
             self.buffers[name] = _appended(self.buffers[name], count, rows) if count else rows
             self.state[name] = self.buffers[name][:total]
 
-    def dismiss(self) -> None:
-        """Drop every row. Nothing else may be called until some students are enrolled."""
-        self.state.clear()
-        for _, member in self._members():
-            member.dismiss()
-
     def snapshot(self, who: Ints) -> State:
         """A copy of everything that is held about these students."""
         saved = {name: array[who] for name, array in self.state.items()}

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from tutor_sim.cli.app import RESULTS, app
-from tutor_sim.cli.options import DEFAULT_DB, Database, RunNumber
+from tutor_sim.cli.options import DEFAULT_DB, Database, Json, RunNumber
 
 
 @app.command(rich_help_panel=RESULTS)
@@ -14,10 +14,23 @@ def report(
         Path, typer.Option("--output", "-o", metavar="FILE.html", help="The file to write.")
     ] = Path("report.html"),
     run: RunNumber = None,
+    test: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of a live log: the test that decides.")
+    ] = None,
+    json: Json = False,
 ) -> None:
-    """Write a run's verdict and figures as one HTML file, which works offline."""
+    """Write the verdict of a run or of a real test as one HTML file, which works offline."""
     from tutor_sim import api
-    from tutor_sim.reports.terminal import say
+    from tutor_sim.reports.results import document_of
+    from tutor_sim.reports.terminal import say, show_document, show_json
+    from tutor_sim.store.reader import open_run
 
-    api.report(db, output, run=run)
+    with open_run(db, run) as stored:
+        is_live = stored.status == "live" or test is not None
+        result = api.LiveResult.load(stored, test) if is_live else api.RunResult.load(stored)
+    if json:
+        show_json(result.to_dict())
+    elif is_live:  # A run's verdict was shown when it ended.
+        show_document(document_of(result))
+    api.report(result, output)
     say(f"Wrote {output}")

@@ -1,14 +1,11 @@
-"""The students of a live log. A worker keeps nothing of them between two transactions."""
+"""The students of a live log. A worker reads them afresh in each transaction."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from tutor_sim.base.errors import UnavailableError
 from tutor_sim.base.settings import Reading
-from tutor_sim.data.roster import Roster
 from tutor_sim.live.calls import Call, RefusalError, UnknownStudentError, latest_time
 from tutor_sim.live.replay import replay
 from tutor_sim.live.saved import SavedTutor
@@ -21,6 +18,8 @@ from tutor_sim.store.students import StudentRow
 
 MOST_CALLS = 64
 """In one transaction, so that a statement keeps within the 999 values of an old SQLite."""
+_MOST_ROWS = 1024
+"""Then a tutor is started afresh, which frees them."""
 STALE, _UNNUMBERED = 0, -1
 
 
@@ -94,11 +93,6 @@ class StudentsInLog:
             return [self.do_all([call])[0] for call in calls]
         return [results[place] for place in range(len(calls))]
 
-    def of_nobody(self, call: Call) -> Any:
-        """What a call that changes nothing gives for a newcomer."""
-        (nobody,) = _newcomers(self.first, [StudentRow(0, 0, "", None, None, STALE, 0, 0)])
-        return getattr(self.first, call.method)(nobody, *call.arguments)
-
     def forget(self, name: str) -> None:
         with self.log.transaction([name]):
             was_known = students.forget(self.log, name)
@@ -151,8 +145,13 @@ class StudentsInLog:
         return StudentRow(arm, _UNNUMBERED, call.student, call.group, None, STALE, randomised, 1)
 
     def _load(self, arm: int, rows: Sequence[StudentRow]) -> list[Student]:
-        version, current, stale = self.versions[arm], [], []
-        loaded = _newcomers(version, rows)
+        """Into new rows, so that nothing can be left over from a call that failed."""
+        version = self.versions[arm]
+        if version.rows > _MOST_ROWS:
+            version.start()
+        version.tutor.take_decisions()
+        loaded = version.newcomers([row.name for row in rows], [row.subgroup for row in rows])
+        current, stale = [], []
         for row, student in zip(rows, loaded, strict=True):
             if row.state and row.revision == self._revisions[arm]:
                 current.append((student, row.state))
@@ -160,10 +159,11 @@ class StudentsInLog:
                 stale.append((row, student))
         unpack(version, current)
         # Release 0.1.0 took a time in milliseconds, which stopped the student's clock.
-        if stopped := np.flatnonzero(version.tutor.state["answered_at"] > latest_time()).tolist():
-            outdated = [row._replace(revision=STALE) for row in rows]
+        if (stopped := version.tutor.state["answered_at"][-len(rows) :] > latest_time()).any():
+            marked = zip(rows, stopped, strict=True)
             return self._load(
-                arm, [(outdated if at in stopped else rows)[at] for at in range(len(rows))]
+                arm,
+                [row._replace(revision=STALE) if is_stopped else row for row, is_stopped in marked],
             )
         for row, student in stale:
             if row.state:
@@ -190,13 +190,3 @@ class StudentsInLog:
             for table, event in student.events:
                 events[table].append((arm, key, *event))
         students.write(self.log, changed, events)
-
-
-def _newcomers(version: Version, rows: Sequence[StudentRow]) -> list[Student]:
-    """In place of whomever the tutor held."""
-    names, groups = [row.name for row in rows], [row.subgroup or "" for row in rows]
-    version.tutor.take_decisions()
-    version.tutor.dismiss()
-    version.tutor.enrol(Roster(names, groups if any(groups) else None, version.saved.seed))
-    everyone = np.arange(len(rows))[:, None]
-    return [Student(name, row, everyone[row]) for row, name in enumerate(names)]

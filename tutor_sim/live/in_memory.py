@@ -3,13 +3,10 @@
 import base64
 from typing import Any
 
-import numpy as np
-
-from tutor_sim.data.roster import Roster
 from tutor_sim.live.calls import Call, UnknownStudentError
 from tutor_sim.live.saved import SavedStudent, SavedTutor
 from tutor_sim.live.states import pack, unpack
-from tutor_sim.live.students import Student
+from tutor_sim.live.students import NOBODY, Student
 from tutor_sim.live.version import Version
 
 
@@ -18,7 +15,7 @@ class StudentsInMemory:
         self.first = Version(saved)
         self._students: dict[str, Student] = {}
         for name, stored in saved.students.items():
-            student = self._students[name] = self._newcomer(name)
+            student = self._students[name] = self.first.newcomers([name], [None])[0]
             unpack(self.first, [(student, stored.state)])
             student.response_ids.update(stored.response_ids)
 
@@ -27,18 +24,14 @@ class StudentsInMemory:
             return getattr(self.first, call.method)(student, *call.arguments)
         if not call.enrols:
             raise UnknownStudentError(call.student)
-        student = self._newcomer(call.student, call.group)
+        (student,) = self.first.newcomers([call.student], [call.group])
         result = getattr(self.first, call.method)(student, *call.arguments)
         self._students[call.student] = student
         return result
 
-    def of_nobody(self, call: Call) -> Any:
-        """What a call that changes nothing gives for a newcomer."""
-        return getattr(self.first, call.method)(Student("", 0, np.array([0])), *call.arguments)
-
     def forget(self, name: str) -> None:
         if student := self._students.pop(name, None):
-            self.first.tutor.restore(student.who, self.first.tutor.snapshot(np.array([0])))
+            self.first.tutor.restore(student.who, self.first.tutor.snapshot(NOBODY.who))
 
     def latest(self) -> list[Version]:
         return [self.first]
@@ -55,9 +48,3 @@ class StudentsInMemory:
 
     def close(self) -> None:
         pass
-
-    def _newcomer(self, name: str, group: str | None = None) -> Student:
-        tutor = self.first.tutor
-        row = len(tutor.state["key"])
-        tutor.enrol(Roster([name], None if group is None else [group], self.first.saved.seed))
-        return Student(name, row, np.array([row]))

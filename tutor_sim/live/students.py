@@ -50,3 +50,7 @@ class Student:
     """With a log, only the one that the call at hand repeats, if it does."""
     events: list[tuple[str, tuple[Any, ...]]] = field(default_factory=list)
     """For the log: a table, and the columns that `store.students.EVENTS` lists for it."""
+
+
+NOBODY = Student("", 0, np.array([0]))
+"""The first row of every tutor, which a part needs. It stays as a newcomer is."""

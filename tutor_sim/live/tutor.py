@@ -20,6 +20,7 @@ from tutor_sim.live.in_log import StudentsInLog
 from tutor_sim.live.in_memory import StudentsInMemory
 from tutor_sim.live.opening import UNITS, register
 from tutor_sim.live.saved import Files, SavedTutor, load_tutors
+from tutor_sim.live.students import NOBODY
 from tutor_sim.live.version import Choice
 from tutor_sim.logs.reader import LogSource
 from tutor_sim.store.location import DatabaseUrl, as_location
@@ -216,7 +217,7 @@ class LiveTutor:
             try:
                 columns = self._students.do(call)
             except UnknownStudentError:
-                columns = self._students.of_nobody(call)
+                columns = self._students.first.progress(NOBODY, *call.arguments)
         return pl.DataFrame(columns, _PROGRESS)
 
     def score(self, student: Id, test: Id, score: float) -> None:

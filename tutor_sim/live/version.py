@@ -1,6 +1,7 @@
 """One version of a live tutor: the engine's tutor, asked about one student at a time."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -18,7 +19,7 @@ from tutor_sim.data.units import BREAK
 from tutor_sim.live.calls import RefusalError
 from tutor_sim.live.numbering import Renumbering
 from tutor_sim.live.saved import SavedTutor
-from tutor_sim.live.students import NOTHING, Offer, Student
+from tutor_sim.live.students import NOBODY, NOTHING, Offer, Student
 from tutor_sim.store.versions import LatestVersion
 
 ANSWERS = {answer: np.array([answer]) for answer in (False, True)}
@@ -65,12 +66,24 @@ class Version:
         self._reasons = joined_names(reasons, in_log[1])
         self.to_log = Renumbering.between(self.curriculum, self._reasons, *in_log)
         self.from_log = Renumbering.between(*in_log, self.curriculum, self._reasons)
-        # A part needs a first row.
-        self.tutor = saved.tutor.start(
-            self.curriculum, Roster([""], seed=saved.seed), checked=False
-        )
+        self.start()
         self._practice = cache(partial(_practice, self.curriculum))
         self._items = set(self.curriculum.items)
+
+    def start(self) -> None:
+        """Afresh, with nobody but `NOBODY`."""
+        roster = Roster([NOBODY.name], seed=self.saved.seed)
+        self.tutor = self.saved.tutor.start(self.curriculum, roster, checked=False)
+
+    @property
+    def rows(self) -> int:
+        return len(self.tutor.state["key"])
+
+    def newcomers(self, names: Sequence[str], groups: Sequence[str | None]) -> list[Student]:
+        rows = np.arange(self.rows, self.rows + len(names))[:, None]
+        named = [group or "" for group in groups] if any(groups) else None
+        self.tutor.enrol(Roster(names, named, self.saved.seed))
+        return [Student(name, who.item(), who) for name, who in zip(names, rows, strict=True)]
 
     def enrol(self, student: Student) -> str:
         return self.saved.name

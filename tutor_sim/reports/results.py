@@ -13,9 +13,11 @@ from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.evaluation.result import Evaluation
 from tutor_sim.reports.audit import audit_document
 from tutor_sim.reports.backtest import backtest_document
+from tutor_sim.live.result import LiveResult
 from tutor_sim.reports.calibration import calibration_document
 from tutor_sim.reports.document import Document
 from tutor_sim.reports.evaluation import evaluation_document
+from tutor_sim.reports.live import live_document
 from tutor_sim.reports.models import model_document
 from tutor_sim.reports.power import power_document
 from tutor_sim.reports.rule_replay import rule_replay_document
@@ -29,6 +31,7 @@ DOCUMENTS: dict[type, Callable[[Any], Document]] = {
     Model: model_document,
     Calibration: calibration_document,
     Backtest: backtest_document,
+    LiveResult: live_document,
     Power: power_document,
     RuleReplay: rule_replay_document,
 }

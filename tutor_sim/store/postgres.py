@@ -38,8 +38,8 @@ def connect(url: DatabaseUrl, *settings: str) -> Iterator[sa.Connection]:
         def visit_BLOB(self, *_: Any, **__: Any) -> str:  # noqa: N802
             return "BYTEA"
 
-        def visit_integer(self, *_: Any, **__: Any) -> str:
-            return "BIGINT"
+        def visit_integer(self, *_: Any, **context: Any) -> str:
+            return "BIGINT" if isinstance(context.get("type_expression"), sa.Column) else "INTEGER"
 
     address = _parsed(url)
     timeouts = {name: value for name, value in _TIMEOUTS.items() if name not in address.query}

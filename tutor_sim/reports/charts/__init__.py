@@ -4,10 +4,10 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-__all__ = ["audit", "calibration", "models", "runs"]
+__all__ = ["audit", "calibration", "live", "models", "runs"]
 
 if TYPE_CHECKING:
-    from tutor_sim.reports.charts import audit, calibration, models, runs
+    from tutor_sim.reports.charts import audit, calibration, live, models, runs
 
 
 def __getattr__(name: str) -> ModuleType:
