@@ -77,10 +77,10 @@ def test_a_calibrated_tutor_takes_every_answer_on_its_skills(tmp_path, practised
 
 def test_a_new_skill_has_pooled_parameters_and_retired_items_still_count(tmp_path):
     items = write_items(tmp_path / "items.csv", ["new.1", "carry.2", "carry.9"])
-    tutor = opened(items=items, tracer=BKT | {"prior": [0.1, 0.2, 0.3]})
+    tutor = opened(items=items, tracer=BKT | {"prior": [0.1, 0.2, 0.6]})
     assert tutor.progress("ada")["skill", "belief"].rows() == [
         ("carry", pytest.approx(0.2)),
-        ("new", pytest.approx(0.2, abs=0.02)),
+        ("new", pytest.approx(0.3)),
     ]
     assert tutor.observe("ada", "carry.1", True)
     assert tutor.progress("ada")["attempts"].to_list() == [1, 0]
@@ -97,7 +97,14 @@ class FirstItem(ts.Sequencer):
 @pytest.mark.parametrize(
     "sequencer",
     [
-        *"blocked interleaved weakest random prerequisites target-success oatutor planner".split(),
+        "blocked",
+        "interleaved",
+        "weakest",
+        "random",
+        "prerequisites",
+        "target-success",
+        "oatutor",
+        "planner",
         CHAIN,
         FirstItem(),
     ],

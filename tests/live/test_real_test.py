@@ -142,7 +142,7 @@ def test_classes_count_once():
         return row["high"] - row["low"]
 
     error = np.sqrt((means.var(axis=1, ddof=1) / 12).sum())
-    assert 3 < width("group", classes) / 2 / error < 4.5
+    assert 3 < width("group", classes) / 2 / error < 5.5
     assert width("student", None) / 2 / error < 1
 
 

@@ -4,7 +4,8 @@ import math
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from statistics import fmean
+from typing import Annotated, Any, TypeVar, get_args
 
 import numpy as np
 from pydantic import ValidationInfo
@@ -13,7 +14,9 @@ from scipy import special
 
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, some_of, unknown
-from tutor_sim.base.settings import Fault, Reading, invalid, is_table
+from tutor_sim.base.settings import Fault, Reading, Settings, invalid, is_table
+
+SomeSettings = TypeVar("SomeSettings", bound=Settings)
 
 OTHER_SKILLS = "*"
 _DISTRIBUTIONS = {
@@ -141,6 +144,18 @@ def by_skill(value: Any, skills: Sequence[str]) -> list[Any]:
     if missing and OTHER_SKILLS not in value:
         raise InputError(f'no value for {some_of(missing)}. Add them, or "*" for all other skills')
     return [value.get(skill, value.get(OTHER_SKILLS)) for skill in skills]
+
+
+def by_name(part: SomeSettings, skills: Sequence[str]) -> SomeSettings:
+    """A part whose given parameters suit any course. Other skills get the mean of these."""
+    tables = {}
+    for name, setting in type(part).model_fields.items():
+        value = getattr(part, name)
+        if SkillProbability in (setting.annotation, *get_args(setting.annotation)):
+            value = dict(zip(skills, value, strict=True)) if isinstance(value, list) else value
+            if is_table(value) and value.keys() >= set(skills):
+                tables[name] = {OTHER_SKILLS: fmean(value.values()), **value}
+    return part.model_copy(update=tables) if tables else part
 
 
 SkillProbability = Annotated[Any, Range(0, 1)]

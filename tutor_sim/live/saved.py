@@ -11,6 +11,7 @@ from tutor_sim._utils.files import as_path
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.base.documents import Format, read_json
 from tutor_sim.base.errors import InputError, some_of, unknown, warn
+from tutor_sim.base.parameters import by_name
 from tutor_sim.base.settings import Reading, Settings
 from tutor_sim.data.catalogue import extended, revised
 from tutor_sim.data.curriculum import Curriculum
@@ -159,7 +160,12 @@ class SavedTutor(Settings):
         if not set(listed.skills) & set(self.curriculum.skills):
             skills = some_of(self.curriculum.skills)
             raise InputError(f"{items}: has none of the skills of {self.name}: {skills}")
-        return self.model_copy(update={"curriculum": revised(self.curriculum, listed)})
+        course = revised(self.curriculum, listed)
+        return self.model_copy(update={"curriculum": course, "tutor": self.for_any_course()})
+
+    def for_any_course(self) -> BatchTutor:
+        tracer = self.tutor.tracer and by_name(self.tutor.tracer, self.curriculum.skills)
+        return self.tutor.model_copy(update={"tracer": tracer})
 
     def aspects(self) -> dict[str, Any]:
         """All that bears on its choices, by the name that a message gives it."""

@@ -73,7 +73,7 @@ class Version:
     def start(self) -> None:
         """Afresh, with nobody but `NOBODY`."""
         roster = Roster([NOBODY.name], seed=self.saved.seed)
-        self.tutor = self.saved.tutor.start(self.curriculum, roster, checked=False)
+        self.tutor = self.saved.for_any_course().start(self.curriculum, roster, checked=False)
 
     @property
     def rows(self) -> int:
