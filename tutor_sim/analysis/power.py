@@ -93,11 +93,19 @@ class Power:
         return repr(self.sizes["population", "tutor", "metric", "students", "classes"])
 
 
-def size_tests(result: RunResult, design: Design) -> Power:
-    """`result` must have a marked post-test: an expected score would hide the test's own noise."""
+def size_tests(result: RunResult, design: Design, expected: RunResult | None = None) -> Power:
+    """`result` must have a marked post-test: an expected score would hide the test's own noise.
+
+    The differences are its own, or else the more exact ones of `expected`.
+    """
     rows = []
     for metric in ("test_score", result.criteria.effort):
-        by_tutor = pl.concat(result.comparisons.filter(metric=metric).partition_by("tutor"))
+        gaps = (
+            (expected or result)
+            .comparisons.filter(metric=metric)
+            .join(result.comparisons, "population", "semi")
+        )
+        by_tutor = pl.concat(gaps.partition_by("tutor"))
         for row in by_tutor.to_dicts():
             arms = [result.by_arm[row["population"], row[role]] for role in ("tutor", "baseline")]
             difference = Interval(row["difference"], row["low"], row["high"])

@@ -170,14 +170,14 @@ def in_words(rows: pl.DataFrame, criteria: Criteria) -> str:
     test = {"test_score": "on the test", "known": "in skills known"}.get(
         criteria.outcome, f"on {criteria.outcome}"
     )
-    effort = _between(rows, "effort", ".0f", "%", ("less", "more"))
-    outcome = _between(rows, "outcome", ".1f", " points", ("lower", "higher"))
+    effort = between(rows, "effort", ".0f", "%", ("less", "more"))
+    outcome = between(rows, "outcome", ".1f", " points", ("lower", "higher"))
     if not (effort and outcome):
         return "There are too few students for an interval."
     return f"It takes {effort} {time}, and scores {outcome} {test}."
 
 
-def _between(rows: pl.DataFrame, name: str, digits: str, unit: str, ways: tuple[str, str]) -> str:
+def between(rows: pl.DataFrame, name: str, digits: str, unit: str, ways: tuple[str, str]) -> str:
     """Such as "2 to 5% less", or "between 1.7 points lower and 0.3 higher"."""
     bounds = (
         rows[f"{name}_low"].drop_nulls().to_list() + rows[f"{name}_high"].drop_nulls().to_list()

@@ -1,5 +1,6 @@
 """The Python interface: each module's `__all__` is also found as `tutor_sim.NAME`."""
 
+from tutor_sim.api.advice import *
 from tutor_sim.api.audit import *
 from tutor_sim.api.decisions import *
 from tutor_sim.api.errors import *

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tutor_sim._utils.files import Output, as_path, opens_with
+from tutor_sim.advice.result import Advice
 from tutor_sim.analysis.power import Power
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.auditing.result import Audit
@@ -29,6 +30,7 @@ Subject = (
     | RunResult
     | Evaluation
     | Audit
+    | Advice
     | Model
     | Calibration
     | Backtest

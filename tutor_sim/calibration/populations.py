@@ -39,10 +39,8 @@ class Course(NamedTuple):
         met = np.bincount(Sequences.of(log).student)
         fit = Fit.of(AbilityBkt(leave_out=[]), log, weights=met * met.sum() / (met @ met))
         difficulty = fit.model.difficulty_of(log.curriculum)
-        whole = Curriculum(
-            **log.curriculum.model_dump() | {"difficulty": tuple(difficulty.tolist())}
-        )
-        return cls(whole, fit, _largest_groups(log.roster.groups or [], met))
+        curriculum = log.curriculum.changed(difficulty=difficulty.tolist())
+        return cls(curriculum, fit, _largest_groups(log.roster.groups or [], met))
 
     def fit_of(self, model: StudentModel) -> Fit:
         """To the same log."""

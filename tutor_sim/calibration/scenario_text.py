@@ -16,8 +16,8 @@ REFITS_FILE = "refits.json"
 _WIDTH = 100
 
 _START = """
-seed = 1
-students = 1000                  # in each arm; every tutor meets the same ones
+seed = {seed}
+students = {students:<21} # in each arm; every tutor meets the same ones
 {assigned}
 [verdict]                        # the two metrics that decide, and the least change that matters
 outcome = "test_score"
@@ -104,7 +104,12 @@ def usual_tutors(calibration: "Calibration") -> Tutors:
 
 
 def scenario_text(
-    name: str, calibration: "Calibration", tutors: Tutors, criteria: Criteria | None = None
+    name: str,
+    calibration: "Calibration",
+    tutors: Tutors,
+    criteria: Criteria | None = None,
+    students: int = 1000,
+    seed: int = 1,
 ) -> str:
     criteria, support, schedule = criteria or Criteria(), calibration.support, calibration.schedule
     assigned = ""
@@ -117,7 +122,13 @@ def scenario_text(
     parts = [
         _comment(" ".join(["Written by tutor-sim.", *calibration.notes])),
         f"\nname = {_text(name)}",
-        _START.format(assigned=assigned, margin=criteria.outcome_margin, effort=criteria.effort),
+        _START.format(
+            students=students,
+            seed=seed,
+            assigned=assigned,
+            margin=criteria.outcome_margin,
+            effort=criteria.effort,
+        ),
         _SCHEDULE.format_map(schedule) if schedule else "",
         "\n# The first tutor is the baseline. Tracers were fitted to the log.",
         *(_table("tutors", tutor, *entry) for tutor, entry in tutors.items()),

@@ -5,7 +5,7 @@ import typer
 
 from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
-from tutor_sim.cli.options import Json, Scheduler, WorkerCount
+from tutor_sim.cli.options import Json, Scheduler, StudentModels, WorkerCount
 from tutor_sim.cli.report_option import ReportFile
 
 
@@ -25,10 +25,7 @@ def backtest(
             help='Compare mastery rules, such as "streak length=3". The first is the baseline.',
         ),
     ] = None,
-    model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KIND", help="A student model to fit, in place of the usual ones."),
-    ] = None,
+    model: StudentModels = None,
     resamples: Annotated[int, typer.Option(help="Refits that measure the fit's error.")] = 20,
     seed: Annotated[int, typer.Option(help="For the halves and the resamples.")] = 0,
     workers: WorkerCount = None,

@@ -5,7 +5,7 @@ import typer
 
 from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
-from tutor_sim.cli.options import CurrentRule, Json, Scheduler, WorkerCount
+from tutor_sim.cli.options import CurrentRule, Json, Scheduler, StudentModels, WorkerCount
 from tutor_sim.cli.report_option import ReportFile
 
 
@@ -18,10 +18,7 @@ def calibrate(
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the scenario goes.")
     ],
     current: CurrentRule = None,
-    model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KIND", help="A student model to fit, in place of the usual ones."),
-    ] = None,
+    model: StudentModels = None,
     skills: Annotated[
         list[str] | None,
         typer.Option(

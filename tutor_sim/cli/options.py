@@ -35,3 +35,7 @@ CurrentRule = Annotated[
         help='The rule in use today, such as "streak length=3". By default, the best match.',
     ),
 ]
+StudentModels = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KIND", help="A student model to fit, in place of the usual ones."),
+]

@@ -87,8 +87,6 @@ class Curriculum(Settings):
     """For each skill, the skills that come before it."""
     retired: tuple[int, ...] | None = None
     """The items that are in no pool, and so are never offered. Answers to them still count."""
-    catalogue: "Curriculum | None" = None
-    """The whole course, if these items are a sample of it. A live tutor takes that instead."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -149,7 +147,6 @@ class Curriculum(Settings):
         return self.model_validate(
             {"skills": skills, "item_skills": item_skills, "prerequisites": earlier, **by_item}
             | {"retired": np.flatnonzero(~self.is_offered[rows]).tolist() or None}
-            | {"catalogue": self.catalogue and self.catalogue.restricted(skills)}
         )
 
     def changed(self, **settings: object) -> Self:

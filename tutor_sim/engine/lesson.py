@@ -23,7 +23,7 @@ class Lesson:
         self.roster = world.population.with_groups(roster)
         self.population = world.population.start(world.curriculum, self.roster, checked=False)
         self.tutor = world.tutor.start(world.curriculum, self.roster, checked=False)
-        self.is_set = None if world.assigned is None else assignments(world.assigned, roster)
+        self.is_set = None if world.assigned is None else assignments(world.assigned, self.roster)
         """Students × skills, unless all are set every skill."""
         if self.is_set is not None:
             self.tutor.set_only(self.is_set)

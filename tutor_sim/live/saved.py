@@ -55,12 +55,6 @@ class SavedTutor(Settings):
             raise ValueError("the tracer's fitted parameters are missing")
         return self
 
-    @model_validator(mode="after")
-    def _take_whole_catalogue(self) -> Self:
-        if whole := self.curriculum.catalogue:
-            self.curriculum = whole.changed(prerequisites=self.curriculum.prerequisites)
-        return self
-
     @classmethod
     def of_scenario(
         cls, scenario: Scenario, name: str, population: str | None, prediction: Prediction | None

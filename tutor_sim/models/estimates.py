@@ -58,5 +58,6 @@ class Estimates(Settings):
         return dict(self.pooled) | {name + LOADING: value for name, value in self.loadings}
 
     def by_skill(self, name: str, skills: Sequence[str]) -> Floats:
-        pooled = self.shared[name]
-        return np.array([getattr(self.skills.get(skill), name, pooled) for skill in skills])
+        # Pydantic's attributes and iteration are slow, and every refit asks for every parameter.
+        pooled, own = self.shared[name], (self.skills.get(skill, self.pooled) for skill in skills)
+        return np.array([each.__pydantic_extra__.get(name, pooled) for each in own])

@@ -77,6 +77,37 @@ class Stepping(Stateful):
         attempts = self.skills_now(who[answer], skill, now[answer], model.difficulty[item[answer]])
         return Step(model, attempts.traits, attempts.state, answer), attempts
 
+    def look_ahead(
+        self, who: Ints, skill: Ints, now: Floats, then: Floats, item: Ints
+    ) -> list[Floats]:
+        """What one attempt now would do, at an item as hard as these. Changes nothing.
+
+        It gives the expected gain in P(correct) `then`; that P(correct) without the attempt, and
+        now; the chance that the skill is known; and each answer's chance times the doubt after it.
+        """
+        model, alone = self.student_model, np.arange(len(who))
+        here, later = (
+            self.skills_now(who, skill, time, model.difficulty[item]) for time in (now, then)
+        )
+        traits, step = Traits(**here.traits), Step(model, here.traits, here.state, alone)
+        score, first = (
+            Step(model, here.traits, later.state, alone).p_correct,
+            ~self.state["practised"][who, skill],
+        )
+        gain, unknown = -score, []
+        for correct in (np.zeros_like(first), np.ones_like(first)):
+            after = step.state_after(correct, np.zeros_like(first), first)
+            unknown.append(step.chance_of(correct) * (1 - model.known(traits, after)))
+            if here.retention is not None:
+                clock = self.state["clock"][who, skill][:, None]
+                forgetting.note_attempt(
+                    clock, alone, 0, now, self.state["spacing"][who], here.retention
+                )
+                retention = forgetting.retentions(clock, alone, 0 * alone, then, model.power_law)
+                after |= model.fade(traits, after, retention[:, None])
+            gain = gain + step.chance_of(correct) * Step(model, here.traits, after, alone).p_correct
+        return [gain, score, step.p_correct, model.known(traits, here.state), *unknown]
+
     def finish(self, step: Step, attempts: Attempts, correct: Bools | None) -> None:
         """Write the state that the answers leave. With none, these are study trials."""
         studied = np.full(len(step.starts), correct is None)

@@ -23,7 +23,7 @@ from tutor_sim.models.priors import AbilityGrid, Prior
 from tutor_sim.models.step import LEAST_WEIGHT, Answer, Traits
 from tutor_sim.models.stepping import Stepping
 from tutor_sim.tracers.fitting import by_name
-from tutor_sim.tracers.tracer import Tracer
+from tutor_sim.tracers.tracer import Outlook, Tracer
 
 
 class StudentModel(Tracer, Stepping):
@@ -285,6 +285,18 @@ class StudentModel(Tracer, Stepping):
 
     def observe_study(self, who: Ints, item: Ints, now: Floats) -> None:
         self.finish(*self.step(who, item, now), None)
+
+    def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
+        student, now, then = (each.repeat(skills.shape[1]) for each in (who, now, then))
+        ahead = self.look_ahead(
+            student, skills.ravel(), now, then, self.usual_items[skills.ravel()]
+        )
+        gain, score, right, known, *unknown = (
+            self._expected(student, each).reshape(skills.shape) for each in ahead
+        )
+        if type(self).known is StudentModel.known:
+            return Outlook.of_gradual(gain, score, right)
+        return Outlook.from_beliefs(gain, 1 - known, right, np.array(unknown))
 
     def weigh_levels(self, who: Ints, likelihood: Floats) -> None:
         weights = self.state["weights"][who] * likelihood

@@ -32,7 +32,7 @@ def live_document(result: LiveResult) -> Document:
         findings=[*result.conclusions["sentence"], *_surprises(result), *_remedies(result)],
         cautions=result.cautions,
         sections=[*(_test(result) if result.by_tutor else ()), _drift(result), _upgrades(result)],
-        summary_title="Verdict",
+        summary_first=True,
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from tutor_sim.advice.result import Advice
 from tutor_sim.analysis.power import Power
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.auditing.result import Audit
@@ -11,9 +12,10 @@ from tutor_sim.calibration.backtest.result import Backtest
 from tutor_sim.calibration.result import Calibration
 from tutor_sim.calibration.rule_replay import RuleReplay
 from tutor_sim.evaluation.result import Evaluation
+from tutor_sim.live.result import LiveResult
+from tutor_sim.reports.advice import advice_document
 from tutor_sim.reports.audit import audit_document
 from tutor_sim.reports.backtest import backtest_document
-from tutor_sim.live.result import LiveResult
 from tutor_sim.reports.calibration import calibration_document
 from tutor_sim.reports.document import Document
 from tutor_sim.reports.evaluation import evaluation_document
@@ -30,6 +32,7 @@ DOCUMENTS: dict[type, Callable[[Any], Document]] = {
     Audit: audit_document,
     Model: model_document,
     Calibration: calibration_document,
+    Advice: advice_document,
     Backtest: backtest_document,
     LiveResult: live_document,
     Power: power_document,

@@ -72,11 +72,14 @@ def with_refits(data: Any, info: ValidationInfo) -> Any:
 
 
 def resampled_world(
-    world: World, refits: list[Population], students: int = _STUDENTS_PER_REFIT
+    world: World,
+    refits: list[Population],
+    students: int = _STUDENTS_PER_REFIT,
+    same_students: bool = True,
 ) -> tuple[World, int]:
-    """A world in which the same students come once for each refit, and how many they are."""
+    """A world in which each refit has a block of students, and how many are in a block."""
     block = math.ceil(students / world.cohort) * world.cohort
-    population = cast(Population, _InBlocks(refits, block))
+    population = cast(Population, _InBlocks(refits, block, same_students))
     return replace(world, population=population), block
 
 
@@ -95,10 +98,13 @@ class _InBlocks:
 
     refits: list[Population]
     block: int
+    same_students: bool
+    """If so, blocks differ only through their refits. If not, there are more kinds of student."""
 
     def with_groups(self, roster: Roster) -> Roster:
         refit, number = np.divmod(np.array(roster.names, np.int64), self.block)
-        repeated = _Repeated(list(map(str, number.tolist())), None, roster.seed, refit)
+        names = list(map(str, number.tolist())) if self.same_students else roster.names
+        repeated = _Repeated(names, None, roster.seed, refit)
         return self.refits[0].with_groups(repeated)
 
     def start(self, curriculum: Curriculum, roster: _Repeated, *, checked: bool) -> Population:

@@ -39,6 +39,9 @@ class MultiscaleStudents(Remembering, Population):
     """The parameters, as `fit --model multiscale` finds them. By default, the priors' medians."""
     ability: StudentNumber = {"normal": [0.0, 1.0]}
     """In standard deviations from the average."""
+    even_teaching: Probability | None = None
+    """If given, right and wrong answers teach alike: as the mean answer does when this share is
+    right. It shows whether a result rests on `wrong`, which a log can only observe."""
     known_at: Probability = 0.8
     """The lasting P(correct) that counts as knowing a skill."""
 
@@ -57,6 +60,9 @@ class MultiscaleStudents(Remembering, Population):
         """Traits too are kept by student, so that refits can be simulated side by side."""
         state, model = super().initial_state(roster), self._model
         values = model.parameters_of(self.curriculum.skills)
+        if (right := self.even_teaching) is not None:
+            values["gain"] *= right + (1 - right) * values["wrong"]
+            values["wrong"][:] = 1
         traits = model.trait_tables(values, state["ability"][:, 0])
         by_skill = model.stacked(dict(list(traits.items())[:POWER]))
         shared = model.stacked({name: table[:1] for name, table in traits.items()})

@@ -1,6 +1,7 @@
 """What the fits of several tracers share: which items get parameters, and skills' shares right."""
 
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -60,7 +61,7 @@ class FittedItems(NamedTuple):
 
 
 def by_name(values: Mapping[str, object], names: Sequence[str], default: object = 0.0) -> Floats:
-    return np.array([values.get(name, default) for name in names], np.float64)
+    return np.fromiter(map(values.get, names, repeat(default)), np.float64, len(names))
 
 
 def skill_shares(log: ResponseLog) -> Floats:

@@ -39,6 +39,23 @@ class Outlook(NamedTuple):
     guess: Floats
     slip: Floats
 
+    @classmethod
+    def from_beliefs(cls, gain: Floats, doubt: Floats, right: Floats, unknown: Floats) -> Self:
+        """`unknown` has a wrong and a right answer's chance, each times the doubt after it."""
+        # Evidence alone leaves the expected doubt where it was, so any fall in it is learning.
+        left = np.maximum(unknown[0] + unknown[1], _SURE)
+        learn, guess = (1 - left / np.maximum(doubt, _SURE)).clip(0, 1), unknown[1] / left
+        slip = (1 - (right - doubt * guess) / np.maximum(1 - doubt, _SURE)).clip(0, 1)
+        return cls(gain, doubt, learn, guess, slip)
+
+    @classmethod
+    def of_gradual(cls, gain: Floats, score: Floats, right: Floats) -> Self:
+        """Where no answer settles whether a skill is known, so that both states answer alike.
+
+        The planner's index is then simply the gain.
+        """
+        return cls(gain, 1 - score, (gain / (1 - score)).clip(0, 1), right, 1 - right)
+
 
 class Tracer(Part):
     """The base of tracers, which predict each answer and then learn from it.
@@ -202,11 +219,7 @@ class Tracer(Part):
                 self.restore(who, saved)
             # A regression goes on promising gains past the ceiling that slips set.
             gain[place] = np.minimum(gain[place], 1 - self.belief(who, skill, then))
-        # Evidence alone leaves the expected doubt where it was, so any fall in it is learning.
-        left = np.maximum(unknown[0] + unknown[1], _SURE)
-        learn, guess = (1 - left / np.maximum(doubt, _SURE)).clip(0, 1), unknown[1] / left
-        slip = (1 - (right - doubt * guess) / np.maximum(1 - doubt, _SURE)).clip(0, 1)
-        return Outlook(gain.T, doubt.T, learn.T, guess.T, slip.T)
+        return Outlook(*(part.T for part in Outlook.from_beliefs(gain, doubt, right, unknown)))
 
     @cached_property
     def first_outlook(self) -> Outlook:

@@ -134,8 +134,7 @@ class Multiscale(Remembering, StudentModel):
     def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
         """Both answers are tried on copies of the skills' memories, at their average items.
 
-        A gain counts only if it lasts. Learning is gradual, so no answer settles whether a skill is
-        known, and the BKT that stands in has the same chance of a right answer in either state.
+        A gain counts only if it lasts.
         """
         count, skill = skills.shape[1], skills.ravel()
         student, time, later = who.repeat(count), now.repeat(count), np.maximum(then - now, LASTING)
@@ -155,8 +154,8 @@ class Multiscale(Remembering, StudentModel):
             right = self.played(trials._replace(**copies), answers, share, memories)
             chance = right if correct else 1 - right
             after += chance * self.played(tested._replace(**copies), share=share, memories=memories)
-        gain, doubt, guess = (
-            self._expected(student, each) for each in (after - before, 1 - before, right)
+        parts = (
+            self._expected(student, each).reshape(skills.shape)
+            for each in (after - before, before, right)
         )
-        learn = (gain / doubt).clip(0, 1)
-        return Outlook(*np.reshape([gain, doubt, learn, guess, 1 - guess], (5, *skills.shape)))
+        return Outlook.of_gradual(*parts)

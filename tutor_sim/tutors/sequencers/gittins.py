@@ -107,6 +107,7 @@ class Tuning(NamedTuple):
     """The settings of `Planner` that go into a priority."""
 
     price: float
+    equity: float
     gain_floor: float
     gain_floor_halved_after: float
     early_start: float
@@ -141,9 +142,11 @@ def priorities(
             gain_if_useful = max(gain[cell] / unknown, floor)
             share = useful_share(unknown, learn[cell], guess[cell], slip[cell])
             index = gain_if_useful * share / course.relative_time[skill]
-            # The more often a student would fail without the skill, the lower their price:
-            # it is price × (1 − usual guess) / (1 − guess).
-            if index * (1 - guess[cell]) > tuning.price * (1 - course.usual_guess[skill]):
+            # The more often a student would fail without the skill, the lower their price.
+            own, usual = 1 - guess[cell], 1 - course.usual_guess[skill]
+            if tuning.equity != 1:  # A power costs as much as all the rest.
+                own, usual = own**tuning.equity, usual**tuning.equity
+            if index * own > tuning.price * usual:
                 bonus = tuning.early_start * turns_left / (1 + turns_left)
                 bonus /= (1.0 + attempts[cell]) ** _BONUS_FADE
                 priority[cell] = (index + bonus) / (1 + tuning.catch_up * learn[cell] * turns_left)

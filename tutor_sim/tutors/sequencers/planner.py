@@ -44,6 +44,9 @@ class Planner(Sequencer):
     price: Probability = 0.002
     """What an attempt must add to its skill's expected score. Higher saves effort; 0 uses all
     the time that there is."""
+    equity: Annotated[float, Field(ge=0, le=10)] = 1.0
+    """How much lower the price is for a student who is more often wrong: it is divided by that
+    ratio to this power. 0 gives everyone the same price."""
     gain_floor: Probability = 0.02
     """The least that a first attempt at an unknown skill is assumed to add to its score, so that
     a skill gets a fair try even if the tracer expects no learning. 0 trusts the tracer."""

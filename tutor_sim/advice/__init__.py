@@ -1,0 +1,1 @@
+"""From a log to advice: the search for a tutor, and its confirmation."""
