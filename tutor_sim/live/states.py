@@ -36,7 +36,7 @@ def pack(version: Version, students: Sequence[Student]) -> list[bytes]:
     for name, rows in saved.items():
         records[name] = rows
     body, size = records.tobytes(), layout.itemsize
-    return [zlib.compress(header + body[at : at + size], 1) for at in range(0, len(body), size)]
+    return [_compressed(header, body[at : at + size]) for at in range(0, len(body), size)]
 
 
 def unpack(
@@ -72,6 +72,25 @@ def _restore(version: Version, students: Sequence[Student], records: Array, is_s
     makers = saved["offer.version"].tolist() if "offer.version" in saved else [1] * len(who)
     for student, time, maker, *offer in zip(students, times, makers, *columns, strict=True):
         student.offer, student.offered_at, student.offered_by = Offer(*offer), time, maker
+
+
+def _compressed(header: bytes, body: bytes) -> bytes:
+    """One zlib stream, of which the header's part is made only once. It is most of a small file."""
+    opening, checksum = _compressed_header(header)
+    # The usual window and tables take longer to clear than a state does to compress.
+    deflate = zlib.compressobj(1, wbits=-12, memLevel=4)
+    return (
+        opening
+        + deflate.compress(body)
+        + deflate.flush()
+        + zlib.adler32(body, checksum).to_bytes(4)
+    )
+
+
+@lru_cache(maxsize=256)
+def _compressed_header(header: bytes) -> tuple[bytes, int]:
+    deflate = zlib.compressobj()
+    return deflate.compress(header) + deflate.flush(zlib.Z_FULL_FLUSH), zlib.adler32(header)
 
 
 @lru_cache(maxsize=256)

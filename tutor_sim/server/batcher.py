@@ -12,6 +12,8 @@ from tutor_sim.live.in_log import MOST_CALLS, StudentsInLog
 from tutor_sim.store.location import Location
 from tutor_sim.store.logbook import Logbook
 
+_QUIET_TURNS = 3
+"""Of the event loop: what it takes to read a request and begin on it."""
 _WAIT_SECONDS = 15
 """For another program that holds the database. It is enough for a large import."""
 
@@ -43,6 +45,7 @@ class Batcher:
 
     async def _drain(self) -> None:
         while self._waiting:
+            await self._gather()
             batch, self._waiting = self._waiting[:MOST_CALLS], self._waiting[MOST_CALLS:]
             work = self._thread.submit(self._do_all, [call for call, _ in batch])
             for (_, future), result in zip(batch, await asyncio.wrap_future(work), strict=True):
@@ -53,6 +56,13 @@ class Batcher:
                 else:
                     future.set_result(result)
         self._draining = None
+
+    async def _gather(self) -> None:
+        """Calls come in bursts, as the replies went out. Each commit should have a whole one."""
+        quiet_turns = 0
+        while quiet_turns < _QUIET_TURNS and (count := len(self._waiting)) < MOST_CALLS:
+            await asyncio.sleep(0)
+            quiet_turns = quiet_turns + 1 if len(self._waiting) == count else 0
 
     def _do_all(self, calls: Sequence[Call]) -> list[Any]:
         try:

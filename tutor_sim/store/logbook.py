@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from itertools import chain
@@ -28,7 +28,7 @@ class Logbook:
         self._connect()
         with self.transaction():
             if not self.rows("SELECT 1 FROM logbook"):
-                self.insert("logbook", [(1, secrets.token_hex(16), None)])
+                self.insert("logbook", "revision, secret", [(1, secrets.token_hex(16))])
             ((secret,),) = self.rows("SELECT secret FROM logbook")
         self._key = secret.encode()
 
@@ -59,11 +59,12 @@ class Logbook:
     def rows(self, query: str, *values: Any) -> list[Row]:
         return list(self.run(query, *values).cursor.fetchall())
 
-    def insert(self, table: str, rows: Sequence[Row], on_conflict: str = "") -> None:
-        """`table` may be followed by its columns, in brackets."""
+    def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> None:
         if rows:
-            values = placeholders(len(rows), len(rows[0]))
-            self.run(f"INSERT INTO {table} VALUES {values} {on_conflict}", *chain(*rows))
+            source, values = (postgres.as_json if self._is_postgres else _as_values)(
+                table, columns, rows
+            )
+            self.run(f"INSERT INTO {table} ({columns}) {source} {on_conflict}", *values)
 
     def scrub(self) -> None:
         """Leave nothing of deleted rows in an SQLite file or its WAL.
@@ -89,6 +90,10 @@ class Logbook:
             writing(self.location, durable=True, wait_seconds=self._wait_seconds)
         )
         self._is_postgres = postgres.is_postgres(self.connection)
+        if not self._is_postgres:
+            # Students' pages change again and again, and a checkpoint writes each only once.
+            for pragma in ("wal_autocheckpoint = 8000", "cache_size = 8000"):
+                outside_transaction(self.connection, f"PRAGMA {pragma}")
 
     def _begin(self, students: Sequence[str] | None) -> ExitStack:
         """A server that has restarted shows it only when the old connection is next used."""
@@ -129,3 +134,7 @@ class Logbook:
 @lru_cache(maxsize=1024)
 def placeholders(rows: int, columns: int) -> str:
     return ", ".join([f"({', '.join('?' * columns)})"] * rows)
+
+
+def _as_values(table: str, columns: str, rows: Sequence[Row]) -> tuple[str, Iterable[Any]]:
+    return f"VALUES {placeholders(len(rows), len(rows[0]))}", chain(*rows)

@@ -2,13 +2,14 @@
 
 import hashlib
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
+from pydantic_core import to_json
 
 from tutor_sim.base.errors import InputError
 from tutor_sim.store.location import DatabaseUrl
@@ -102,6 +103,20 @@ def lock_students(connection: sa.Connection, names: Iterable[str]) -> None:
 def lock_enrolment(connection: sa.Connection) -> None:
     if is_postgres(connection):
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ENROLMENT})")
+
+
+def as_json(table: str, columns: str, rows: Sequence[Sequence[Any]]) -> tuple[str, Iterable[Any]]:
+    """A query that gives the rows, and its one value. The driver is slow to bind many."""
+    names = columns.split(", ")
+    records = [
+        {
+            name: f"\\x{each.hex()}" if isinstance(each, bytes) else each
+            for name, each in zip(names, row, strict=True)
+        }
+        for row in rows
+    ]
+    query = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, ?::json)"
+    return query, [to_json(records, inf_nan_mode="null").decode()]
 
 
 def copy_frame(connection: sa.Connection, table: str, frame: pl.DataFrame) -> None:

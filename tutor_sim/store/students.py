@@ -64,11 +64,11 @@ def next_number(log: Logbook, arm: int) -> int:
 
 
 def write(log: Logbook, students: Sequence[StudentRow], events: Mapping[str, list[Row]]) -> None:
-    log.insert("students", students, _ON_CONFLICT["students"])
+    log.insert("students", ", ".join(StudentRow._fields), students, _ON_CONFLICT["students"])
     for table, rows in events.items():
         columns = f"arm, student, {EVENTS[table]}"
         if table not in _NUMBERED:
-            log.insert(f"{table} ({columns})", rows, _ON_CONFLICT.get(table, ""))
+            log.insert(table, columns, rows, _ON_CONFLICT.get(table, ""))
             continue
         for row in rows:
             log.run(

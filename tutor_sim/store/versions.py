@@ -23,6 +23,7 @@ _ARMS = "SELECT name, arm, run FROM runs JOIN arms USING (run) WHERE live = 1 OR
 _LATEST = (
     "SELECT version, revision, saved FROM versions WHERE arm = ? ORDER BY version DESC LIMIT 1"
 )
+_VERSION = "arm, version, revision, started_at, changed, saved"
 _OF_RUN = ("name", "seed", "curriculum", "tutor")
 
 
@@ -77,7 +78,9 @@ def add_tutor(log: Logbook, saved: Mapping[str, Any], reasons: Sequence[str]) ->
     details = {"name": saved["name"], "seed": saved["seed"], "live": 1}
     details["scenario"] = json.dumps({key: saved[key] for key in _OF_RUN})
     add_run(log.connection, details, _curriculum(log, saved), [arm], {arm: reasons})
-    log.insert("versions", [(arm.number, 1, _revise(log), timestamp(), "", json.dumps(saved))])
+    log.insert(
+        "versions", _VERSION, [(arm.number, 1, _revise(log), timestamp(), "", json.dumps(saved))]
+    )
 
 
 def add_version(
@@ -85,7 +88,7 @@ def add_version(
 ) -> None:
     old = latest(log, saved["name"])
     row = old.arm, old.version + 1, _revise(log), timestamp(), changed, json.dumps(saved)
-    log.insert("versions", [row])
+    log.insert("versions", _VERSION, [row])
     log.run("UPDATE arms SET settings = ? WHERE arm = ?", json.dumps(saved["tutor"]), old.arm)
     _add_names(log, "reason", old.reasons, joined_names(old.reasons, reasons), arm=old.arm)
     _number(log, old, saved, _curriculum(log, saved))
@@ -110,7 +113,7 @@ def randomisation(log: Logbook) -> Randomisation | None:
 def randomise(log: Logbook, test: Randomisation) -> None:
     numbers, begun = arms(log), _revise(log)
     rows = [(place, numbers[name][0], begun) for place, name in enumerate(test.tutors)]
-    log.insert("randomised_arms", rows)
+    log.insert("randomised_arms", "place, arm, revision", rows)
     log.run("UPDATE logbook SET assign = ?", test.assign)
 
 
