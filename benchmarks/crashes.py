@@ -116,7 +116,8 @@ def trial(report: Report, name: str, folder: Path, log, outage) -> None:
     of = "JOIN students USING (arm, student)"
     stored = sql(
         log,
-        f"SELECT name, response_id FROM response_ids JOIN responses USING (arm, student, step) {of}",
+        f"SELECT name, response_id FROM response_ids JOIN responses "
+        f"USING (arm, student, step) {of}",
     )
     rows = dict(sql(log, f"SELECT name, count(*) FROM responses {of} GROUP BY name"))
     report.add(f"{name}: answers acknowledged", len(load.acknowledged))

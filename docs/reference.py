@@ -18,6 +18,7 @@ SECTIONS = {
     "Logs": "api.logs",
     "Auditing content": "api.audit",
     "Fitting and scoring": "api.models",
+    "Advice": "api.advice",
     "From a log to a decision": "api.decisions",
     "Experiments": "api.experiments",
     "Reports": "api.reports",

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from tutor_sim._utils.arrays import Floats
+from tutor_sim._utils.arrays import Bools, Floats
 from tutor_sim.advice.candidates import Family, Settings
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.engine.world import World
@@ -108,7 +108,7 @@ class Bench:
 
     def tutor(self, settings: Settings) -> BatchTutor:
         tracer = self.tracers[settings["tracer"]["file"]] if "tracer" in settings else None
-        return BatchTutor(**settings | {"tracer": tracer})
+        return BatchTutor.model_validate(settings | {"tracer": tracer})
 
     def standing(self, settings: Settings) -> Standing:
         efforts, scores, safe = [], [], []
@@ -137,10 +137,10 @@ class Bench:
         ]
 
 
-def _lower_bound(gains: Floats, counted: Floats, errors: float) -> float:
+def _lower_bound(gains: Floats, counted: Bools, errors: float) -> float:
     """From refits × students. The refits' means vary through the fit, and through luck as well."""
     counts = counted.sum(axis=1)
     means = (gains * counted).sum(axis=1) / counts
-    luck = gains[counted > 0].var() / counts.mean()
+    luck = gains[counted].var() / counts.mean()
     fit = max(means.var(ddof=1) - luck, 0)
     return float(means.mean() - errors * math.sqrt(fit + luck / len(means)))

@@ -12,7 +12,7 @@ from tutor_sim.experiments.sensitivity import sensitivity_worlds
 from tutor_sim.scenario.refits import resampled_world
 from tutor_sim.scenario.scenario import Scenario
 from tutor_sim.tracers.tracer import Tracer
-from tutor_sim.tutors.faults import mastery_faults
+from tutor_sim.tutors.faults import SMALL_POOL, mastery_faults
 
 _FRESH_SEED_OFFSET = 2**63
 """A scenario's seed is below this, so fresh students are those of no scenario."""
@@ -39,6 +39,8 @@ def fitted_worlds(scenario: Scenario) -> dict[Arm, World]:
             if tutor.unfit_to_decide:
                 warn(f"{tutor_name}: {tutor.unfit_to_decide}")
             arm.faults = mastery_faults(world.tutor, world.curriculum, world.assigned)
+            if scenario.calibration and scenario.calibration.attempts:
+                arm.faults.pop(SMALL_POOL, None)  # The items are the log's, where they repeat too.
             for fault, skills in arm.faults.items():
                 # Without a pilot the message is the same for every population, and is shown once.
                 name = tutor_name if world.tutor is tutor else arm.name

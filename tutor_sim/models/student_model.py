@@ -287,7 +287,8 @@ class StudentModel(Tracer, Stepping):
         self.finish(*self.step(who, item, now), None)
 
     def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
-        student, now, then = (each.repeat(skills.shape[1]) for each in (who, now, then))
+        count = skills.shape[1]
+        student, now, then = who.repeat(count), now.repeat(count), then.repeat(count)
         ahead = self.look_ahead(
             student, skills.ravel(), now, then, self.usual_items[skills.ravel()]
         )

@@ -10,6 +10,7 @@ from tutor_sim.data.roster import Roster
 from tutor_sim.tutors.sequencers.sequencer import Blocked
 from tutor_sim.tutors.tutor import BatchTutor
 
+SMALL_POOL = "the pool is too small to reach mastery without repeating an item"
 _RARE = 0.05
 _MOST_ATTEMPTS = 200
 """A rule that needs more right answers in a row than this is as good as unreachable."""
@@ -37,9 +38,7 @@ def mastery_faults(
         "the threshold is below the belief's floor, so any right answer may bring mastery": (
             (if_wrong > 0) & tutor.mastery.needs_tracer
         ),
-        "the pool is too small to reach mastery without repeating an item": (
-            if_right > curriculum.pool_sizes[skills]
-        ),
+        SMALL_POOL: (if_right > curriculum.pool_sizes[skills]),
     }
     return {
         fault: [curriculum.skills[skill] for skill in skills[found]]
