@@ -160,6 +160,8 @@ def verdicts(report, logs=60):
         if abs(outcome) >= 0.03 or abs(effort) >= 0.06
     ]
     add_rate(report, "Large differences with a clear verdict", large, least=70)
+    by_score = [said in CLEAR for said, _, outcome, _ in found if abs(outcome) >= 0.03]
+    add_rate(report, "  of those in the score", by_score, least=70)
 
 
 def advice_trial(world, rule):
@@ -256,7 +258,7 @@ def savings_trial(name, world):
 
 
 def _fewest_attempts(attempts, scores, score):
-    """That reach a score, by any rule or any mixture of two, so that a coarse grid flatters nobody."""
+    """That reach a score, by any rule or mixture of two, so that the grid flatters nobody."""
     above, below = scores >= score, scores < score
     if not (above.any() and below.any()):
         return attempts[above].min() if above.any() else attempts.max()

@@ -26,7 +26,8 @@ from tutor_sim.tracers.specs import ModelSpecs
 from tutor_sim.tutors.mastery import MasteryRule
 
 _REFITS = search.REFITS + 20
-_STUDENTS, _TEST_ITEMS = 2000, 20
+_STUDENTS_SIZED, _TEST_ITEMS = 500, 20
+"""So many are enough for the spread of a real test's scores."""
 _SEARCH_SECONDS = 20.0
 """Roughly. Unlike a calibration, it hardly depends on the size of the log."""
 _EVEN_TEACHING = 2.0
@@ -80,7 +81,12 @@ def advise_log(
         paper = scenario.post_test.model_copy(update={"items": _TEST_ITEMS})
         deciding = {key: each for key, each in scenario.populations.items() if scenario.refits(key)}
         marked = scenario.model_copy(
-            update={"post_test": paper, "populations": deciding, "calibration": None}
+            update={
+                "post_test": paper,
+                "populations": deciding,
+                "calibration": None,
+                "students": _STUDENTS_SIZED,
+            }
         )
         design = Design(items=_TEST_ITEMS, class_size=scenario.classes.size)
         power = size_tests(run_scenario(marked, None, 0, workers), design, expected=result)
@@ -138,6 +144,6 @@ def _study(
 ) -> tuple[Scenario, str]:
     """The scenario is read back from its files, so that it is just what a user would run."""
     described = {role: (f"{in_words(each).capitalize()}.", each) for role, each in tutors.items()}
-    text = scenario_text(name, calibration, described, criteria, _STUDENTS, seed + 1)
+    text = scenario_text(name, calibration, described, criteria, seed + 1)
     with TemporaryDirectory() as folder:
         return read_scenario(write_study(Path(folder), text, calibration.files()), {}), text

@@ -30,6 +30,8 @@ _THRESHOLDS = (
 )
 _PRICES = [float(f"{price:.3g}") for price in np.geomspace(0.2, 0.0001, 63)]
 """Each is 12% below the last."""
+_MOST_TRACERS = 2
+"""Of the models that the log allows, the closest."""
 
 
 class Family(NamedTuple):
@@ -49,16 +51,16 @@ def families(calibration: Calibration) -> Iterator[Family]:
         for name, model in calibration.student_models.items()
         if name not in support.rejected
     ]
-    tracers = [kind for kind in dict.fromkeys(deciding) if kind in calibration.models] or [
-        "ability-bkt"
-    ]
+    tracers = [kind for kind in dict.fromkeys(deciding) if kind in calibration.models][
+        :_MOST_TRACERS
+    ] or ["ability-bkt"]
     orders: list[Settings] = [{}]
     if calibration.schedule:
         orders.append({"sequencer": {"kind": "interleaved"}})
 
     # The slowest come first, so that workers finish together.
     for kind in tracers:
-        for equity in (1, 0, 2.5):
+        for equity in (1, 0, 2.5) if kind == tracers[0] else (1,):
             planner = {"kind": "planner", "gain_floor": 0, "equity": equity}
             own = {"tracer": {"file": f"{kind}.json"}, "max_attempts": limit}
             yield Family(

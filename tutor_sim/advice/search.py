@@ -1,7 +1,7 @@
 """Finding the best tutor of each family, on every population and refit that the log allows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
@@ -37,8 +37,6 @@ _SEED_OFFSET = 2**63
 """A scenario's seed is below this, so the search's students are those of no scenario."""
 _CAUTION, _CAUTION_FOR_WEAKEST = 3.0, 2.0
 """In standard errors. The first leaves room for the confirmation's wider intervals."""
-_HOPELESS = 1.5
-"""A tutor that loses even with this many times the effort has no use."""
 
 
 class Standing(NamedTuple):
@@ -86,22 +84,27 @@ class Bench:
         )
 
     def best_of(self, family: Family) -> tuple[Settings, Standing] | None:
-        """By bisection, since both the score and the effort rise along a family."""
+        """By bisection, since both the score and the effort rise along a family.
+
+        A tutor must keep the score, and take no longer than the current one.
+        """
         low, high, found = 0, len(family.tutors), None
         while low < high:
             middle = (low + high) // 2
             standing = self.standing(family.tutors[middle])
-            keeps_score = standing.safe_score >= -self.criteria.outcome_margin / 100
-            keeps_time = standing.effort <= 1
-            if keeps_score and (self.goal == "effort" or keeps_time):
+            keeps_score, keeps_time = self._keeps(standing)
+            if keeps_score and keeps_time:
                 found = family.tutors[middle], standing
+            elif not (keeps_score or keeps_time):
+                break
             if keeps_score if self.goal == "effort" else not keeps_time:
                 high = middle
-            elif self.goal == "effort" and standing.effort > _HOPELESS:
-                break
             else:
                 low = middle + 1
         return found
+
+    def _keeps(self, standing: Standing) -> tuple[bool, bool]:
+        return standing.safe_score >= -self.criteria.outcome_margin / 100, standing.effort <= 1
 
     def merit(self, standing: Standing) -> float:
         return -standing.effort if self.goal == "effort" else standing.score
@@ -111,6 +114,7 @@ class Bench:
         return BatchTutor.model_validate(settings | {"tracer": tracer})
 
     def standing(self, settings: Settings) -> Standing:
+        """The closest population comes first, and once a tutor has failed, the rest are spared."""
         efforts, scores, safe = [], [], []
         outcome, effort = self.criteria.outcome, self.criteria.effort
         for own, baselines in zip(
@@ -125,16 +129,18 @@ class Bench:
                 scores.append(gains.mean())
                 safe.append(_lower_bound(gains, np.ones_like(weakest), _CAUTION))
                 safe.append(_lower_bound(gains, weakest, _CAUTION_FOR_WEAKEST))
-        return Standing(float(max(efforts)), float(min(scores)), min(safe))
+            standing = Standing(float(max(efforts)), float(min(scores)), min(safe))
+            if not all(self._keeps(standing)):
+                break
+        return standing
 
-    def _outcomes(self, tutor: BatchTutor) -> list[pl.DataFrame]:
-        return [
-            pl.concat(
-                simulate(replace(world, tutor=tutor), students).outcomes
-                for students in chunks(world, range(REFITS * each), recorded=0)
+    def _outcomes(self, tutor: BatchTutor) -> Iterator[pl.DataFrame]:
+        for world, each in self.worlds:
+            world = replace(world, tutor=tutor)
+            yield pl.concat(
+                simulate(world, some).outcomes
+                for some in chunks(world, range(REFITS * each), recorded=0)
             )
-            for world, each in self.worlds
-        ]
 
 
 def _lower_bound(gains: Floats, counted: Bools, errors: float) -> float:

@@ -39,9 +39,9 @@ class Sensitivity:
     def under(
         self, repeat: Repeat, trial: Trial, pair: ArmKey, criteria: Criteria
     ) -> Differences | None:
-        """The fit's error is taken to be the same as in the arms themselves."""
+        """An arm that it would not change has no repeat. The fit's error is taken to be the same."""
         by_arm = self.repeats.get(repeat, {})
-        if pair not in by_arm or (pair[0], trial.baseline) not in by_arm:
+        if pair not in by_arm and (pair[0], trial.baseline) not in by_arm:
             return None
         return Differences.of(replace(trial, by_arm=trial.by_arm | by_arm), pair, criteria)
 
@@ -58,8 +58,9 @@ class Sensitivity:
     def share_beyond(self, pair: ArmKey, trial: Trial) -> float | None:
         """Of the two tutors' attempts, the greater share that is past half of the log's reach."""
         halved, arms = self.repeats.get(Repeat.LIMIT_HALVED, {}), (pair, (pair[0], trial.baseline))
-        if not all(arm in halved for arm in arms):
+        if not any(arm in halved for arm in arms):
             return None
+        halved = trial.by_arm | halved
         totals = [
             [each[arm]["attempts"].to_numpy().sum() for each in (halved, trial.by_arm)]
             for arm in arms

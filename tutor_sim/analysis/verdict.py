@@ -71,10 +71,12 @@ def verdicts(
     sensitivity = sensitivity or Sensitivity()
     pairs = [(population, tutor) for tutor in trial.tutors[1:] for population in trial.populations]
     decides = [population not in sensitivity.grounds.stress_tests for population, _ in pairs]
+    # Each pair has two intervals, and all must hold together. But of rival fits to one log only
+    # one need be right, since a tutor's verdict must hold on them all.
+    among = 2 * (len(trial.tutors) - 1 if sensitivity.grounds.support.attempts else len(pairs))
     rows = []
     for pair, counts in zip(pairs, decides, strict=True):
-        # Each pair has two intervals, and all of those that decide must hold together.
-        found = Differences.of(trial, pair, criteria, among=2 * sum(decides))
+        found = Differences.of(trial, pair, criteria, among=among)
         outcome = sensitivity.widened(found.outcome, trial, pair, criteria)
         verdict = judge(outcome, found.effort, criteria)
         reason = " ".join(sensitivity.grounds.support.doubts) or _hinge(

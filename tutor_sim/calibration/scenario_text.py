@@ -17,7 +17,7 @@ _WIDTH = 100
 
 _START = """
 seed = {seed}
-students = {students:<21} # in each arm; every tutor meets the same ones
+students = 2000                  # in each arm; every tutor meets the same ones
 {assigned}
 [verdict]                        # the two metrics that decide, and the least change that matters
 outcome = "test_score"
@@ -108,7 +108,6 @@ def scenario_text(
     calibration: "Calibration",
     tutors: Tutors,
     criteria: Criteria | None = None,
-    students: int = 1000,
     seed: int = 1,
 ) -> str:
     criteria, support, schedule = criteria or Criteria(), calibration.support, calibration.schedule
@@ -123,7 +122,6 @@ def scenario_text(
         _comment(" ".join(["Written by tutor-sim.", *calibration.notes])),
         f"\nname = {_text(name)}",
         _START.format(
-            students=students,
             seed=seed,
             assigned=assigned,
             margin=criteria.outcome_margin,

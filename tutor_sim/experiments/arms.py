@@ -54,7 +54,7 @@ def fitted_worlds(scenario: Scenario) -> dict[Arm, World]:
 def planned(scenario: Scenario, worlds: dict[Arm, World], recorded: int) -> dict[Arm, World]:
     """All the work of a run: the arms, told whose events to keep, and then their repeats."""
     plan, names = dict(worlds), (scenario.curriculum.skills, scenario.curriculum.items)
-    grounds, most = scenario.grounds, max(world.tutor.max_attempts for world in worlds.values())
+    grounds = scenario.grounds
     for arm, world in worlds.items():
         # Events are stored under the names of the run's skills and items, and suit no others.
         arm.recorded = recorded if (world.curriculum.skills, world.curriculum.items) == names else 0
@@ -62,7 +62,7 @@ def planned(scenario: Scenario, worlds: dict[Arm, World], recorded: int) -> dict
         if len(scenario.tutors) > 1:
             plan |= {
                 Arm(*arm.key, arm.students, repeat=repeat): other
-                for repeat, other in sensitivity_worlds(arm.population, world, grounds, most)
+                for repeat, other in sensitivity_worlds(arm.population, world, grounds)
             }
     return plan
 

@@ -11,26 +11,28 @@ from tutor_sim.scenario.grounds import Grounds
 
 
 def sensitivity_worlds(
-    population: str, world: World, grounds: Grounds, most_attempts: int
+    population: str, world: World, grounds: Grounds
 ) -> Iterator[tuple[Repeat, World]]:
-    """`most_attempts` is the highest limit of any of the scenario's tutors."""
     if (attempts := grounds.support.attempts) and population not in grounds.stress_tests:
-        yield from _other_limits(world, attempts, any_beyond=most_attempts > attempts)
+        yield from _other_limits(world, attempts)
     if grounds.delay_is_beyond_log:
         yield Repeat.WITHIN_GAPS, _within_gaps(world, grounds)
 
 
-def _other_limits(world: World, attempts: int, any_beyond: bool) -> Iterator[tuple[Repeat, World]]:
+def _other_limits(world: World, attempts: int) -> Iterator[tuple[Repeat, World]]:
     """`attempts` is the log's reach. A tutor's own lower limit is its design, and so stays."""
     own = world.tutor.max_attempts
     limits = {
+        Repeat.WITHIN_ATTEMPTS: min(own, attempts),
         Repeat.LIMIT_HALVED: min(own, math.ceil(attempts / 2)),
         Repeat.LIMIT_DOUBLED: own if own < attempts else max(own, 2 * attempts),
     }
-    if any_beyond:
-        limits[Repeat.WITHIN_ATTEMPTS] = min(own, attempts)
     for repeat, limit in limits.items():
-        yield repeat, replace(world, tutor=world.tutor.model_copy(update={"max_attempts": limit}))
+        if limit != own:
+            yield (
+                repeat,
+                replace(world, tutor=world.tutor.model_copy(update={"max_attempts": limit})),
+            )
 
 
 def _within_gaps(world: World, grounds: Grounds) -> World:

@@ -82,8 +82,9 @@ class Stepping(Stateful):
     ) -> list[Floats]:
         """What one attempt now would do, at an item as hard as these. Changes nothing.
 
-        It gives the expected gain in P(correct) `then`; that P(correct) without the attempt, and
-        now; the chance that the skill is known; and each answer's chance times the doubt after it.
+        It gives the expected gain in P(correct) `then`, and that P(correct) without the attempt,
+        and now. Where a skill is known or not, it also gives the chance that it is, and each
+        answer's chance times the doubt after it.
         """
         model, alone = self.student_model, np.arange(len(who))
         here, later = (
@@ -97,7 +98,8 @@ class Stepping(Stateful):
         gain, unknown = -score, []
         for correct in (np.zeros_like(first), np.ones_like(first)):
             after = step.state_after(correct, np.zeros_like(first), first)
-            unknown.append(step.chance_of(correct) * (1 - model.known(traits, after)))
+            if not model.is_gradual():
+                unknown.append(step.chance_of(correct) * (1 - model.known(traits, after)))
             if here.retention is not None:
                 clock = self.state["clock"][who, skill][:, None]
                 forgetting.note_attempt(
@@ -106,7 +108,8 @@ class Stepping(Stateful):
                 retention = forgetting.retentions(clock, alone, 0 * alone, then, model.power_law)
                 after |= model.fade(traits, after, retention[:, None])
             gain = gain + step.chance_of(correct) * Step(model, here.traits, after, alone).p_correct
-        return [gain, score, step.p_correct, model.known(traits, here.state), *unknown]
+        beliefs = [] if model.is_gradual() else [model.known(traits, here.state), *unknown]
+        return [gain, score, step.p_correct, *beliefs]
 
     def finish(self, step: Step, attempts: Attempts, correct: Bools | None) -> None:
         """Write the state that the answers leave. With none, these are study trials."""

@@ -122,6 +122,11 @@ class StudentModel(Tracer, Stepping):
         """A model may give a compiled one, which must agree with its step."""
         return numerical_likelihood(self)
 
+    @classmethod
+    def is_gradual(cls) -> bool:
+        """Whether knowing is a matter of degree, as it is unless the model defines `known`."""
+        return cls.known is StudentModel.known
+
     def _lacks(self, method: str) -> InputError:
         """Only a model that brings its own likelihood, tracer and population may do without."""
         return InputError(f"the student model {self.kind} does not define {method}")
@@ -292,12 +297,12 @@ class StudentModel(Tracer, Stepping):
         ahead = self.look_ahead(
             student, skills.ravel(), now, then, self.usual_items[skills.ravel()]
         )
-        gain, score, right, known, *unknown = (
+        gain, score, right, *beliefs = (
             self._expected(student, each).reshape(skills.shape) for each in ahead
         )
-        if type(self).known is StudentModel.known:
+        if self.is_gradual():
             return Outlook.of_gradual(gain, score, right)
-        return Outlook.from_beliefs(gain, 1 - known, right, np.array(unknown))
+        return Outlook.from_beliefs(gain, 1 - beliefs[0], right, np.array(beliefs[1:]))
 
     def weigh_levels(self, who: Ints, likelihood: Floats) -> None:
         weights = self.state["weights"][who] * likelihood
