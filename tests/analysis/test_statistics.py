@@ -284,7 +284,7 @@ def test_a_loss_is_named_only_once_it_is_significant_among_all_groups_and_tutors
         for error in (0.99 * borderline, 1.01 * borderline)
     )
     assert [each.partition(",")[0] for each in sure] == [
-        f"{tutor}: x lose 10.0 points of test_score" for tutor in "bc"
+        f"{tutor}: x score 10.0 points lower than under a" for tutor in "bc"
     ]
     assert unsure == []
 
@@ -292,14 +292,14 @@ def test_a_loss_is_named_only_once_it_is_significant_among_all_groups_and_tutors
 @pytest.mark.parametrize(
     ("points", "named"),
     [
-        ((-5, -5, -5), []),
-        ((-5.9, -5, -4.1), []),
+        ((-5.9, -5, -4.1), ["x"]),
+        ((0.1, 9, 9), []),
         ((-0.9, 9, 9), []),
         ((-8, -9, 8), ["y"]),
         ((-9, -8, 8), ["x"]),
     ],
 )
-def test_the_worst_sure_loss_is_named_if_it_is_a_margin_beyond_the_average(points, named):
+def test_the_worst_sure_loss_is_named_if_it_is_over_the_margin(points, named):
     found = loss_warnings(*(sample(each / 100, 1e-5, 30) for each in points))
     assert [each.split()[1] for each in found] == named
 

@@ -37,8 +37,8 @@ def noisy(score, minutes, seed):
     [
         ((1.1, 3), (-5, 1.9), "better"),
         ((-0.9, 0.2), (-9, -2.1), "better"),
-        ((1.1, 3), (-5, 2.1), "better or a trade-off"),
-        ((-13, -10), (-10, 4), "worse or a trade-off"),
+        ((1.1, 3), (-5, 2.1), "a gain, but perhaps a loss too"),
+        ((-13, -10), (-10, 4), "a loss, but perhaps a gain too"),
         ((0.5, 3), (-1, 1), "not clear"),
         ((-3, -1.1), (-1.9, 9), "worse"),
         ((-3, 0.9), (2.1, 9), "worse"),
@@ -114,7 +114,7 @@ def test_a_loss_that_the_average_hides_is_named():
     rows = result.harm.filter(tutor="b", metric="test_score")
     assert rows["difference"].to_list() == pytest.approx([-0.04, 0.02, 0.02])
     assert result.harm_warnings == [
-        "b: slow learners lose 4.0 points of test_score, where the average change is +0.0."
+        "b: slow learners score 4.0 points lower than under a, where the average change is +0.0."
     ]
 
 

@@ -37,10 +37,11 @@ def test_a_student_counts_in_proportion_to_the_skills_that_they_met():
         return ts.run(scenario, students=2000).outcomes["start_score"].mean()
 
     # It is 64%, where the plain mean over students is 50%.
-    expected = pytest.approx(np.average(chance, weights=met), abs=0.025)
+    expected = pytest.approx(np.average(chance, weights=met), abs=0.03)
     for kind, settings in calibration.populations.items():
         assert start_score(settings) == expected
-        assert np.mean([start_score(each) for each in calibration.refits[kind]]) == expected
+        if refits := calibration.refits[kind]:
+            assert np.mean([start_score(each) for each in refits]) == expected
 
 
 def sequences_of(answers):

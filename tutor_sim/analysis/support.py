@@ -39,7 +39,7 @@ class Sensitivity:
     def under(
         self, repeat: Repeat, trial: Trial, pair: ArmKey, criteria: Criteria
     ) -> Differences | None:
-        """An arm that it would not change has no repeat. The fit's error is taken to be the same."""
+        """An arm that would not change has no repeat. The fit's error is taken to be the same."""
         by_arm = self.repeats.get(repeat, {})
         if pair not in by_arm and (pair[0], trial.baseline) not in by_arm:
             return None

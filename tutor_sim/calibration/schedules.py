@@ -34,6 +34,8 @@ class Donors:
         self.is_last = np.roll(found.attempt, -1) == 0
         self.item, self.studied = trials.item[found.rows].astype(np.int64), studied[found.rows]
         self.gap, self.longest = _gaps(found), int(found.lengths.max())
+        self.longest_by_skill = np.zeros(len(log.curriculum.skills), np.int64)
+        np.maximum.at(self.longest_by_skill, found.skill, found.lengths)
         pairs = pl.DataFrame({"item": self.item, "student": trials.student[found.rows]})
         index = pairs.with_columns(index=pl.int_range(pl.len()))
         lag = pl.col("index").diff().over("student", "item").fill_null(0)
@@ -43,11 +45,6 @@ class Donors:
         stage = self._stage(found.spread(found.skill), found.attempt, had_three)
         self._stage_of, self._by_stage = np.append(stage, -1), np.argsort(stage, kind="stable")
         self._stages = stage[self._by_stage]
-
-    def reach(self, skill: Ints, place: Ints | int) -> Bools:
-        """Whether any sequence on the skill has a trial at this place."""
-        stage = self._stage(skill, place, False)
-        return np.asarray(self._stages.searchsorted(stage + 2) > self._stages.searchsorted(stage))
 
     def next(
         self,
@@ -62,7 +59,8 @@ class Donors:
 
         After a change of donor, an item is still a repeat just when the donor's is one.
         """
-        stage = self._stage(skill, place, had_three)
+        # Past the longest donor, its last place is used again.
+        stage = self._stage(skill, np.minimum(place, self.longest_by_skill[skill] - 1), had_three)
         stage ^= self._stages.searchsorted(stage + 1) == self._stages.searchsorted(stage)
         first, end = self._stages.searchsorted([stage, stage + 1])
         trial, earlier = trial + 1, np.arange(history.shape[1]) < place[:, None]
@@ -77,7 +75,7 @@ class Donors:
         item[repeats] = history[repeats, (place - lag)[repeats]]
         return trial, item
 
-    def _stage(self, skill: Ints, place: Ints | int, had_three: Bools | bool) -> Ints:
+    def _stage(self, skill: Ints, place: Ints, had_three: Bools) -> Ints:
         return np.asarray(2 * (skill * (self.longest + 1) + place) + had_three)
 
 
@@ -107,13 +105,16 @@ class Schedules:
         """Practise these skills in turn. Students are numbered from 0, and in order."""
         roster, random = Roster.numbered(range(student[-1] + 1), seed), np.random.default_rng(seed)
         started, donors = population.start(course, roster, checked=False), self._donors
-        student, skill = (each[donors.reach(skill, 0)] for each in (student, skill))
+        student, skill = (each[donors.longest_by_skill[skill] > 0] for each in (student, skill))
         # For each sequence.
         trial, place, attempts, streak = np.zeros((4, len(skill)), np.int64)
         had_three, goes_on = np.zeros(len(skill), np.bool_), np.diff(student, append=-1) == 0
         # For each student.
         met, standing, firsts_right = np.zeros((3, len(roster)), np.int64)
-        clock, history = np.zeros(len(roster)), np.empty((len(roster), donors.longest), np.int32)
+        clock, history = (
+            np.zeros(len(roster)),
+            np.empty((len(roster), 2 * donors.longest), np.int32),
+        )
 
         at, waves = np.flatnonzero(np.diff(student, prepend=-1)), []
         while at.size:
@@ -139,7 +140,9 @@ class Schedules:
             place[at] += 1
             stops = donors.is_last[trial[at]]
             if donors.adaptive:
-                stops = (random.random(len(at)) < chance * ~studied) | ~donors.reach(own, place[at])
+                stops = (random.random(len(at)) < chance * ~studied) | (
+                    place[at] == history.shape[1]
+                )
             at = (at + stops)[~stops | goes_on[at]]
 
         who, item, correct, time, studied = map(np.concatenate, zip(*waves, strict=True))

@@ -61,7 +61,7 @@ class FittedItems(NamedTuple):
 
 
 def by_name(values: Mapping[str, object], names: Sequence[str], default: object = 0.0) -> Floats:
-    return np.fromiter(map(values.get, names, repeat(default)), np.float64, len(names))
+    return np.array(list(map(values.get, names, repeat(default))), np.float64)
 
 
 def skill_shares(log: ResponseLog) -> Floats:
