@@ -1,14 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
-DEMO_DB := build/demo.sqlite
+DEMO := build/demo
 OPENMP := .venv/openmp
 
 .PHONY: demo test lint docs schema openmp
 
 demo: .venv/has-product
-	@mkdir -p build && rm -f $(DEMO_DB)*
-	$(BIN)/tutor-sim run quickstart --db $(DEMO_DB)
-	$(BIN)/tutor-sim evaluate $(DEMO_DB)
+	@rm -rf $(DEMO) && mkdir -p $(DEMO)
+	$(BIN)/tutor-sim run sample-log --db $(DEMO)/sample.sqlite > /dev/null
+	$(BIN)/tutor-sim export $(DEMO)/sample.sqlite -o $(DEMO)/answers.csv
+	$(BIN)/tutor-sim advise $(DEMO)/answers.csv -o $(DEMO)/advice
 
 test: .venv/has-test openmp
 	LD_LIBRARY_PATH="$$PWD/$(OPENMP)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" \

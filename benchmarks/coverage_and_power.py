@@ -12,10 +12,8 @@ from harness import Report
 from scipy import stats
 
 import tutor_sim as ts
-from tutor_sim.calibration import course, populations
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.logs.runs import simulated_log
-from tutor_sim.models.all_or_none.presets import AbilityBkt
 
 SEEDS = 400
 METRICS = ("test_score", "minutes", "false_mastery")
@@ -62,12 +60,11 @@ def calibrated(seed: int) -> dict:
     world = scenario.world(scenario.populations["truth"], scenario.tutors["two-in-a-row"])
     answers = simulate(world, range(200), record=200, prefix="log-").events["responses"]
     log = simulated_log(world.curriculum, {"": answers})
-    log = course.course_log(replace(log, time=None), log.curriculum.skills)
-    difficulty = populations.difficulties(AbilityBkt().fit(log), log)
-    estimate, refits = populations.fit_population("ability-bkt", log, difficulty, 30, seed)
+    found = ts.calibrate(replace(log, time=None), models="ability-bkt", seed=seed, workers=1)
+    estimate, refits = found.populations["ability-bkt"], found.refits["ability-bkt"]
     return TRUTH | {
-        "curriculum": course.sampled_pools(log, difficulty),
-        "populations": {"fitted": {"kind": "ability-bkt", **estimate}},
+        "curriculum": found.course,
+        "populations": {"fitted": estimate},
         "calibration": {"populations": {"fitted": {"estimate": estimate, "refits": refits}}},
     }
 

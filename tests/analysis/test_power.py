@@ -1,6 +1,8 @@
 import math
 
+import numpy as np
 import pytest
+from scipy import stats
 
 import tutor_sim as ts
 from tutor_sim.analysis.power import Design, units_needed
@@ -37,3 +39,20 @@ def test_the_command_explains_itself_and_refuses_nonsense(cli):
     assert "Points on a 20-item test" in cli("power", "quickstart", "--students", 200).out
     refused = cli("power", "quickstart", "--power", 80)
     assert (refused.code, "--power must be" in refused.err) == (2, True)
+
+
+def test_a_test_sized_for_less_effort_and_no_loss_finds_both_four_times_in_five():
+    tutors = {str(count): {"mastery": {"kind": "fixed", "attempts": count}} for count in (12, 11)}
+    scenario = {"curriculum": {"skills": 2}, "populations": {"p": "bkt"}, "tutors": tutors}
+    power = ts.power(scenario | {"verdict": {"outcome_margin": 10}}, students=3000)
+    size, (score, effort) = power.non_inferiority["students"].item(), power.sizes.to_dicts()
+    random = np.random.default_rng(0)
+
+    def upper_bounds(row, sign):
+        own, theirs = random.normal(
+            [[[sign * row["difference"]]], [[0]]], row["sd"], (2, 4000, size)
+        )
+        return stats.ttest_ind(own, theirs, axis=1).confidence_interval().high
+
+    found = (upper_bounds(score, -1) < 0.1) & (upper_bounds(effort, 1) < 0)
+    assert found.mean() == pytest.approx(0.8, abs=0.025)

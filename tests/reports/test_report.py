@@ -84,7 +84,7 @@ def test_a_browser_draws_a_run_with_hostile_names_as_text(cli, db, tmp_path, vis
     assert names(page) == FIGURES
     assert page.title().startswith(HOSTILE[0])
     assert page.locator("h1").inner_text() == ts.load_run(db).headline
-    assert all(name in page.locator("table").first.inner_text() for name in HOSTILE[1:])
+    assert all(name in page.locator("table").first.text_content() for name in HOSTILE[1:])
     labels = page.locator("[data-name=typical_student] text").all_text_contents()
     assert {*HOSTILE[2:], "bell\ufffd"} <= set(labels)
     assert any(label.startswith("</script><script>") for label in labels)

@@ -97,7 +97,7 @@ def calibrate_log(
         support=Support(
             attempts=attempts,
             gap_days=reach_in_days(found),
-            doubts=doubts(fits[closest].model, world, truths, attempts),
+            doubts=doubts(fits[closest].model, world, truths, found),
             rejected=check.rejected,
         ),
         # The calendar needs the days as they were, which the models' clock rounds.

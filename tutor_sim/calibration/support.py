@@ -37,9 +37,15 @@ def reach_in_days(found: Sequences) -> float:
     return float(f"{reach / DAY:.2g}")
 
 
-def doubts(model: StudentModel, world: World, refits: list[Population], attempts: int) -> list[str]:
+def doubts(
+    model: StudentModel, world: World, refits: list[Population], found: Sequences
+) -> list[str]:
     """Of the closest model, and its population's world and refits."""
-    if attempts == 1 or not _learns(world, refits, min(attempts, _ATTEMPTS_TRIED)):
+    attempts = min(reach_in_attempts(found), _ATTEMPTS_TRIED)
+    # Priors keep rates of learning above 0, so a flat log seems to teach as much as its noise can
+    # hide: the standard error of a difference between two attempts' accuracies.
+    least = max(_LEAST_LEARNING, np.sqrt(0.5 / len(found.lengths)))
+    if attempts == 1 or _sure_gain(world, refits, attempts) <= least:
         return [
             "It shows no learning, so no tutor can be told from another. "
             f"Give 200 students {_ATTEMPTS_TRIED} attempts on each skill, whatever their answers."
@@ -52,8 +58,8 @@ def doubts(model: StudentModel, world: World, refits: list[Population], attempts
     return []
 
 
-def _learns(world: World, refits: list[Population], attempts: int) -> bool:
-    """Whether practice surely raises the score on a test that follows at once."""
+def _sure_gain(world: World, refits: list[Population], attempts: int) -> float:
+    """The least by which practice is likely to raise the score on a test that follows at once."""
     refits = refits[:FEWEST_RESAMPLES]
     world = replace(world, tutor=BatchTutor(mastery=Fixed(attempts=attempts)))
     resampled, each = resampled_world(world, refits, _STUDENTS_TRIED)
@@ -61,9 +67,7 @@ def _learns(world: World, refits: list[Population], attempts: int) -> bool:
     gains = (
         (outcomes["test_score"] - outcomes["start_score"]).to_numpy().reshape(-1, each).mean(axis=1)
     )
-    return (
-        t_interval(float(gains.mean()), Variance.of_bootstrap(gains)).low or 0
-    ) > _LEAST_LEARNING
+    return t_interval(float(gains.mean()), Variance.of_bootstrap(gains)).low or 0
 
 
 def _at_bounds(model: StudentModel) -> Sequence[str]:

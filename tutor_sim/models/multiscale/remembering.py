@@ -44,13 +44,11 @@ class Remembering(Stateful):
         """On the skill's average item, a day later."""
         return self.played(self.on_average(who, skill, now, LASTING), share=self.item_share(skill))
 
-    def take_in(self, who: Ints, item: Ints, correct: Bools | None, now: Floats) -> Floats:
+    def take_in(self, who: Ints, item: Ints, answers: Bools | None, now: Floats) -> Floats:
         """Answers, or with none, study trials. Gives the chances that they had."""
-        trials, studied = (
-            self.trials(who, item, now, write=True),
-            np.full(len(who), correct is None),
-        )
-        chances = self.played(trials, Outcomes(studied if correct is None else correct, studied))
+        trials = self.trials(who, item, now, write=True)
+        studied = np.full(len(who), answers is None)
+        chances = self.played(trials, Outcomes(studied if answers is None else answers, studied))
         self.state["clock"][who, 0], self.state["clock"][who, 1] = now, trials.time
         return chances
 
