@@ -103,7 +103,8 @@ def _search(
 ) -> dict[str, Settings]:
     """The best simple tutor, and the best of all. Failing a better, each is the current one."""
     tracers = {f"{kind}.json": model.tracer for kind, model in calibration.models.items()}
-    bench, tried = Bench.of(scenario, tracers, goal), list(families(calibration))
+    bench = Bench.of(scenario, tracers, goal, calibration.longest)
+    tried = list(families(calibration))
     as_now = bench.merit(search.Standing(effort=1, score=0, safe_score=0))
     best = dict.fromkeys((SIMPLE, ADVISED), (as_now, current))
     for family, found in zip(

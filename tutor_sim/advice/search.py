@@ -59,10 +59,13 @@ class Bench:
     criteria: Criteria
     goal: Goal
     baselines: tuple[tuple[pl.DataFrame, pl.DataFrame], ...] = ()
-    """For each world, the current tutor's outcomes with its limit, and with that doubled."""
+    """For each world, the current tutor's outcomes with its limit, and with a higher one."""
 
     @classmethod
-    def of(cls, scenario: Scenario, tracers: Mapping[str, Tracer], goal: Goal) -> Self:
+    def of(
+        cls, scenario: Scenario, tracers: Mapping[str, Tracer], goal: Goal, longest: int
+    ) -> Self:
+        """`longest` is the most attempts that any of the log's students made on a skill."""
         current, worlds = next(iter(scenario.tutors.values())), []
         for name, population in scenario.populations.items():
             if fitted := scenario.refits(name):
@@ -77,11 +80,10 @@ class Bench:
                     )
                 )
         bench = cls(worlds, tracers, scenario.verdict, goal)
-        doubled = current.model_copy(update={"max_attempts": 2 * current.max_attempts})
-        return replace(
-            bench,
-            baselines=tuple(zip(bench._outcomes(current), bench._outcomes(doubled), strict=True)),
-        )
+        limit = min(max(current.max_attempts, longest), 2 * current.max_attempts)
+        higher = current.model_copy(update={"max_attempts": limit})
+        baselines = zip(bench._outcomes(current), bench._outcomes(higher), strict=True)
+        return replace(bench, baselines=tuple(baselines))
 
     def best_of(self, family: Family) -> tuple[Settings, Standing] | None:
         """By bisection, since both the score and the effort rise along a family.

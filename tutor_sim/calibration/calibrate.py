@@ -87,6 +87,7 @@ def calibrate_log(
         course=course.curriculum,
         assigned=assigned,
         current=current,
+        longest=int(found.lengths.max()),
         models={
             kind: Model.of(tracer, log).model_copy(update={"curriculum": course.curriculum})
             for kind, tracer in tracers.items()

@@ -42,6 +42,8 @@ class Calibration:
     """For each skill, the chance that a simulated student is set it."""
     current: MasteryRule
     """The baseline's rule."""
+    longest: int
+    """The most attempts that any of the log's students made on a skill."""
     models: dict[str, Model]
     """The tutors' tracers, by kind."""
     populations: dict[str, dict[str, Any]]

@@ -20,7 +20,7 @@ from tutor_sim.data.units import DAY
 from tutor_sim.models.multiscale.memory import UNTIMED_SECONDS
 from tutor_sim.students.population import Population
 
-_DONORS_TRIED = 4
+_DONORS_TRIED = 30
 """To find an item that is new to the student. After that, a repeat will do."""
 
 
