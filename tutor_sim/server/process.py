@@ -1,5 +1,6 @@
 """The server's socket and its worker processes."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -68,6 +69,8 @@ def run(
 def _start_worker(log: Location, names: Sequence[str], token: str, is_child: bool) -> "ASGIApp":
     from tutor_sim.server.app import create_app
 
+    # The collector would otherwise take a third of the time, on calls that are merely waiting.
+    gc.set_threshold(50_000)
     if is_child:
         threading.Thread(target=_end_with_parent, daemon=True).start()
     return create_app(log, names, token)
