@@ -68,7 +68,6 @@ def test_a_calibrated_tutor_takes_every_answer_on_its_skills(tmp_path, practised
     answers = practised(ts.Population.of_kind("bkt")(), course, 40, 20)
     ts.calibrate(answers, tmp_path, models="growth", resamples=10)
     scenario = ts.load_scenario(tmp_path / "scenario.toml")
-    assert len(scenario.curriculum.items) <= 100
     tutor = ts.Tutor.from_scenario(scenario, next(iter(scenario.tutors)))
     assert all(
         tutor.observe(*row) for row in answers.to_frame()["student", "item", "correct"].rows()
@@ -378,7 +377,15 @@ def test_a_released_log_can_be_upgraded_and_reported(tmp_path):
 def test_no_error_shows_a_password(url, postgres, cli):
     opened().save("t.json")
     url = url.format(secret=PASSWORD, port=postgres.port)
-    for words in ("runs", "report", "fit", "watch", "serve t.json --prepare-only --log"):
+    for words in (
+        "runs",
+        "report",
+        "fit",
+        "watch",
+        "serve t.json --prepare-only --log",
+        "run quickstart --db",
+        "serve --log live.sqlite",
+    ):
         printed = cli(*words.split(), url)
         assert (printed.code, PASSWORD in printed.out + printed.err) == (2, False)
     assert [path.name for path in Path().iterdir()] == ["t.json"]

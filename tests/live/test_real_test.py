@@ -54,8 +54,10 @@ def test_a_class_is_assigned_whole(files, log):
     with ts.Tutor.load(files, log=log, assign="group") as test:
         with pytest.raises(ts.InputError, match="must first be enrolled"):
             test.next("ada")
+        assert test.import_history(history(["0", "1"])).ungrouped == 6
         found = {(each % 20, test.enrol(each, f"class {each % 20}")) for each in range(60)}
         assert (len(found), {tutor for _, tutor in found}) == (20, {"a", "b"})
+        assert test.import_history(history(["0", "1"])).added == 6
     with pytest.raises(ts.InputError, match="assigned by group"):
         ts.Tutor.load(files, log=log, assign="student")
     assert ts.load_live(log).arms["classes", "students"].sum().row(0) == (20, 60)
@@ -93,6 +95,18 @@ def test_every_command_takes_all_the_arms(files, log, cli):
     assert PASSWORD not in str(
         [sql(log, f"SELECT * FROM {table}") for table in ("runs", "versions")]
     )
+
+
+def test_an_app_that_assigns_students_itself_gets_a_verdict_and_a_caution(files, tmp_path):
+    log = tmp_path / "live.sqlite"
+    with ts.Tutor.load(files[0], log=log) as a, ts.Tutor.load(files[1], log=log) as b:
+        for tutor, student in ((a, "ada"), (b, "bo"), (a, "both"), (b, "both")):
+            practise(tutor, student, "1")
+        assert ts.load_live(log).arms.is_empty()
+        a.score("ada", "post", 1)
+    result = ts.load_live(log)
+    assert result.arms["tutor", "students"].rows() == [("a", 1), ("b", 1)]
+    assert "holds only if it did so at random" in " ".join(result.cautions)
 
 
 def test_effort_is_in_attempts_if_answers_have_no_duration(files, tmp_path):

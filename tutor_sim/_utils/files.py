@@ -16,6 +16,9 @@ _OPENING_BYTES = 2**16
 
 def as_path(path: str | os.PathLike[str]) -> Path:
     """A shell leaves `~` alone inside quotes and after `=`, and Python always does."""
+    if re.match(r"postgres(ql)?(\+\w+)?:/", os.fspath(path)):
+        # As a name, it would put its password in messages, and in the name of a folder.
+        raise InputError("only a live log can be in PostgreSQL, and its URL must be given as text")
     return Path(os.path.expanduser(path))  # noqa: PTH111  Path's raises on a name such as ~draft.
 
 

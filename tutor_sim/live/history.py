@@ -43,9 +43,11 @@ class Imported:
     """Those of students who have been forgotten."""
     outside: int
     """Those on none of the tutor's skills."""
+    ungrouped: int = 0
+    """In a test of groups, those of students who have none. Import again once they are enrolled."""
 
     def to_dict(self) -> dict[str, Any]:
-        """The four counts."""
+        """The counts."""
         return asdict(self)
 
     def __str__(self) -> str:
@@ -53,6 +55,7 @@ class Imported:
             "already there": self.repeated,
             "of forgotten students": self.forgotten,
             "on other skills": self.outside,
+            "of students with no group yet": self.ungrouped,
         }
         left_out = (f"{count:,} {why}" for why, count in counts.items() if count)
         return ", ".join([f"{self.added:,} answers imported", *left_out])
@@ -79,7 +82,7 @@ def import_history(live: StudentsInLog, history: ResponseLog) -> Imported:
         gone = students.forgotten_among(log, history.roster.names)
         people = _placed(live, people.filter(~pl.col("name").is_in(gone)))
         answers = _answers(history).join(people, on="person", maintain_order="left")
-        on_course = added = 0
+        on_course, added, ungrouped = 0, 0, answers["arm"].null_count()
         for arm, version in live.versions.items():
             course = history.curriculum.spelt_as(version.curriculum)
             rows = answers.filter(arm=arm)
@@ -87,7 +90,8 @@ def import_history(live: StudentsInLog, history: ResponseLog) -> Imported:
                 rows = _numbered(log, version.saved.name, rows, course)
                 on_course += len(rows)
                 added += _add(log, arm, _unseen(log, arm, rows, history.time is not None))
-    return Imported(added, on_course - added, len(history) - len(answers), len(answers) - on_course)
+    forgotten, outside = len(history) - len(answers), len(answers) - ungrouped - on_course
+    return Imported(added, on_course - added, forgotten, outside, ungrouped)
 
 
 def _people(history: ResponseLog) -> pl.DataFrame:
@@ -112,7 +116,7 @@ def _answers(history: ResponseLog) -> pl.DataFrame:
 
 
 def _placed(live: StudentsInLog, people: pl.DataFrame) -> pl.DataFrame:
-    """With each one's arm and, unless they are new, their number."""
+    """With each one's arm, if they can have one, and, unless they are new, their number."""
     arms = list(live.versions)
     query = "SELECT name, arm, student FROM students WHERE arm = {}"
     schema = {"name": str, "arm": int, "student": int}

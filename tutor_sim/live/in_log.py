@@ -55,14 +55,13 @@ class StudentsInLog:
         self._arms = {version.saved.name: arm for arm, version in started.items()}
         self.versions, self._revisions, self._revision = started, revisions, revision
 
-    def assign(self, name: str, group: str | None) -> int:
-        """A newcomer's arm. The draw is a keyed hash, so every worker makes the same one."""
+    def assign(self, name: str, group: str | None) -> int | None:
+        """A newcomer's arm, unless they lack a group. The draw is the same in every worker."""
         if self._test is None or len(self.names) == 1:
             return self._arms[self.names[0]]
         unit = name if self._test.assign == "student" else group
         if not unit:
-            fault = f"this test assigns whole groups, so {name!r} must first be enrolled with one"
-            raise RefusalError(fault, "group")
+            return None
         draw = int.from_bytes(self.log.digest(unit, b"assignment"))
         return self._arms[self._test.tutors[draw % len(self._test.tutors)]]
 
@@ -141,7 +140,10 @@ class StudentsInLog:
     def _new_row(self, call: Call) -> StudentRow:
         if not call.enrols:
             raise UnknownStudentError(call.student)
-        arm, randomised = self.assign(call.student, call.group), int(len(self.names) > 1)
+        if (arm := self.assign(call.student, call.group)) is None:
+            fault = f"this test assigns groups, so {call.student!r} must first be enrolled in one"
+            raise RefusalError(fault, "group")
+        randomised = int(len(self.names) > 1)
         return StudentRow(arm, _UNNUMBERED, call.student, call.group, None, STALE, randomised, 1)
 
     def _load(self, arm: int, rows: Sequence[StudentRow]) -> list[Student]:

@@ -8,9 +8,9 @@ import polars as pl
 
 from tutor_sim.analysis import drift, verdict
 from tutor_sim.analysis.real_trial import REAL, RealTrial
-from tutor_sim.base.errors import InputError, argument, some_of, unknown
+from tutor_sim.base.errors import InputError
 from tutor_sim.data.events import TEST_PREFIX
-from tutor_sim.live.outcomes import outcomes, predicted_answers
+from tutor_sim.live.outcomes import predicted_answers, read_test
 from tutor_sim.live.prediction import Prediction
 from tutor_sim.scenario.criteria import Criteria
 from tutor_sim.stats.intervals import Interval
@@ -19,10 +19,6 @@ from tutor_sim.store.reader import StoredRun
 
 _METRICS = ("test_score", "minutes", "attempts")
 _UNEVEN_BY_CHANCE = 0.01
-_FEWEST_TIMED = 0.8
-"""The share of each arm's answers that must have a duration, for minutes to measure effort."""
-_COUNTS = """SELECT count(*), (SELECT count(*) FROM forgotten)
-FROM students WHERE arrived = 1 AND randomised = 0"""
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,7 +36,7 @@ class LiveResult:
     criteria
         The verdict's two metrics, and their margins.
     assign
-        What the test assigns: "student" or "group".
+        What the test assigns: "student" or "group". None if the app did the assigning.
     test
         The name under which `test_score` was recorded.
     predictions
@@ -80,43 +76,27 @@ class LiveResult:
     def load(cls, run: StoredRun, test: str | None = None) -> Self:
         if run.status != "live":
             raise InputError(f"{run} is a simulation, and not a live tutor's log")
-        arms, randomised = {arm.number: arm for arm in run.arms()}, run.table("randomised_arms")
-        tested = [arms[number] for number in randomised["arm"] if number in arms]
-        tested = tested if len(tested) > 1 else []
-        assign = run.table("logbook", "assign")["assign"][0] if tested else None
-        by_tutor = {arm.tutor: outcomes(run, arm, assign == "group") for arm in tested}
-        # What decides, and what was predicted, are as they were before any result was seen.
-        first = {arm.tutor: run.versions(arm)[0] for arm in tested}
-        criteria = Criteria.read(next(iter(first.values()), {}).get("verdict", {}), run)
-        notes = _left_out(run) if tested else []
-        test = _post_test(by_tutor, test, criteria, notes)
-        weeks, refits, upgrades = [], {}, []
-        for arm in arms.values():
-            versions = run.table(
-                "versions", "version", "started_at", "changed", "revision", arm=arm.number
-            )
-            answers = predicted_answers(run, arm)
-            weeks.append(drift.by_week(answers))
+        found, weeks, refits, upgrades = read_test(run, test), [], {}, []
+        for arm in run.arms():
+            columns = "version", "started_at", "changed", "revision"
+            versions = run.table("versions", *columns, arm=arm.number)
+            weeks.append(drift.by_week(answers := predicted_answers(run, arm)))
             fitted = versions.filter(pl.col("changed").str.contains("model|^$"))["version"][-1]
             if reasons := drift.refit_reasons(answers.filter(pl.col("version") >= fitted)):
                 refits[arm.tutor] = reasons
             for row in versions[1:].to_dicts():
-                is_later = row.pop("revision") > (randomised["revision"][0] if tested else 0)
-                upgrades.append({"tutor": arm.tutor, **row, "in_test": is_later and arm in tested})
+                in_test = row.pop("revision") > found.revision and arm.tutor in found.by_tutor
+                upgrades.append({"tutor": arm.tutor, **row, "in_test": in_test})
         return cls(
-            {name: _with_score(own, test) for name, own in by_tutor.items()},
-            _measurable(criteria, by_tutor, notes),
-            assign,
-            test,
-            {
-                name: Prediction.read(saved["prediction"], run)
-                for name, saved in first.items()
-                if "prediction" in saved
-            },
+            found.by_tutor,
+            found.criteria,
+            found.assign,
+            found.test,
+            found.predictions,
             pl.concat(weeks),
             refits,
             upgrades,
-            notes,
+            found.notes,
             str(run.path),
         )
 
@@ -257,54 +237,3 @@ class LiveResult:
             f"The split of {units} is more uneven than chance allows: {split}. Some may have been "
             "lost or deleted from one arm, and then the verdict cannot be trusted."
         ]
-
-
-def _left_out(run: StoredRun) -> list[str]:
-    outside, forgotten = run.query(_COUNTS, {"outside": int, "forgotten": int}).row(0)
-    counts = {"not assigned at random": outside, "forgotten": forgotten}
-    listed = [f"{count:,} {why}" for why, count in counts.items() if count]
-    return [f"Students left out of the test: {verdict.listed(listed)}."] if listed else []
-
-
-def _post_test(
-    by_tutor: dict[str, pl.DataFrame], asked: str | None, criteria: Criteria, notes: list[str]
-) -> str | None:
-    """The one that was asked for, or that the scenario named, or else the likeliest by name."""
-    columns = {name for own in by_tutor.values() for name in own.columns}
-    tests = sorted(
-        name.removeprefix(TEST_PREFIX) for name in columns if name.startswith(TEST_PREFIX)
-    )
-    if asked is not None and asked not in tests:
-        raise InputError(f"{argument('test')}: {unknown('test', asked, tests)}")
-    if asked is not None or criteria.outcome in columns & {TEST_PREFIX + each for each in tests}:
-        return asked or criteria.outcome.removeprefix(TEST_PREFIX)
-    later = [name for name in tests if not name.lower().startswith("pre")]
-    likely = [name for name in later if name.lower().startswith(("post", "final"))] or later
-    if len(likely) > 1 or (tests and not likely):
-        taken = f"{likely[-1]} is" if likely else "none is"
-        notes.append(
-            f"Of the tests {some_of(tests)}, {taken} taken as the post-test. "
-            f"{argument('test')} chooses."
-        )
-    return likely[-1] if likely else None
-
-
-def _with_score(students: pl.DataFrame, test: str | None) -> pl.DataFrame:
-    none = pl.Series([None] * len(students), dtype=pl.Float64)
-    return students.with_columns(
-        test_score=students.get_column(f"{TEST_PREFIX}{test}", default=none) if test else none
-    )
-
-
-def _measurable(
-    criteria: Criteria, by_tutor: dict[str, pl.DataFrame], notes: list[str]
-) -> Criteria:
-    """A real test cannot see what is known, and sees time only between an offer and its answer."""
-    is_timed = all(
-        own["timed"].sum() >= _FEWEST_TIMED * int(own["attempts"].sum())
-        for own in by_tutor.values()
-    )
-    if criteria.effort == "minutes" and not is_timed:
-        notes.append("Too few answers have a duration, so effort is counted in attempts.")
-    effort = criteria.effort if is_timed else "attempts"
-    return criteria.model_copy(update={"outcome": "test_score", "effort": effort})

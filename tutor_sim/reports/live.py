@@ -22,10 +22,8 @@ _UNITS = {
 def live_document(result: LiveResult) -> Document:
     subject = f"{result.name}: a live tutor"
     if result.by_tutor:
-        students = result.arms["students"].sum()
-        subject = (
-            f"{result.name}: {students:,} real students, assigned at random by {result.assign}"
-        )
+        how = f"at random by {result.assign}" if result.assign else "by the app"
+        subject = f"{result.name}: {result.arms['students'].sum():,} real students, assigned {how}"
     return Document(
         subject=subject,
         headline=result.headline,
