@@ -7,7 +7,7 @@ from tests.live.servers import Postgres, postgres_programs
 def postgres():
     if not postgres_programs():
         pytest.skip("PostgreSQL is not installed: its initdb was not found")
-    with Postgres() as server:
+    with Postgres(durable=False) as server:
         yield server
 
 

@@ -27,7 +27,8 @@ def postgres_programs():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, durable=True):
+        self._fsync = "on" if durable else "off"
         self.folder, self._numbers = Path(tempfile.mkdtemp()), itertools.count()
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         (self.folder / "password").write_text(PASSWORD)
@@ -41,7 +42,9 @@ class Postgres:
         self.start()
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories=''"
+        options = (
+            f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories='' -c fsync={self._fsync}"
+        )
         self._run("pg_ctl", "start", "--log=log", "-o", options)
 
     def stop(self, mode="fast"):

@@ -197,7 +197,7 @@ def test_drift_is_found_where_it_is_and_not_in_noise():
     assert drift.refit_reasons(answers([-0.08] * 4))[0] == "8 points worse overall"
     assert [
         each.split(" points ")[1] for each in drift.refit_reasons(answers([0.15, -0.15, 0, 0]))
-    ] in map(list, itertools.permutations(["better on 0", "worse on 1"]))
+    ] in map(list, itertools.permutations(["better on skill 0", "worse on skill 1"]))
     shifted = answers([-0.1] * 4)
     weeks, last = drift.by_week(shifted), shifted.filter(pl.col("time") >= 39 * DAY)
     assert (weeks["high"] < -0.05).to_list() == [False] * 4 + [True] * 2

@@ -49,7 +49,9 @@ def refit_reasons(answers: pl.DataFrame) -> list[str]:
     recent = answers.filter(pl.col("time") > end - RECENT_DAYS * DAY)
     band = (pl.col("p_correct") * _BANDS).floor().clip(0, _BANDS - 1).alias("band")
     parts = {"overall": recent}
-    parts |= {f"on {name}": own for (name,), own in recent.group_by("skill", maintain_order=True)}
+    parts |= {
+        f"on skill {name}": own for (name,), own in recent.group_by("skill", maintain_order=True)
+    }
     for (at,), own in recent.with_columns(band).sort("band").group_by("band", maintain_order=True):
         parts[f"where it predicts {at / _BANDS:.0%} to {(at + 1) / _BANDS:.0%}"] = own
     confidence, found = 1 - _FALSE_ALARMS / len(parts), []

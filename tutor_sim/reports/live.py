@@ -42,8 +42,8 @@ def _surprises(result: LiveResult) -> Iterator[str]:
                 number(scale * row[key], signed=True) for key in ("predicted", "difference")
             )
             yield (
-                f"The simulation was wrong about {row['tutor']}: it predicted {predicted} {unit}, "
-                f"and the test shows {real}."
+                f"So far {row['tutor']} is unlike its simulation, which gave {predicted} {unit}: "
+                f"the test shows {real}."
             )
 
 

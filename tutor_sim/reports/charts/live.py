@@ -19,10 +19,10 @@ def drift(result: LiveResult) -> Figure:
     line = base.mark_line(point=True).encode(
         y=measure(alt.Y, "gap", "right less predicted, in points")
     )
-    band = base.mark_area(opacity=0.15).encode(y="low:Q", y2="high:Q")
+    bounds = base.mark_rule(opacity=0.5).encode(y="low:Q", y2="high:Q")
     zero = chart_of(pl.DataFrame({"gap": [0]})).mark_rule(color=GREY).encode(y="gap:Q")
     return Figure(
-        alt.LayerChart(layer=[line, band, zero]).properties(width=WIDTH - 60, height=220),
+        alt.LayerChart(layer=[line, bounds, zero]).properties(width=WIDTH - 60, height=220),
         "How far students did better than the model predicted, with 95% intervals. A model that "
         "still fits stays near 0.",
     )
