@@ -11,14 +11,16 @@ from pathlib import Path
 from tutor_sim._utils.sqlite import application_id
 from tutor_sim.base.errors import InputError, naming_file
 
+DATABASE_URL = re.compile(r"(postgres(ql)?|mysql|mariadb|mssql|oracle|sqlite)(\+\w+)?:/", re.I)
+"""How one begins, even once a `Path` has dropped its second slash."""
 _OPENING_BYTES = 2**16
 
 
 def as_path(path: str | os.PathLike[str]) -> Path:
     """A shell leaves `~` alone inside quotes and after `=`, and Python always does."""
-    if re.match(r"postgres(ql)?(\+\w+)?:/", os.fspath(path)):
+    if DATABASE_URL.match(os.fspath(path)):
         # As a name, it would put its password in messages, and in the name of a folder.
-        raise InputError("only a live log can be in PostgreSQL, and its URL must be given as text")
+        raise InputError("a file was expected. Only a live log can be named by a database's URL")
     return Path(os.path.expanduser(path))  # noqa: PTH111  Path's raises on a name such as ~draft.
 
 

@@ -146,7 +146,7 @@ def by_skill(value: Any, skills: Sequence[str]) -> list[Any]:
     return [value.get(skill, value.get(OTHER_SKILLS)) for skill in skills]
 
 
-def by_name(part: SomeSettings, skills: Sequence[str]) -> SomeSettings:
+def with_other_skills(part: SomeSettings, skills: Sequence[str]) -> SomeSettings:
     """A part whose given parameters suit any course. Other skills get the mean of these."""
     tables = {}
     for name, setting in type(part).model_fields.items():

@@ -7,7 +7,7 @@ import polars as pl
 
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, argument
-from tutor_sim.base.parameters import by_name
+from tutor_sim.base.parameters import with_other_skills
 from tutor_sim.base.settings import Reading
 from tutor_sim.data.arm import Arm
 from tutor_sim.data.catalogue import places
@@ -78,7 +78,7 @@ def _as_served(run: StoredRun, arm: Arm, log: ResponseLog) -> tuple[Floats, Floa
     for number, saved in reversed(list(enumerate(run.versions(arm), 1))):
         if settings := saved["tutor"].get("tracer"):
             tracer = Tracer.read_any(settings, run, Reading(folder=None))
-            tracer = by_name(tracer, saved["curriculum"]["skills"])
+            tracer = with_other_skills(tracer, saved["curriculum"]["skills"])
             predicted, _ = forecast(tracer, log, None if tracer.evidence_refusal else explain)
             p_correct[version <= number] = predicted[version <= number]
     return p_correct, np.empty(len(log))

@@ -11,7 +11,7 @@ from tutor_sim._utils.files import as_path
 from tutor_sim.analysis.result import RunResult
 from tutor_sim.base.documents import Format, read_json
 from tutor_sim.base.errors import InputError, some_of, unknown, warn
-from tutor_sim.base.parameters import by_name
+from tutor_sim.base.parameters import with_other_skills
 from tutor_sim.base.settings import Reading, Settings
 from tutor_sim.data.catalogue import extended, revised
 from tutor_sim.data.curriculum import Curriculum
@@ -158,7 +158,7 @@ class SavedTutor(Settings):
         return self.model_copy(update={"curriculum": course, "tutor": self.for_any_course()})
 
     def for_any_course(self) -> BatchTutor:
-        tracer = self.tutor.tracer and by_name(self.tutor.tracer, self.curriculum.skills)
+        tracer = self.tutor.tracer and with_other_skills(self.tutor.tracer, self.curriculum.skills)
         return self.tutor.model_copy(update={"tracer": tracer})
 
     def aspects(self) -> dict[str, Any]:

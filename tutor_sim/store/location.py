@@ -5,9 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tutor_sim._utils.files import as_path
-
-_URL = re.compile(r"(postgres|postgresql|mysql|mariadb|mssql|oracle|sqlite)(\+\w+)?://", re.I)
+from tutor_sim._utils.files import DATABASE_URL, as_path
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,4 +36,5 @@ Location = Path | DatabaseUrl
 def as_location(name: str | os.PathLike[str] | DatabaseUrl) -> Location:
     if isinstance(name, DatabaseUrl):
         return name
-    return DatabaseUrl(name) if isinstance(name, str) and _URL.match(name) else as_path(name)
+    is_url = isinstance(name, str) and DATABASE_URL.match(name) and "://" in name
+    return DatabaseUrl(str(name)) if is_url else as_path(name)
