@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
@@ -99,10 +100,17 @@ def create_app(log: Location, names: Sequence[str], token: str) -> ASGIApp:
     return _needing_token(app, token)
 
 
+class _PlainRoute(APIRoute):
+    """Its endpoint reads its own request, so there are no dependencies to solve."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        return self.endpoint
+
+
 def _post(
     app: FastAPI, path: str, body: type[BaseModel], reply: type = bodies.Done
 ) -> Callable[[_Handler], None]:
-    """The body is read here, which limits its size, and takes half as long as FastAPI's way."""
+    """The body is read here, so that its size is limited, and its faults have one form."""
 
     def add(handler: _Handler) -> None:
         async def endpoint(request: Request) -> Response:
@@ -123,8 +131,11 @@ def _post(
                 return _refusal(error)
 
         content = {"application/json": {"schema": body.model_json_schema()}}
-        app.post(
+        app.router.add_api_route(
             path,
+            endpoint,
+            methods=["POST"],
+            route_class_override=_PlainRoute,
             name=path[1:],
             operation_id=path[1:],
             description=handler.__doc__,
@@ -137,7 +148,7 @@ def _post(
                 "requestBody": {"required": True, "content": content},
                 "security": [{"token": []}],
             },
-        )(endpoint)
+        )
 
     return add
 

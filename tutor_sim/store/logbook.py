@@ -52,7 +52,7 @@ class Logbook:
 
     def run(self, statement: str, *values: Any) -> sa.CursorResult[Any]:
         """Each ? stands for one of `values`."""
-        if self._is_postgres:
+        if self.is_postgres:
             statement = statement.replace("?", "%s")
         return self.connection.exec_driver_sql(statement, values)
 
@@ -61,7 +61,7 @@ class Logbook:
 
     def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> None:
         if rows:
-            source, values = (postgres.as_json if self._is_postgres else _as_values)(
+            source, values = (postgres.as_json if self.is_postgres else _as_values)(
                 table, columns, rows
             )
             self.run(f"INSERT INTO {table} ({columns}) {source} {on_conflict}", *values)
@@ -71,7 +71,7 @@ class Logbook:
 
         `secure_delete` is not enough: it misses the copies that are left when a page is split.
         """
-        if self._is_postgres:
+        if self.is_postgres:
             return
         with self._reporting_failure():
             outside_transaction(self.connection, "VACUUM")
@@ -89,8 +89,8 @@ class Logbook:
         self.connection = self._open.enter_context(
             writing(self.location, durable=True, wait_seconds=self._wait_seconds)
         )
-        self._is_postgres = postgres.is_postgres(self.connection)
-        if not self._is_postgres:
+        self.is_postgres = postgres.is_postgres(self.connection)
+        if not self.is_postgres:
             # Students' pages change again and again, and a checkpoint writes each only once.
             for pragma in ("wal_autocheckpoint = 8000", "cache_size = 8000"):
                 outside_transaction(self.connection, f"PRAGMA {pragma}")

@@ -44,7 +44,9 @@ def connect(url: DatabaseUrl, *settings: str) -> Iterator[sa.Connection]:
 
     address = _parsed(url)
     timeouts = {name: value for name, value in _TIMEOUTS.items() if name not in address.query}
-    engine = sa.create_engine(address, poolclass=sa.NullPool, connect_args=timeouts)
+    # A prepared statement would keep the plan that suited its tables while they were empty.
+    options = {**timeouts, "prepare_threshold": None}
+    engine = sa.create_engine(address, poolclass=sa.NullPool, connect_args=options)
     engine.dialect.type_compiler_instance = AsInSqlite(engine.dialect)
     try:
         with engine.connect() as connection:

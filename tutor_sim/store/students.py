@@ -47,12 +47,16 @@ def find(
 
     One who is in several arms is taken from the first.
     """
-    # SQLite keeps the order of a CROSS JOIN, and so looks up each name.
+    # Each name must be looked up. SQLite keeps the order of a CROSS JOIN, but PostgreSQL would
+    # read a whole arm until it has statistics, unless a subquery stands in its way.
+    own = f"WHERE s.arm IN ({', '.join(map(str, arms))}) AND s.name = wanted.name"
+    students = f"students AS s {own}"
+    if log.is_postgres:
+        students = f"LATERAL (SELECT * FROM {students} OFFSET 0) AS s"
     query = f"""WITH wanted (name, response_id) AS (VALUES {placeholders(len(wanted), 2)})
         SELECT s.*, (SELECT 1 FROM response_ids AS r
             WHERE r.arm = s.arm AND r.student = s.student AND r.response_id = wanted.response_id)
-        FROM wanted CROSS JOIN students AS s
-        WHERE s.arm IN ({", ".join(map(str, arms))}) AND s.name = wanted.name"""
+        FROM wanted CROSS JOIN {students}"""
     rows = sorted(log.rows(query, *chain(*wanted)), key=lambda row: -arms.index(row[0]))
     return {row[2]: (StudentRow._make(row[:-1]), bool(row[-1])) for row in rows}
 
