@@ -98,7 +98,7 @@ def main() -> None:
             what = f"{100 * difference:+.1f} points, with 2 × {students:,} in each arm: found"
             report.add(what, 100 * found, "%", least=80)
             clear = np.mean([bool(CLEAR & set(rows["verdict"])) for rows in tests])
-            report.add("    and shown to be over the margin of 1 point", 100 * clear, "%")
+            report.add("    and a clear verdict", 100 * clear, "%")
     report.finish()
 
 
