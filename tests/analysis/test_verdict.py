@@ -50,7 +50,7 @@ def noisy(score, minutes, seed):
 def test_each_verdict_follows_from_the_margins(points, percent, finding):
     outcome, effort = (Interval(0, low / 100, high / 100) for low, high in (points, percent))
     assert judge(outcome, effort, Criteria()) == (
-        "not clear" if " or " in finding else finding,
+        "not clear" if "perhaps" in finding else finding,
         finding,
     )
 

@@ -182,7 +182,7 @@ def test_fixed_parameters_and_bounds_hold():
         ({"by_item": "forget"}, "forgets = true"),
         ({"bounds": {"slip": [0.3, 0.1]}}, "bounds.slip"),
         ({"bounds": {"slips": [0, 0.1]}}, "slips"),
-        ({"by_group": "prior"}, "--column group"),
+        ({"by_group": "prior"}, "columns={.group."),
         ({"guess": {"b": 0.1}}, "unknown skill 'b'"),
         ({"shrinkage": -1}, "shrinkage"),
     ],

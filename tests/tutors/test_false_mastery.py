@@ -39,9 +39,9 @@ def test_mastery_waits_for_a_right_answer(tmp_path):
 
 def test_no_real_skill_is_mastered_by_wrong_answers(data, tmp_path, play):
     ts.fit(data / "statics-2011/train.csv", "ability-bkt").save(file := tmp_path / "model.json")
-    tutor = {"tracer": {"file": str(file)}, "max_attempts": 40}
+    tutor = {"tracer": {"file": str(file)}, "mastery": {"at": 0.8}, "max_attempts": 40}
     chunk = play(NEVER_RIGHT, tutor, curriculum={"file": str(file)})
-    assert chunk.events["responses"]["belief"].max() > 0.9
+    assert chunk.events["responses"]["belief"].max() > 0.8
     assert chunk.outcomes["declared"].item() == 0
 
 
