@@ -15,7 +15,7 @@ import tutor_sim as ts
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.logs.runs import simulated_log
 
-SEEDS = 400
+SEEDS, LOGS = 400, 100
 METRICS = ("test_score", "minutes", "false_mastery")
 TRACER = {"kind": "bkt", "prior": 0.3, "learn": 0.2, "guess": 0.22, "slip": 0.1}
 TRUTH = {
@@ -62,19 +62,22 @@ def calibrated(seed: int) -> dict:
     log = simulated_log(world.curriculum, {"": answers})
     found = ts.calibrate(replace(log, time=None), models="ability-bkt", seed=seed, workers=1)
     estimate, refits = found.populations["ability-bkt"], found.refits["ability-bkt"]
+    for settings in (estimate, *refits):
+        settings.pop("kind", None)
     return TRUTH | {
         "curriculum": found.course,
-        "populations": {"fitted": estimate},
+        "populations": {"fitted": {"kind": "ability-bkt", **estimate}},
         "calibration": {"populations": {"fitted": {"estimate": estimate, "refits": refits}}},
     }
 
 
 def fit_error(report, truth) -> None:
     with_fit, without = [], []
-    for seed in range(1, SEEDS + 1):
-        result = ts.run(calibrated(seed), students=2000, seed=seed)
-        for runs, each in ((with_fit, result), (without, replace(result, resampled={}))):
-            runs.append(each.comparisons.filter(pl.col("metric").is_in(METRICS)))
+    for seed in range(1, LOGS + 1):
+        scenario = calibrated(seed)
+        for runs, each in ((with_fit, scenario), (without, scenario | {"calibration": None})):
+            result = ts.run(each, students=2000, seed=seed)
+            runs.append(result.comparisons.filter(pl.col("metric").is_in(METRICS)))
     add_coverage(report, "coverage, calibrated from 200 students", with_fit, truth, least=88)
     add_coverage(report, "  were the fit's error ignored", without, truth)
 
