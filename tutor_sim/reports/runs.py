@@ -157,7 +157,9 @@ def _harms(result: RunResult) -> list[str]:
         return at_most(_MOST_HARMS, result.harm_warnings)
     if result.harm.is_empty():
         return ["These students do not differ by subgroup, learning rate or starting score."]
-    return ["No group clearly loses, by subgroup, learning rate or starting score."]
+    return [
+        "No group clearly loses a margin or more, by subgroup, learning rate or starting score."
+    ]
 
 
 def _harm_charts(result: RunResult) -> Iterator[Chart]:
