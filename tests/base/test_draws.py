@@ -17,7 +17,7 @@ def mix(bits):
 
 
 def test_the_mixer_is_splitmix64():
-    assert mix(STRIDE) == draws._mix(np.uint64(STRIDE)) == 0xE220A8397B1DCDAF
+    assert mix(STRIDE) == draws._mix(np.array([STRIDE], np.uint64))[0] == 0xE220A8397B1DCDAF
 
 
 @given(st.text(), st.integers(0, 2**31), st.integers(0, 2**31))

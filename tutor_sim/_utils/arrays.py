@@ -103,6 +103,15 @@ def count_in(table: Array, who: Ints, skill: Ints) -> None:
         table[np.uint64(who[row]), skill[row]] += 1
 
 
+@kernel
+def extremes(values: Array) -> tuple[int, int]:
+    """The least and the greatest, for a fifth of what NumPy charges to start on each."""
+    least = greatest = values[0]
+    for row in range(len(values)):
+        least, greatest = min(least, values[row]), max(greatest, values[row])
+    return least, greatest
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """On our small matrices, more threads only spin, and would round unlike a worker's one."""

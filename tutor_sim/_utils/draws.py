@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from tutor_sim._utils.arrays import Array, Floats, Ints, Keys, kernel
+from tutor_sim._utils.arrays import Array, Floats, Ints, Keys, inline, kernel
 
 # SplitMix64's constants. Numba would turn uint64 arithmetic with plain integers into floats.
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
@@ -41,6 +41,12 @@ def uniform_once(keys: Keys, purpose: str, key: int = 0, counter: int = 0) -> Fl
     return uniform(keys, purpose, np.arange(count), np.full(count, key), np.full(count, counter))
 
 
+def uniform_table(keys: Keys, purpose: str, columns: int) -> Floats:
+    """A row for every holder of a key, with the column as the key of each draw."""
+    who, key = np.arange(len(keys)).repeat(columns), np.tile(np.arange(columns), len(keys))
+    return uniform(keys, purpose, who, key, np.zeros_like(key)).reshape(len(keys), columns)
+
+
 def shuffled(
     keys: Keys, purpose: str, who: Ints, key: Ints, position: Array, size: Ints
 ) -> tuple[Ints, Ints]:
@@ -48,14 +54,14 @@ def shuffled(
     return _shuffled(keys, _hash_text(purpose), who, key, position, size)
 
 
-@kernel
+@inline
 def _mix(bits: np.uint64) -> np.uint64:
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MULTIPLIER
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MULTIPLIER
     return bits ^ (bits >> np.uint64(31))
 
 
-@kernel
+@inline
 def _address(student: np.uint64, purpose: np.uint64, key: int, counter: int) -> np.uint64:
     place = (np.uint64(key) << np.uint64(32)) + np.uint64(counter)
     return _mix(_mix(student ^ purpose) + place * _STRIDE)
@@ -74,11 +80,21 @@ def _hash_names(letters: Array, ends: Ints, seed: np.uint64) -> Keys:
 
 
 @kernel
-def _uniform(keys: Keys, purpose: np.uint64, who: Ints, key: Array, counter: Array) -> Floats:
-    draws = np.empty(len(who))
+def _addresses(keys: Keys, purpose: np.uint64, who: Ints, key: Array, counter: Array) -> Keys:
+    """In two loops, because LLVM vectorises the hash only where nothing is looked up."""
+    bits = np.empty(len(who), np.uint64)
     for row in range(len(who)):
-        bits = _address(keys[np.uint64(who[row])], purpose, key[row], counter[row])
-        draws[row] = (np.int64(bits >> np.uint64(12)) + 0.5) * 2.0**-52
+        bits[row] = keys[np.uint64(who[row])]
+    for row in range(len(who)):
+        bits[row] = _address(bits[row], purpose, key[row], counter[row])
+    return bits
+
+
+@kernel
+def _uniform(keys: Keys, purpose: np.uint64, who: Ints, key: Array, counter: Array) -> Floats:
+    bits, draws = _addresses(keys, purpose, who, key, counter), np.empty(len(who))
+    for row in range(len(who)):
+        draws[row] = (np.int64(bits[row] >> np.uint64(12)) + 0.5) * 2.0**-52
     return draws
 
 
@@ -91,27 +107,28 @@ def _shuffled(
     Each try is a pass over the rows that still need one, so no branch depends on luck.
     """
     rows = len(who)
-    index, bits, left = (
+    index, laps, left = (
         np.empty(rows, np.uint64),
-        np.empty(rows, np.uint64),
+        np.empty(rows, np.int32),
         np.empty(rows, np.int64),
     )
     for row in range(rows):
-        lap, place = np.uint32(0), np.uint32(position[row])
-        if place >= size[row]:
-            lap, place = divmod(place, np.uint32(size[row]))
+        laps[row] = lap = np.int64((position[row] + 0.5) / size[row])  # Unlike //, it vectorises.
+        place = position[row] - lap * size[row]
         index[row], left[row] = place, size[row] - place
-        bits[row] = _address(keys[np.uint64(who[row])], purpose, key[row], int(lap))
+    bits = _addresses(keys, purpose, who, key, laps)
     for row in range(rows):
         index[row] = _scramble(index[row], np.uint64(size[row]), bits[row])
-    beyond = np.flatnonzero(index.view(np.int64) >= size)
-    while len(beyond):
-        count = 0
-        for late in beyond:
-            index[late] = _scramble(index[late], np.uint64(size[late]), bits[late])
-            beyond[count] = late
-            count += index[late] >= np.uint64(size[late])
-        beyond = beyond[:count]
+    beyond, count = np.empty(rows, np.uint64), 0
+    for row in range(rows):
+        beyond[count] = row
+        count += index[row] >= np.uint64(size[row])
+    while count:
+        late, count = beyond[:count], 0
+        for row in late:
+            index[row] = _scramble(index[row], np.uint64(size[row]), bits[row])
+            beyond[count] = row
+            count += index[row] >= np.uint64(size[row])
     entries = np.empty(rows, np.int64)
     for row in range(rows):
         # A final rotation makes every entry equally likely at every position.
@@ -121,7 +138,7 @@ def _shuffled(
     return entries, left
 
 
-@kernel
+@inline
 def _scramble(index: np.uint64, size: np.uint64, bits: np.uint64) -> np.uint64:
     mask = size - _ONE
     for doubling in range(5):

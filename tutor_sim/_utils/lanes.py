@@ -29,8 +29,8 @@ from numba.extending import (
 )
 
 _FRACTION_BITS, _EXPONENT_BIAS = 52, 1023
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in reversed(range(12)))
-_ATANH_SERIES = tuple(1 / power for power in reversed(range(1, 19, 2)))
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12))
+_ATANH_SERIES = tuple(1 / power for power in range(1, 19, 2))
 """Each is long enough for an error under 10⁻¹⁴."""
 
 
@@ -137,10 +137,14 @@ _minimum, _maximum = _first_if("<"), _first_if(">")
 
 
 def _polynomial(builder: Any, coefficients: tuple[float, ...], x: Any) -> Any:
-    value = x.type(coefficients[0])
-    for coefficient in coefficients[1:]:
-        value = _add(builder, _multiply(builder, value, x), x.type(coefficient))
-    return value
+    """By Estrin's scheme, whose steps can overlap. Each of Horner's waits for the one before."""
+    terms = [x.type(each) for each in coefficients]
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        odd_one = terms[-1:] * (len(terms) % 2)
+        terms = [_add(builder, low, _multiply(builder, high, x)) for low, high in pairs] + odd_one
+        x = _multiply(builder, x, x)
+    return terms[0]
 
 
 def _exp(builder: Any, x: Any) -> Any:

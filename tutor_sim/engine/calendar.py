@@ -54,7 +54,10 @@ class Calendar:
             self._school.process(self._refits(template, plan.every_days * DAY))
 
     def next_workers(self) -> Ints:
-        """Move on until some students can work, and give them. Empty once the calendar is over."""
+        """Move on until some students can work, and give them. Empty once the calendar is over.
+
+        They will be given again, for as long as their session lasts, unless they are held.
+        """
         lesson = self._lesson
         while True:
             self.teachers.settle()
@@ -71,12 +74,12 @@ class Calendar:
             if self._step_to_horizons():
                 continue
             if who.size or pause == math.inf:
-                self._ready[who] = False
                 return who
             self._school.step()
 
-    def release(self, who: Ints) -> None:
-        self._ready[who] = True
+    def hold(self, who: Ints) -> None:
+        """Until their next session, or until a teacher has helped them."""
+        self._ready[who] = False
 
     def log_session(self, who: Ints, session: int, began: Floats) -> None:
         seconds = self._lesson.clock[who] - began
@@ -119,8 +122,8 @@ class Calendar:
             who = who[lesson.population.attends(who, session)]
             began = clock[who] = np.maximum(clock[who], start)
             lesson.tutor.plan(who, end, (timetable.sessions - session - 1) * length, test_time)
-            self._ready[members], self.session_end[who] = False, end
-            self.release(who)
+            self.hold(members)
+            self._ready[who], self.session_end[who] = True, end
             self._horizons[index] = min(self._horizons[index], start)
             yield until(self._envs[index], end)
             self.teachers.dismiss(who, end)
@@ -156,13 +159,15 @@ def _workers(
 
     `horizons` comes in holding the time of the next pause, at or after which nobody may start.
     """
-    who, count, pause = np.empty(len(ready), np.int64), 0, horizons[0]
+    works, pause = np.empty(len(ready), np.bool_), horizons[0]
+    for student in range(len(ready)):  # By itself, this loop is vectorised.
+        in_time = (clock[student] < session_end[student]) & (clock[student] < pause)
+        works[student] = ready[student] & in_time & (not dropped_out[student])
+    who, count = np.empty(len(ready), np.int64), np.uint64(0)
     for student in range(len(ready)):
-        in_time = clock[student] < min(session_end[student], pause)
-        works = ready[student] & in_time & (not dropped_out[student])
         who[count] = student
-        count += works
-        start = clock[student] if works else np.inf
-        if start < horizons[timetable[student]]:
-            horizons[timetable[student]] = start
+        count += np.uint64(works[student])
+    for student in who[:count].view(np.uint64):
+        if clock[student] < horizons[np.uint64(timetable[student])]:
+            horizons[timetable[student]] = clock[student]
     return horizons, who[:count]

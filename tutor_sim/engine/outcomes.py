@@ -66,9 +66,10 @@ def _count_answer(
     attempts: Array, over_practice: Array, total: Floats, who: Ints, known: Bools, seconds: Floats
 ) -> None:
     for row in range(len(who)):
-        attempts[who[row]] += 1
-        over_practice[who[row]] += known[row]
-        total[who[row]] += seconds[row]
+        student = np.uint64(who[row])
+        attempts[student] += 1
+        over_practice[student] += known[row]
+        total[student] += seconds[row]
 
 
 @kernel

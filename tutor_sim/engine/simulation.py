@@ -18,6 +18,9 @@ from tutor_sim.engine.recorder import Recorder
 from tutor_sim.engine.sample import Sample
 from tutor_sim.engine.world import World
 
+_DONE, _WAIT, _HELP = Action.DONE.value, Action.WAIT.value, Action.HELP.value
+"""An enum's value is slow to look up."""
+
 
 @contextmanager
 def _collecting_afterwards() -> Iterator[None]:
@@ -35,7 +38,7 @@ def _collecting_afterwards() -> Iterator[None]:
 
 @_collecting_afterwards()
 def simulate(
-    world: World, students: range, *, record: int = 0, wave_width: int = 16_384, prefix: str = ""
+    world: World, students: range, *, record: int = 0, wave_width: int = 32_768, prefix: str = ""
 ) -> Chunk:
     """Simulate whole cohorts of students, keeping the events of those numbered below `record`.
 
@@ -76,15 +79,16 @@ def simulate(
 def _wave(lesson: Lesson, calendar: Calendar, who: Ints) -> None:
     """One action from each student, each on their own clock."""
     choices = lesson.choose(who)
-    answering = (choices.action > Action.WAIT.value) & (choices.action != Action.HELP.value)
-    if not answering.all():
-        calendar.done[who[choices.action == Action.DONE.value]] = True
-        if (rows := np.flatnonzero(choices.action == Action.HELP.value)).size:
+    answering = (choices.action > _WAIT) & (choices.action != _HELP)
+    if (others := (~answering).nonzero()[0]).size:
+        action = choices.action.take(others)
+        calendar.hold(who.take(others))
+        calendar.done[who.take(others[action == _DONE])] = True
+        if (rows := others[action == _HELP]).size:
             calendar.teachers.ask(who[rows], choices[rows], calendar.session_end[who[rows]])
-        rows = np.flatnonzero(answering)
-        who, choices = who[rows], choices[rows]
+        rows = answering.nonzero()[0]
+        who, choices = who.take(rows), choices[rows]
     lesson.step(who, choices)
-    calendar.release(who)
 
 
 def _outcomes(world: World, lesson: Lesson, calendar: Calendar) -> dict[str, Floats]:
@@ -94,7 +98,7 @@ def _outcomes(world: World, lesson: Lesson, calendar: Calendar) -> dict[str, Flo
         np.flatnonzero(~calendar.done & ~lesson.dropped_out),
     )
     if undecided.size:
-        stopped[undecided] = lesson.choose(undecided).action > Action.WAIT.value
+        stopped[undecided] = lesson.choose(undecided).action > _WAIT
     end = np.maximum(lesson.clock, calendar.course_end)
     post_test = world.post_test
     score = sit(

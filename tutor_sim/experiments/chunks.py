@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tutor_sim.base.parts import MOST_CELLS
 from tutor_sim.engine.world import World
 
-_MOST_STUDENTS = 16_384
+_MOST_STUDENTS = 32_768
 """As many as the engine takes in one wave, so a larger chunk would be no quicker."""
 _MOST_RECORDED_CELLS = 2**16
 """Students × skills, where events are kept. Each such cell brings about ten of them."""

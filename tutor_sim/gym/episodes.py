@@ -94,6 +94,7 @@ class Episodes:
         while (who := calendar.next_workers()).size:
             plan = [lesson.tutor.state[name][who] for name in _PLAN]
             sessions.append(np.column_stack([who, lesson.clock[who], *plan]))
+            calendar.hold(who)
         table = np.concatenate(sessions)
         self._sessions = table[np.argsort(table[:, 0], kind="stable"), 1:]
         self._counts = np.bincount(table[:, 0].astype(np.int64), minlength=len(self.numbers))

@@ -5,11 +5,11 @@ answer, and a column for each level of ability. Any axes before those are carrie
 """
 
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, inline
 from tutor_sim.base.parts import State
 from tutor_sim.data.curriculum import NO_SKILL, Curriculum
 
@@ -50,6 +50,11 @@ class Answer(NamedTuple):
     first: Bools
     failed: Floats
     studied: Bools
+
+
+@inline
+def chance_from(odds: Any) -> Any:
+    return np.minimum(np.maximum(odds / (1 + odds), LEAST_CHANCE), 1 - LEAST_CHANCE)
 
 
 def attempts_of(curriculum: Curriculum, item: Array) -> tuple[Ints, Ints]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import model_validator
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.base.parameters import by_skill
 from tutor_sim.base.parts import State
@@ -305,13 +305,35 @@ class StudentModel(Tracer, Stepping):
         return Outlook.from_beliefs(gain, 1 - beliefs[0], right, np.array(beliefs[1:]))
 
     def weigh_levels(self, who: Ints, likelihood: Floats) -> None:
-        weights = self.state["weights"][who] * likelihood
-        self.state["weights"][who] = weights / weights.sum(axis=1, keepdims=True) + LEAST_WEIGHT
+        _weigh(self.state["weights"], who, likelihood)
 
     def ability(self, who: Ints) -> Floats:
         """Each student's expected ability, in standard deviations from the average."""
-        return self._expected(who, self.grid.levels)
+        return self._expected(who, np.tile(self.grid.levels, (len(who), 1)))
 
     def _expected(self, who: Ints, by_level: Floats) -> Floats:
-        expected: Floats = (self.state["weights"][who] * by_level).sum(axis=1)
-        return expected
+        return _expected(self.state["weights"], who, by_level)
+
+
+# NumPy is slow to sum along rows as short as these.
+
+
+@kernel
+def _expected(weights: Floats, who: Ints, by_level: Floats) -> Floats:
+    """`by_level` has one column if the levels are all alike."""
+    expected = np.zeros(len(who))
+    for row, student in enumerate(who):
+        total = 0.0
+        for level in range(weights.shape[1]):
+            total += weights[student, level] * by_level[row, min(level, by_level.shape[1] - 1)]
+        expected[row] = total
+    return expected
+
+
+@kernel
+def _weigh(weights: Floats, who: Ints, likelihood: Floats) -> None:
+    totals = _expected(weights, who, likelihood)
+    for row, student in enumerate(who):
+        for level in range(weights.shape[1]):
+            share = likelihood[row, min(level, likelihood.shape[1] - 1)] / totals[row]
+            weights[student, level] = weights[student, level] * share + LEAST_WEIGHT

@@ -1,5 +1,6 @@
 """Students as ability-BKT imagines them."""
 
+from functools import cached_property
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -68,11 +69,11 @@ class AbilityBktStudents(AllOrNone, WithAbility):
     difficulty: dict[str, Logit] = {}
     """By item, in logits. Any other item has the curriculum's difficulty, or else 0."""
 
-    def prepare(self) -> None:
-        super().prepare()
+    @cached_property
+    def item_difficulty(self) -> Floats:
         curriculum = self.curriculum
         listed = dict(zip(curriculum.items, curriculum.difficulty or (), strict=False))
-        self.item_difficulty = by_name(listed | self.difficulty, curriculum.items)
+        return by_name(listed | self.difficulty, curriculum.items)
 
     def initial_state(self, roster: Roster) -> State:
         state = super().initial_state(roster)

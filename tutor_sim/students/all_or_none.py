@@ -29,8 +29,9 @@ class AllOrNone(Learner):
         return knows & (now < cells(self.state["lost_at"], who, skill)) if self.forgets else knows
 
     def knows_all(self, who: Ints, item: Ints, now: Floats) -> Bools:
-        knows = np.ones(len(who), np.bool_)
-        for rows, skill in self.curriculum.skills_of(item):
+        (_, first), *others = self.curriculum.skills_of(item)
+        knows = self.known(who, first, now)
+        for rows, skill in others:
             knows[rows] &= self.known(who[rows], skill, now[rows])
         return knows
 
@@ -41,13 +42,13 @@ class AllOrNone(Learner):
         self, who: Ints, skill: Ints, dose: Floats | float, luck: Floats, now: Floats
     ) -> None:
         state, knew = self.state, self.known(who, skill, now)
-        learns = np.flatnonzero(~knew & (luck < dose * cells(state["learn"], who, skill)))
-        state["knows"][who[learns], skill[learns]] = True
+        learns = ~knew & (luck < dose * cells(state["learn"], who, skill))
+        knows = learns | (cells(state["knows"], who, skill) if self.forgets else knew)
         if self.uses("forget"):
-            loses = np.flatnonzero(knew & (luck < cells(state["forget"], who, skill)))
-            state["knows"][who[loses], skill[loses]] = False
+            knows &= ~(knew & (luck < cells(state["forget"], who, skill)))
+        set_cells(state["knows"], who, skill, knows)
         if self.forgets:
-            self._put_off_loss(who, skill, learns, now)
+            self._put_off_loss(who, skill, learns.nonzero()[0], now)
 
     def _put_off_loss(self, who: Ints, skill: Ints, learns: Ints, now: Floats) -> None:
         """Each episode of knowing lasts an exponential time, which stretches with the half-life."""

@@ -45,12 +45,12 @@ def _p_correct(
 ) -> Floats:
     p_correct = np.empty(len(who))
     for row in range(len(who)):
-        with_skills, without, count = 0.0, 0.0, 0
+        student, shown = np.uint64(who[row]), np.uint64(item[row])
+        known, total, count = np.float64(knows[row]), 0.0, 0
         for slot in range(skill_table.shape[1]):
-            skill = skill_table[item[row], slot]
-            if skill >= 0:
-                with_skills += 1 - slip[who[row], skill]
-                without += guess[who[row], skill]
+            if skill_table[shown, slot] >= 0:
+                cell = student, np.uint64(skill_table[shown, slot])
+                total += known * (1 - slip[cell]) + (1 - known) * guess[cell]
                 count += 1
-        p_correct[row] = (with_skills if knows[row] else without) / count
+        p_correct[row] = total / count
     return p_correct

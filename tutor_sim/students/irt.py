@@ -1,7 +1,8 @@
 """Students whose answers follow item response theory."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -41,18 +42,22 @@ class ItemResponse(Learner):
     def ability_in(self, who: Ints, skill: Ints, now: Floats) -> Floats:
         """In logits."""
 
-    def prepare(self) -> None:
-        super().prepare()
-        curriculum = self.curriculum
+    @cached_property
+    def item_difficulty(self) -> Floats:
+        if self.curriculum.difficulty:
+            return np.add(self._by_item(self.difficulty), self.curriculum.difficulty)
         # Items keep their difficulty under every seed: they are the course, not the sample.
-        luck = uniform_once(name_keys(curriculum.items, 0), "difficulty")
-        offset = curriculum.difficulty or self.difficulty_spread * special.ndtri(luck)
-        mean, guess = (
-            np.array(by_skill(value, curriculum.skills), float)[curriculum.first_skill]
-            for value in (self.difficulty, self.guess)
+        luck = uniform_once(name_keys(self.curriculum.items, 0), "difficulty")
+        return np.asarray(
+            self._by_item(self.difficulty) + self.difficulty_spread * special.ndtri(luck)
         )
-        self.item_difficulty: Floats = mean + offset
-        self.item_guess: Floats = guess
+
+    @cached_property
+    def item_guess(self) -> Floats:
+        return self._by_item(self.guess)
+
+    def _by_item(self, value: Any) -> Floats:
+        return np.array(by_skill(value, self.curriculum.skills), float)[self.curriculum.first_skill]
 
     def p_correct(self, who: Ints, item: Ints, now: Floats) -> Floats:
         solves = np.ones(len(who))
@@ -64,7 +69,7 @@ class ItemResponse(Learner):
         return alike_in_difficulty(self.curriculum, self.item_difficulty)
 
     def _p_solve(self, ability: Floats, item: Ints) -> Floats:
-        odds_against: Floats = np.exp((self.item_difficulty[item] - ability).clip(max=700))
+        odds_against: Floats = np.exp(np.minimum(self.item_difficulty[item] - ability, 700))
         return 1 / (1 + odds_against)
 
     def _with_guessing(self, solves: Floats, item: Ints) -> Floats:
@@ -92,10 +97,6 @@ class GrowingAbility(ItemResponse):
     known_at: Probability = 0.8
     """A skill is known when the mean P(correct) over its items reaches this."""
 
-    def prepare(self) -> None:
-        super().prepare()
-        self.ability_needed = self._ability_needed()
-
     def initial_state(self, roster: Roster) -> State:
         return super().initial_state(roster) | {"gained": self.per_skill(roster, 0)}
 
@@ -119,7 +120,8 @@ class GrowingAbility(ItemResponse):
         gained: Floats = cells(self.state["gained"], who, skill)
         return gained * self.retention(who, skill, now)
 
-    def _ability_needed(self) -> Floats:
+    @cached_property
+    def ability_needed(self) -> Floats:
         """For each skill, by bisection, the ability at which it counts as known."""
         sizes, item = self.curriculum.pool_sizes, self.curriculum.pool_items
         skill = np.repeat(np.arange(len(sizes)), sizes)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, cells, set_cells
-from tutor_sim._utils.draws import uniform_once
+from tutor_sim._utils.draws import uniform_table
 from tutor_sim.base.parameters import Range, StudentAmount, StudentProbability
 from tutor_sim.base.parts import State
 from tutor_sim.base.settings import Positive, Probability
@@ -66,10 +66,7 @@ class Learner(Population):
 
     def by_chance(self, roster: Roster, purpose: str, chances: Floats) -> Bools:
         """One draw for each student and skill."""
-        skills = range(len(self.curriculum.skills))
-        return (
-            np.column_stack([uniform_once(roster.keys, purpose, each) for each in skills]) < chances
-        )
+        return uniform_table(roster.keys, purpose, len(self.curriculum.skills)) < chances
 
     def habits(self, who: Ints, skill: Ints, now: Floats) -> Floats:
         """A student with a misconception states it, unless they say nothing of the skill."""
@@ -103,7 +100,7 @@ class Learner(Population):
         """The share that remains of what had been learnt at the latest study."""
         if not self.forgets:
             return 1.0
-        elapsed = (now - cells(self.state["studied_at"], who, skill)).clip(min=0)
+        elapsed = np.maximum(now - cells(self.state["studied_at"], who, skill), 0)
         return self.forgetting_curve(elapsed / cells(self.state["half_life"], who, skill))
 
     def forgetting_curve(self, half_lives: Floats) -> Floats:
@@ -121,10 +118,10 @@ class Learner(Population):
         luck = self.draw(purpose, who, skill, cells(self.state["opportunities"], who, skill))
         self.study(who, skill, dose, luck, now)
         if self.forgets:
-            half_life = cells(self.state["half_life"], who, skill)
-            set_cells(
-                self.state["half_life"], who, skill, half_life * self.strengthening(who, skill, now)
+            longer = cells(self.state["half_life"], who, skill) * self.strengthening(
+                who, skill, now
             )
+            set_cells(self.state["half_life"], who, skill, longer)
             set_cells(self.state["studied_at"], who, skill, now)
 
     def _misconceives(self, who: Ints, skill: Ints, now: Floats) -> Bools:
@@ -149,6 +146,6 @@ class Learner(Population):
             return dose
         prepared = np.ones(len(who), np.bool_)
         for earlier in self.curriculum.prerequisite_table.T:
-            needed = earlier[skill]
-            prepared &= (needed == NO_SKILL) | self.known(who, needed.clip(min=0), now)
+            needed = earlier.take(skill)
+            prepared &= (needed == NO_SKILL) | self.known(who, np.maximum(needed, 0), now)
         return dose * np.where(prepared, 1, self.without_prerequisites)

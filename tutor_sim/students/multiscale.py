@@ -1,20 +1,23 @@
 """Students as the multiscale model imagines them."""
 
-from typing import ClassVar
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import field_validator
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.base.parameters import StudentNumber
 from tutor_sim.base.parts import State
 from tutor_sim.base.settings import Probability
+from tutor_sim.data.curriculum import NO_SKILL
 from tutor_sim.data.roster import Roster
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.multiscale.model import Multiscale
-from tutor_sim.models.multiscale.remembering import Remembering
-from tutor_sim.models.multiscale.step import BLANK, POWER
-from tutor_sim.students.bands import alike_in_difficulty
+from tutor_sim.models.multiscale.remembering import ASKING, ONE_ITEM, Remembering
+from tutor_sim.models.multiscale.step import POWER, Outcomes, play, ready
+from tutor_sim.models.step import chance_from
+from tutor_sim.students.bands import Scored, alike_in_difficulty
 from tutor_sim.students.population import Population
 
 _USUAL = Estimates.of([], {}, {name: each.usual for name, each in Multiscale.priors.items()}, {})
@@ -54,7 +57,14 @@ class MultiscaleStudents(Remembering, Population):
     def prepare(self) -> None:
         super().prepare()
         self._model = Multiscale.model_construct(fitted=self.fitted)
-        self.make_room(self._model.difficulty_of(self.curriculum), levels=1)
+        self.make_room(levels=1)
+
+    @cached_property
+    def _difficulty(self) -> Floats:
+        return self._model.difficulty_of(self.curriculum)
+
+    def item_difficulty(self) -> Floats:
+        return self._difficulty
 
     def initial_state(self, roster: Roster) -> State:
         """Traits too are kept by student, so that refits can be simulated side by side."""
@@ -64,16 +74,11 @@ class MultiscaleStudents(Remembering, Population):
             values["gain"] *= right + (1 - right) * values["wrong"]
             values["wrong"][:] = 1
         traits = model.trait_tables(values, state["ability"][:, 0])
-        by_skill = model.stacked(dict(list(traits.items())[:POWER]))
-        shared = model.stacked({name: table[:1] for name, table in traits.items()})
-        return (
-            state
-            | self.newcomers(len(roster))
-            | {
-                "traits": by_skill.transpose(2, 0, 1)[..., None].astype(np.float32, order="C"),
-                "shared": shared[0].T[..., None].astype(np.float32, order="C"),
-            }
-        )
+        by_skill = model.stacked(dict(list(traits.items())[:POWER]), np.float32)
+        shared = model.stacked({name: table[:1] for name, table in traits.items()}, np.float32)
+        tables = {"traits": by_skill.transpose(2, 0, 1), "shared": shared[0].T}
+        tables = {name: np.ascontiguousarray(table)[..., None] for name, table in tables.items()}
+        return state | self.newcomers(len(roster)) | tables
 
     def step_traits(self) -> tuple[Array, Array, tuple[float, ...]]:
         return self.state["traits"], self.state["shared"], (0.0,)
@@ -85,30 +90,81 @@ class MultiscaleStudents(Remembering, Population):
         return self.lasting_chances(who, skill, now)[:, 0] >= self.known_at
 
     def practise(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
-        self.take_in(who, item, correct, now)
+        self.take_in(who, item, Outcomes.of(correct), now)
+
+    def _attempt(self, who: Ints, item: Ints, luck: Floats, now: Floats) -> Bools:
+        """One step both answers and learns."""
+        if not self.is_built_in():
+            return super()._attempt(who, item, luck, now)
+        outcomes = Outcomes(np.empty(len(who), np.bool_), np.zeros(len(who), np.bool_), luck)
+        self.take_in(who, item, outcomes, now)
+        return outcomes.correct
 
     def read_answer(self, who: Ints, item: Ints, now: Floats) -> None:
-        self.take_in(who, item, None, now)
+        self.take_in(who, item, Outcomes.of_study(len(who)), now)
 
     def alike_items(self) -> Ints:
         """To a student who has met neither."""
-        return alike_in_difficulty(self.curriculum, self.difficulty)
+        return alike_in_difficulty(self.curriculum, self._difficulty)
 
     def score_totals(self, who: Ints, now: Floats, is_set: Bools) -> Floats:
         """All items are scored as if unmet, and then what meeting them adds is counted."""
-
-        def as_unmet(rows: Ints, item: Ints) -> Floats:
-            trials = self.trials(who[rows], item, now[rows])
-            return self.played(trials._replace(item_row=np.full_like(item, BLANK)))[:, 0]
-
-        totals, curriculum = np.zeros(len(who)), self.curriculum
-        for rows, item, share in self.test_items(is_set):
-            totals += np.bincount(rows, share * as_unmet(rows, item), len(who))
+        curriculum, unmet = self.curriculum, self._unmet(who, now, is_set)
+        totals = _unmet_totals(unmet, self._scored, is_set)
         rows, topic, _ = self.store.rows_of(who, self.state["newest"])
         is_item = topic >= len(curriculum.skills)
         rows, item = rows[is_item], topic[is_item] - len(curriculum.skills)
-        added = self.p_correct(who[rows], item, now[rows]) - as_unmet(rows, item)
+        tested = (is_set[rows[:, None], curriculum.skill_table[item]]).any(axis=1)
+        rows, item = rows[tested], item[tested]
+        added = self.p_correct(who[rows], item, now[rows]) - _unmet_chances(unmet, rows, item)
         for some, skill in curriculum.skills_of(item):
-            share = is_set[rows[some], skill] / curriculum.pool_sizes[skill]
+            share = is_set[rows[some], skill] * self.item_shares[skill]
             totals += np.bincount(rows[some], share * added[some], len(who))
         return totals
+
+    def _unmet(self, who: Ints, now: Floats, is_set: Bools) -> "_Unmet":
+        curriculum = self.curriculum
+        joint = curriculum.skill_sums(curriculum.skill_counts > 1) > 0
+        rows, skill = np.nonzero(is_set | joint)
+        trials = self.on_average(who[rows], skill, now[rows], 0.0)
+        tape = play(*self.step_traits(), self.memories, trials, ASKING, ONE_ITEM, True)[1]
+        low, high, doubt = tape.attempts[:, 2:, 0].T
+        place = np.zeros(is_set.shape, np.int32)
+        place[rows, skill] = np.arange(len(rows))
+        odds = np.column_stack([low / (1 - low), high / (1 - high), doubt])
+        return _Unmet(place, odds, np.exp(-self._difficulty), curriculum.skill_table)
+
+
+class _Unmet(NamedTuple):
+    """Items that a student has not met differ only in difficulty, so one step serves a skill."""
+
+    place: Array
+    """Students × skills: a row of `odds`."""
+    odds: Floats
+    """At difficulty 0, without the insight and with it, and then the doubt."""
+    ease: Floats
+    skill_table: Ints
+
+
+@kernel
+def _unmet_chances(unmet: _Unmet, student: Ints, item: Ints) -> Floats:
+    place, odds, ease, skill_table = unmet
+    chances = np.ones(len(item))
+    for row in range(len(item)):
+        for slot in range(skill_table.shape[1]):
+            skill = skill_table[item[row], slot]
+            if skill != NO_SKILL:
+                own, easy = place[student[row], skill], ease[item[row]]
+                low, high = chance_from(odds[own, 0] * easy), chance_from(odds[own, 1] * easy)
+                chances[row] *= ready(low, high, odds[own, 2])
+    return chances
+
+
+@kernel
+def _unmet_totals(unmet: _Unmet, scored: Scored, is_set: Bools) -> Floats:
+    totals = np.zeros(len(is_set))
+    for student, skill in zip(*np.nonzero(is_set)):  # noqa: B905  Numba takes no `strict`.
+        some = slice(scored.starts[skill], scored.starts[skill + 1])
+        chances = _unmet_chances(unmet, np.full(some.stop - some.start, student), scored.item[some])
+        totals[student] += (chances * scored.share[some]).sum()
+    return totals

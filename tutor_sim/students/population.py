@@ -1,19 +1,20 @@
 """What every population offers."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, cells, count_in
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, cells, count_in, kernel
 from tutor_sim.base.parameters import Range, StudentProbability
 from tutor_sim.base.parts import State
 from tutor_sim.base.settings import Count, Positive, Probability
 from tutor_sim.data.evidence import NOT_UNDERSTOOD, VERDICTS, Explaining
 from tutor_sim.data.roster import Roster
+from tutor_sim.students.bands import Scored
 from tutor_sim.students.traits import WithTraits
 
 _SLOWNESS_STEPS = 2**14
@@ -114,12 +115,20 @@ class Population(WithTraits):
         """How fast each student learns, in any unit, or NaN. Used only to rank them."""
         return np.full(len(self.state["key"]), np.nan)
 
-    def prepare(self) -> None:
-        super().prepare()
+    # Whatever only answers need is put off, since refits are started for their students alone.
+
+    @cached_property
+    def _slowness(self) -> Floats:
         quantiles = (np.arange(_SLOWNESS_STEPS) + 0.5) / _SLOWNESS_STEPS
-        self._slowness = np.exp(self.seconds_spread * special.ndtri(quantiles))
-        seconds = self.curriculum.seconds
-        self._item_seconds = None if seconds is None else np.array(seconds)
+        return np.asarray(np.exp(self.seconds_spread * special.ndtri(quantiles)))
+
+    @cached_property
+    def _item_seconds(self) -> Floats | None:
+        return None if self.curriculum.seconds is None else np.array(self.curriculum.seconds)
+
+    @cached_property
+    def _scored(self) -> Scored:
+        return Scored.of(self.curriculum, self.alike_items())
 
     def initial_state(self, roster: Roster) -> State:
         return super().initial_state(roster) | {
@@ -131,11 +140,14 @@ class Population(WithTraits):
         """Practise an item. Gives whether the answer was right, and its seconds."""
         skill = self.curriculum.first_skill.take(item)
         address = skill, cells(self.state["opportunities"], who, skill)
-        correct = self.draw("answer", who, *address) < self.p_correct(who, item, now)
-        seconds = self._seconds(who, item, skill, self.draw("seconds", who, *address))
-        self.practise(who, item, correct, now)
+        correct = self._attempt(who, item, self.draw("answer", who, *address), now)
         self._count(who, item)
-        return correct, seconds
+        return correct, self._seconds(who, item, skill, self.draw("seconds", who, *address))
+
+    def _attempt(self, who: Ints, item: Ints, luck: Floats, now: Floats) -> Bools:
+        correct = luck < self.p_correct(who, item, now)
+        self.practise(who, item, correct, now)
+        return correct
 
     def show(self, who: Ints, item: Ints, now: Floats) -> None:
         """Give a study trial, in which the answer is shown."""
@@ -204,28 +216,17 @@ class Population(WithTraits):
 
     def score_totals(self, who: Ints, now: Floats, is_set: Bools) -> Floats:
         """The sum of each student's scores on those skills."""
-        totals = np.zeros(len(who))
-        for rows, item, share in self.test_items(is_set):
-            totals += np.bincount(
-                rows, share * self.p_correct(who[rows], item, now[rows]), len(who)
-            )
-        return totals
-
-    def test_items(self, is_set: Bools) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """In batches: a row of `is_set`, an item, and the share of a pool that it stands for."""
-        alike = self.alike_items()
+        totals, (starts, items, shares) = np.zeros(len(who)), self._scored
         for skill in np.flatnonzero(is_set.any(axis=0)).tolist():
-            rows, pool = np.flatnonzero(is_set[:, skill]), self.curriculum.pool(skill)
-            items, counts = np.unique(alike[pool], return_counts=True)
+            rows = np.flatnonzero(is_set[:, skill])
             # A plug-in may take each student to come once.
             width = max(1, _SCORED_AT_ONCE // len(rows)) if self.is_built_in() else 1
-            for first in range(0, len(items), width):
-                some = slice(first, first + width)
-                yield (
-                    np.tile(rows, len(items[some])),
-                    items[some].repeat(len(rows)),
-                    (counts[some] / len(pool)).repeat(len(rows)),
-                )
+            for first in range(starts[skill], starts[skill + 1], width):
+                some = slice(first, min(first + width, starts[skill + 1]))
+                each = np.tile(rows, some.stop - first)
+                chances = self.p_correct(who[each], items[some].repeat(len(rows)), now[each])
+                np.add.at(totals, each, shares[some].repeat(len(rows)) * chances)
+        return totals
 
     def _count(self, who: Ints, item: Ints) -> None:
         for rows, skill in self.curriculum.skills_of(item):
@@ -237,5 +238,13 @@ class Population(WithTraits):
         return self._taking(self._item_seconds.take(item), who, skill, luck)
 
     def _taking(self, median: Floats | float, who: Ints, skill: Ints, luck: Floats) -> Floats:
-        seconds: Floats = self._slowness.take((luck * _SLOWNESS_STEPS).astype(np.int64)) * median
+        seconds: Floats = _at_quantiles(self._slowness, luck) * median
         return seconds * cells(self.state["pace"], who, skill) if self.uses("pace") else seconds
+
+
+@kernel
+def _at_quantiles(table: Floats, quantile: Floats) -> Floats:
+    values = np.empty(len(quantile))
+    for row in range(len(quantile)):
+        values[row] = table[np.uint32(quantile[row] * len(table))]
+    return values

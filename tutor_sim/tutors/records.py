@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, inline, kernel
 from tutor_sim.data.curriculum import NO_SKILL
 from tutor_sim.data.events import Action, Status
 
@@ -49,7 +49,7 @@ def apply_verdicts(
     for row in range(len(who)):
         student, own = np.uint64(who[row]), np.uint64(skill[row])
         before = status[student, own]
-        limit = _limit_reached(attempts[student, own], served[student, own], limits, own)
+        limit = limit_reached(attempts[student, own], served[student, own], limits, own)
         if before == _OPEN:
             after = limit if verdict[row] == _OPEN else verdict[row]
         elif before == _MASTERED and can_lapse:
@@ -66,7 +66,7 @@ def apply_verdicts(
     return changed[:count]
 
 
-@kernel
+@inline
 def _first_open(status: Array, student: np.uint64, was_first: int, changed: int) -> int:
     """Nothing can be open before the skill that was first, apart from the one that changed."""
     start = changed if was_first == NO_SKILL else min(was_first, changed)
@@ -76,22 +76,20 @@ def _first_open(status: Array, student: np.uint64, was_first: int, changed: int)
     return NO_SKILL
 
 
-@kernel
-def _limit_reached(attempts: int, served: int, limits: Ints, skill: int | np.uint64) -> int:
+@inline
+def limit_reached(attempts: int, served: int, limits: Ints, skill: int | np.uint64) -> int:
     """The status that a limit gives the skill. It is open if neither has been reached."""
-    if attempts >= limits[skill, _MOST_ATTEMPTS]:
-        return _CAPPED
-    if served >= limits[skill, _MOST_SERVED]:
-        return _OUT_OF_ITEMS
-    return _OPEN
+    by_items = _OUT_OF_ITEMS if served >= limits[skill, _MOST_SERVED] else _OPEN
+    return _CAPPED if attempts >= limits[skill, _MOST_ATTEMPTS] else by_items
 
 
 @kernel
 def within_limits(attempts: Array, served: Array, limits: Ints, who: Ints) -> Bools:
     allowed = np.empty((len(who), len(limits)), np.bool_)
-    for row, student in enumerate(who):
+    for row in range(len(who)):
+        student = np.uint64(who[row])
         for skill in range(len(limits)):
-            limit = _limit_reached(attempts[student, skill], served[student, skill], limits, skill)
+            limit = limit_reached(attempts[student, skill], served[student, skill], limits, skill)
             allowed[row, skill] = limit == _OPEN
     return allowed
 
@@ -103,12 +101,23 @@ def enforce_limits(
     """Stop students whose sequencer goes past a limit, or it could go on for ever."""
     _, attempts, served, _, limits = progress
     most_steps = limits[0, _MOST_ATTEMPTS] * len(limits) + _MOST_TEST_ITEMS
-    for row, student in enumerate(who):
+    for row in range(len(who)):
         if action[row] > _WAIT:
-            own = skill[row]
-            limit = _limit_reached(attempts[student, own], served[student, own], limits, own)
-            if (action[row] == _PRACTISE and limit != _OPEN) or steps[student] >= most_steps:
+            student, own = np.uint64(who[row]), np.uint64(skill[row])
+            limit = limit_reached(attempts[student, own], served[student, own], limits, own)
+            if ((action[row] == _PRACTISE) & (limit != _OPEN)) | (steps[student] >= most_steps):
                 action[row], stopped[student] = _DONE, True
+
+
+@kernel
+def turning(last_skill: Ints, who: Ints, action: Array, skill: Ints) -> Ints:
+    """The rows of those who are to practise another skill than their last."""
+    rows, count = np.empty(len(who), np.int64), np.uint64(0)
+    for row in range(len(who)):
+        is_new = skill[row] != last_skill[np.uint64(who[row])]
+        rows[count] = row
+        count += np.uint64((action[row] == _PRACTISE) & is_new)
+    return rows[:count]
 
 
 @kernel
@@ -117,11 +126,12 @@ def places_in_pools(served: Array, sizes: Ints, who: Ints, skill: Ints) -> tuple
     position, size = np.zeros(len(who), np.int64), np.ones(len(who), np.int64)
     if len(skill) != len(who):
         return False, position, size
-    for row, student in enumerate(who):
-        if not NO_SKILL <= skill[row] < len(sizes):
+    for row in range(len(who)):
+        student, own = np.uint64(who[row]), np.uint64(skill[row])
+        if own < len(sizes):
+            position[row], size[row] = served[student, own], sizes[own]
+        elif skill[row] != NO_SKILL:
             return False, position, size
-        if skill[row] != NO_SKILL:
-            position[row], size[row] = served[student, skill[row]], sizes[skill[row]]
     return True, position, size
 
 
@@ -133,7 +143,7 @@ def are_valid(action: Array, skill: Ints, item: Ints, skill_table: Ints) -> bool
             needed = False
             if 0 <= item[row] < len(skill_table) and skill[row] >= 0:
                 for slot in range(skill_table.shape[1]):
-                    needed |= skill_table[item[row], slot] == skill[row]
+                    needed |= skill_table[np.uint64(item[row]), slot] == skill[row]
             if not needed:
                 return False
     return True
@@ -155,8 +165,9 @@ def note_answer(
 def note_practice(served: Array, last_skill: Ints, who: Ints, skill: Ints) -> None:
     """For the one skill that an item was chosen for."""
     for row in range(len(who)):
-        served[who[row], skill[row]] += 1
-        last_skill[who[row]] = skill[row]
+        student = np.uint64(who[row])
+        served[student, np.uint64(skill[row])] += 1
+        last_skill[student] = skill[row]
 
 
 @kernel

@@ -237,8 +237,7 @@ class BatchTutor(Stateful):
             )
         state, action, skill = self.state, choices.action, choices.skill
         records.enforce_limits(self._progress, state["steps"], state["stopped"], who, action, skill)
-        turning = (action == _PRACTISE) & (skill != state["last_skill"].take(who))
-        return choices, turning.nonzero()[0]
+        return choices, records.turning(state["last_skill"], who, action, skill)
 
     def _are_valid(self, choices: object, who: Ints) -> bool:
         if not isinstance(choices, Choices):

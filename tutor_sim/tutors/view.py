@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from tutor_sim._utils import draws
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, read_only
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, extremes, read_only
 from tutor_sim.base.errors import InputError
 from tutor_sim.base.parts import State
 from tutor_sim.data.curriculum import NO_SKILL, Curriculum, Rows
@@ -62,10 +62,9 @@ class Choices:
     ) -> Self:
         """The same action for everyone, apart from those whose skill is NO_SKILL."""
         actions = (skill != NO_SKILL) * np.int8(action - otherwise) + np.int8(otherwise)
-        count = len(skill)
-        return cls(
-            actions, skill, item, np.full(count, reason, np.int16), np.full(count, probability)
-        )
+        reasons, probabilities = np.empty(len(skill), np.int16), np.empty(len(skill))
+        reasons[:], probabilities[:] = reason, probability
+        return cls(actions, skill, item, reasons, probabilities)
 
     @classmethod
     def idle(cls, count: int, action: Action = Action.DONE) -> Self:
@@ -75,7 +74,7 @@ class Choices:
         """Each action that occurs, with its rows and their choices."""
         if not len(self.action):
             return
-        lowest, highest = int(self.action.min()), int(self.action.max())
+        lowest, highest = extremes(self.action)
         if lowest == highest:
             yield Action(lowest), slice(None), self
             return
@@ -84,7 +83,7 @@ class Choices:
                 yield Action(action), rows, self[rows]
 
     def __getitem__(self, rows: Rows) -> Self:
-        return type(self)(*(getattr(self, name)[rows] for name in _FIELDS))
+        return type(self)(*[getattr(self, name)[rows] for name in _FIELDS])
 
     def __setitem__(self, rows: Rows, other: Self) -> None:
         for name in _FIELDS:
@@ -119,7 +118,9 @@ class View:
         explaining: Explaining,
     ) -> None:
         self.curriculum, self.explaining = curriculum, explaining
-        self._tracer, self._state, self._limits = tracer, state, limits
+        self._tracer, self._state = tracer, state
+        self.limits = read_only(limits)
+        """A row for each skill: the most `attempts`, and the most `served`, that it may have."""
         self.status = read_only(state["status"])
         """Students × skills: a Status."""
         self.attempts = read_only(state["attempts"])
@@ -166,7 +167,7 @@ class View:
 
     def can_practise(self, who: Ints) -> Bools:
         """A row for each student: which skills are under the cap, and have items left."""
-        return within_limits(self.attempts, self.served, self._limits, who)
+        return within_limits(self.attempts, self.served, self.limits, who)
 
     def frontier(self, who: Ints) -> Bools:
         """A row for each student: the open skills that have no open prerequisite."""
@@ -183,7 +184,7 @@ class View:
 
     def seconds_left(self, who: Ints, now: Floats) -> Floats:
         """Scheduled time in this session and the later ones. Infinite with no schedule."""
-        this_session = (self._state["session_end"][who] - now).clip(min=0)
+        this_session = np.maximum(self._state["session_end"][who] - now, 0)
         return np.asarray(this_session + self._state["later_seconds"][who])
 
     def practise(

@@ -12,7 +12,7 @@ from tutor_sim.models.all_or_none import online, passes, step
 from tutor_sim.models.forgetting import first_clocks, retentions
 from tutor_sim.models.likelihood import Likelihood, SkillSets
 from tutor_sim.models.priors import FIRST_WORTH, Prior
-from tutor_sim.models.step import LEAST_CHANCE, Answer, Traits
+from tutor_sim.models.step import LEAST_CHANCE, Answer, Traits, chance_from
 from tutor_sim.models.student_model import StudentModel
 from tutor_sim.tracers.tracer import Outlook
 
@@ -74,7 +74,7 @@ class AllOrNone(StudentModel):
 
     def p_correct(self, traits: Traits, ready: Floats) -> Floats:
         unaided, aided = (
-            step.chance_from(np.exp(log_odds - traits.difficulty))
+            chance_from(np.exp(log_odds - traits.difficulty))
             for log_odds in (traits.unaided, traits.aided)
         )
         return np.asarray(unaided + ready * (aided - unaided))
@@ -155,7 +155,7 @@ class AllOrNone(StudentModel):
     def chances(self, item: Ints) -> Floats:
         """Items × (without their skills, with them) × levels: the chance of a right answer."""
         odds = self.compiled.traits[self.compiled.skill_set[item], step.UNAIDED :]
-        return np.asarray(step.chance_from(odds * self.compiled.ease[item, None, None]))
+        return np.asarray(chance_from(odds * self.compiled.ease[item, None, None]))
 
     def _beliefs(self) -> online.Beliefs:
         state = self.state

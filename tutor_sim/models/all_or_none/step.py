@@ -18,7 +18,7 @@ import numpy as np
 from tutor_sim._utils.arrays import inline
 from tutor_sim._utils.lanes import lanes
 from tutor_sim.models.likelihood import Tables
-from tutor_sim.models.step import LEAST_CHANCE
+from tutor_sim.models.step import LEAST_CHANCE, chance_from
 
 PRIOR, LEARN, FIRST_LEARN, UNAIDED, AIDED = range(5)
 """The traits. The last two are the odds of a right answer without the skill, and with it."""
@@ -32,11 +32,6 @@ def faded(doubt: Any, fragile: Any, retention: Any) -> tuple[Any, Any]:
         np.maximum(doubt + fragile * (1 - retention), _LEAST_DOUBT), 1 - LEAST_CHANCE
     )
     return doubt, fragile * retention
-
-
-@inline
-def chance_from(odds: Any) -> Any:
-    return np.minimum(np.maximum(odds / (1 + odds), LEAST_CHANCE), 1 - LEAST_CHANCE)
 
 
 @inline

@@ -19,8 +19,9 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 """2⁶⁴ over the golden ratio, which scatters neighbouring keys."""
 
 
-def seconds_between(earlier: Floats, now: Floats) -> Floats:
-    return np.where(now > earlier, now - earlier, UNTIMED_SECONDS)
+@inline
+def seconds_between(earlier: Any, now: Any) -> Any:
+    return np.maximum(now - earlier, 0.0) + UNTIMED_SECONDS * (now <= earlier)
 
 
 class Index(NamedTuple):
@@ -48,16 +49,14 @@ class Store:
         return rows
 
     def rows_of(self, who: Ints, newest: Ints) -> tuple[Ints, Ints, Ints]:
-        """For all that these students have met, by topic: the place in `who`, the topic and row."""
-        place, rows = _chains(self._index.links, newest[who]).T
-        place, rows = place[self.seen[rows, 1] > 0], rows[self.seen[rows, 1] > 0]
-        topic = self._index.links[rows, _TOPIC].astype(np.int64)
-        order = np.lexsort((topic, place))
-        return place[order], topic[order], rows[order]
+        """For all that these students have met, in turn: the place in `who`, the topic and row."""
+        place, rows = _chains(self._index.links, self.seen, newest[who])
+        return place, self._index.links[rows, _TOPIC].astype(np.int64), rows
 
     def snapshot(self, who: Ints, newest: Ints) -> State:
         """A row for each student, padded to the most topics that any of them has met."""
-        place, topic, rows = self.rows_of(who, newest)
+        met = np.array(self.rows_of(who, newest))
+        place, topic, rows = met[:, np.lexsort(met[1::-1])]
         column = np.arange(len(place)) - place.searchsorted(place)
         table, topics = np.zeros((2, len(who), column.max(initial=0) + 1), np.int64)
         table[place, column], topics[place, column] = rows, topic
@@ -70,14 +69,14 @@ class Store:
         self.values[rows], self.seen[rows] = saved["memories"][met], saved["seen"][met]
 
     def _grow(self, needed: int) -> None:
-        """Room doubles. The system hands over zeroed pages only as they are written."""
+        """Room grows fourfold. The system hands over zeroed pages only as they are written."""
 
         def longer(table: Array) -> Array:
             grown = np.zeros((size, *table.shape[1:]), table.dtype)
             grown[: self._used] = table[: self._used]
             return grown
 
-        size = 1 << needed.bit_length()
+        size = 2 << needed.bit_length()
         self.values, self.seen = longer(self.values), longer(self.seen)
         self._index = Index(np.zeros(2 * size, np.int32), longer(self._index.links))
         _rehash(self._index, self._used)
@@ -125,11 +124,13 @@ def _rehash(index: Index, end: int, start: int = 1) -> None:
 
 
 @kernel
-def _chains(links: Array, newest: Ints) -> Ints:
-    """For each row of these chains: the chain's place in `newest`, and the row."""
+def _chains(links: Array, seen: Floats, newest: Ints) -> tuple[Ints, Ints]:
+    """For each row of these chains that is in use: the chain's place in `newest`, and the row."""
     found = [(0, BLANK)]  # Numba makes no array of an empty list.
     for place, row in enumerate(newest):
         while row != BLANK:
-            found.append((place, row))
+            if seen[row, 1]:
+                found.append((place, row))
             row = np.int64(links[row, _OLDER])
-    return np.array(found)[1:]
+    table = np.array(found)[1:]
+    return table[:, 0].copy(), table[:, 1].copy()

@@ -11,8 +11,8 @@ from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.roster import Roster
 from tutor_sim.models.likelihood import Likelihood
 from tutor_sim.models.multiscale import passes
-from tutor_sim.models.multiscale.remembering import LASTING, Remembering
-from tutor_sim.models.multiscale.step import Memories, Outcomes
+from tutor_sim.models.multiscale.remembering import ASKING, LASTING, Remembering
+from tutor_sim.models.multiscale.step import BLANK, Memories, Outcomes
 from tutor_sim.models.priors import Prior
 from tutor_sim.models.step import Traits
 from tutor_sim.models.student_model import StudentModel
@@ -98,21 +98,24 @@ class Multiscale(Remembering, StudentModel):
         }
 
     @staticmethod
-    def stacked(traits: dict[str, Floats]) -> Floats:
+    def stacked(traits: dict[str, Floats], dtype: type = np.float64) -> Array:
         """Skills × traits × columns, as the step takes them."""
         tables = [np.exp(table) if name in _AS_LOGS else table for name, table in traits.items()]
-        return np.ascontiguousarray(np.stack(tables, axis=1))
+        return np.ascontiguousarray(np.stack(tables, axis=1, dtype=dtype))
 
     # The tracer.
 
     def prepare(self) -> None:
         super().prepare()
-        self.make_room(self.difficulty, len(self.grid.levels))
+        self.make_room(len(self.grid.levels))
         table = self.stacked(self.tables)
         self._traits = table[None], table[:1], tuple(self.grid.levels.tolist())
 
     def step_traits(self) -> tuple[Array, Array, tuple[float, ...]]:
         return self._traits
+
+    def item_difficulty(self) -> Floats:
+        return self.difficulty
 
     def initial_state(self, roster: Roster) -> State:
         weights = np.tile(self.grid.shares, (len(roster), 1))
@@ -125,11 +128,11 @@ class Multiscale(Remembering, StudentModel):
         return self._expected(who, self.lasting_chances(who, skill, now))
 
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
-        chances = self.take_in(who, item, correct, now)
+        chances = self.take_in(who, item, Outcomes.of(correct), now)
         self.weigh_levels(who, np.abs(chances - ~correct[:, None]))
 
     def observe_study(self, who: Ints, item: Ints, now: Floats) -> None:
-        self.take_in(who, item, None, now)
+        self.take_in(who, item, Outcomes.of_study(len(who)), now)
 
     def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
         """Both answers are tried on copies of the skills' memories, at their average items.
@@ -138,24 +141,22 @@ class Multiscale(Remembering, StudentModel):
         """
         count, skill = skills.shape[1], skills.ravel()
         student, time, later = who.repeat(count), now.repeat(count), np.maximum(then - now, LASTING)
-        trials, share = self.on_average(student, skill, time, 0.0), self.item_share(skill)
+        trials, share = self.on_average(student, skill, time, 0.0), self.item_shares.take(skill)
         tested = self.on_average(student, skill, time, later.repeat(count))
-        before, rows = self.played(tested, share=share), np.append(0, trials.skill_row)
-        after = np.zeros_like(before)
-        copies: dict[str, Any] = {
-            "student": np.arange(len(skill)),
-            "skill_row": np.arange(1, len(rows)),
-        }
+        before, rows = self.played(tested, share=share), np.append(BLANK, trials.skill_row)
+        numbers, gain = np.arange(len(rows)), -before
+        trials, tested = (
+            each._replace(student=numbers[:-1], skill_row=numbers[1:]) for each in (trials, tested)
+        )
         for correct in (False, True):
-            memories = Memories(
-                self.store.values[rows], self.store.seen[rows], self.state["form"][student]
+            copies = Memories(
+                self.store.values.take(rows, axis=0),
+                self.store.seen.take(rows, axis=0),
+                self.state["form"].take(student, axis=0),
             )
-            answers = Outcomes(np.full(len(skill), correct), np.zeros(len(skill), np.bool_))
-            right = self.played(trials._replace(**copies), answers, share, memories)
-            chance = right if correct else 1 - right
-            after += chance * self.played(tested._replace(**copies), share=share, memories=memories)
+            right = self.played(trials, Outcomes.of(np.full(len(skill), correct)), share, copies)
+            gain += (right if correct else 1 - right) * self.played(tested, ASKING, share, copies)
         parts = (
-            self._expected(student, each).reshape(skills.shape)
-            for each in (after - before, before, right)
+            self._expected(student, each).reshape(skills.shape) for each in (gain, before, right)
         )
         return Outlook.of_gradual(*parts)

@@ -1,6 +1,5 @@
 """The multiscale model's likelihood of a log, and its exact gradient."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ from tutor_sim.models.multiscale.step import (
     EIGHT,
     FIRST_DOUBT,
     FORM_RATE,
-    FORM_SECONDS,
     GAIN,
     ITEM_RATE,
     ITEM_WEIGHTS,
@@ -35,8 +33,10 @@ from tutor_sim.models.multiscale.step import (
     Outcomes,
     Tape,
     Trials,
+    form_left,
     offset_rate,
     play,
+    ready,
 )
 
 _NO_SHARES = np.empty(0)
@@ -60,7 +60,7 @@ def arrange(block: Block) -> Arranged:
     _, same, count = np.unique(student << 32 | block.item, return_inverse=True, return_counts=True)
     item_row = np.where(count > 1, len(pairs) + np.cumsum(count > 1), BLANK)[same]
     attempts = block.first_attempt.astype(np.int64), block.skill.astype(np.int64), 1 + skill_row
-    trials = Trials(student, elapsed.cumsum(), elapsed, np.empty(0), item_row, *attempts)
+    trials = Trials(student, elapsed.cumsum(), form_left(elapsed), np.empty(0), item_row, *attempts)
     rows = 1 + len(pairs) + int(np.count_nonzero(count > 1))
     return Arranged(trials, Outcomes(block.correct, block.studied), block.item, rows)
 
@@ -109,28 +109,30 @@ def _backward(
     by_evidence = lanes(np.zeros((len(traits), 2, len(levels))), levels)
     decay, rates = np.empty((1, len(EIGHT))), lanes(DECAY_RATES, EIGHT)[0]
     decays = lanes(decay, EIGHT)
-    for trial in range(len(trials.time) - 1, -1, -1):
-        student, item, p = trials.student[trial], trials.item_row[trial], chances[trial]
-        first, slots = first_attempt[trial], first_attempt[trial + 1] - first_attempt[trial]
+    for trial in np.arange(len(trials.time), dtype=np.uint64)[::-1]:
+        student, item = np.uint64(trials.student[trial]), np.uint64(trials.item_row[trial])
+        first, p = np.uint64(first_attempt[trial]), chances[trial]
+        slots = first_attempt[np.int64(trial) + 1] - first_attempt[trial]
         studied, wrong = outcomes.studied[trial], 1.0 - outcomes.correct[trial]
-        error, need, worth = (1 - wrong - p) * (not studied), 1 - traits[0, SATIETY] * p, 1.0
-        if studied or wrong:
-            worth = traits[0, STUDY if studied else WRONG]
+        error, need = (1 - wrong - p) * (not studied), 1 - traits[0, SATIETY] * p
+        worth = traits[0, STUDY] * 1.0 if studied else (1 - wrong) + wrong * traits[0, WRONG]
 
         # The updates.
         by_form, by_p, by_dose = by_forms[student], by_chances[trial], 0.0
         by_error = by_form * traits[0, FORM_RATE]
         by_traits[0, FORM_RATE] += by_form * error
         for slot in range(-1 if item != BLANK else 0, slots):
-            skill = trials.skill[first + max(slot, 0)]
+            at = first + np.uint64(max(slot, 0))
+            skill = np.uint64(trials.skill[at])
             row, rate, weights, earlier = item, ITEM_RATE, ITEM_WEIGHTS, tape.item_seen[first, 1]
             if slot >= 0:
-                row, rate, weights = trials.skill_row[first + slot], SKILL_RATE, SKILL_WEIGHTS
-                earlier = tape.skill_seen[first + slot, 1]
+                row, rate, weights = np.uint64(trials.skill_row[at]), SKILL_RATE, SKILL_WEIGHTS
+                earlier = tape.skill_seen[at, 1]
             gained, by_gained = traits[skill, GAIN] * need * worth, 0.0
             for j in range(TRACES):
-                by_gained += traits[0, weights + j] * by_memory[row, j]
-                by_traits[0, weights + j] += gained * by_memory[row, j]
+                by_trace, weight = by_memory[row, j] * 1.0, np.uint64(weights + j)
+                by_gained += traits[0, weight] * by_trace
+                by_traits[0, weight] += gained * by_trace
             by_traits[skill, GAIN] += by_gained * gained
             by_dose += by_gained * traits[skill, GAIN]
             step = offset_rate(traits[0, rate], earlier)
@@ -138,16 +140,12 @@ def _backward(
             # The rate is held as its logarithm, in which the step has the slope step² / rate.
             by_traits[0, rate] += by_memory[row, OFFSET] * error * step * step / traits[0, rate]
             if slot >= 0:
-                low, high, doubt = (
-                    noted[first + slot, 2],
-                    noted[first + slot, 3],
-                    noted[first + slot, 4],
-                )
+                low, high, doubt = noted[at, 2], noted[at, 3], noted[at, 4]
                 weighed = doubt
                 by_weighed = by_doubt = by_memory[row, DOUBT] * (1 - traits[skill, LEARN])
                 by_evidence[slot, 0] = by_evidence[slot, 1] = 0.0
                 if not studied:  # weighed = doubt × (low × p / ready − wrong) / (p − wrong)
-                    to_ready, to_chance = 1 / (high - doubt * (high - low)), 1 / (p - wrong)
+                    to_ready, to_chance = 1 / ready(low, high, doubt), 1 / (p - wrong)
                     ratio = (low * p * to_ready - wrong) * to_chance
                     weighed, by_doubt = doubt * ratio, by_weighed * ratio
                     by_product = by_weighed * doubt * to_chance * to_ready
@@ -156,18 +154,17 @@ def _backward(
                     by_evidence[slot, 1] = -by_product * low * p * to_ready
                 by_traits[skill, LEARN] -= by_memory[row, DOUBT] * weighed
                 by_memory[row, DOUBT] = by_doubt
-        if studied or wrong:
-            by_traits[0, STUDY if studied else WRONG] += by_dose * need
+        by_traits[0, STUDY if studied else WRONG] += by_dose * need * (wrong + studied)
         by_traits[0, SATIETY] -= by_dose * worth * p
         by_p -= by_dose * worth * traits[0, SATIETY] + by_error * (not studied)
 
         # The prediction. A chance c moves with its log odds by c(1 − c).
         by_logits, by_strengths = 0.0, 0.0
         for slot in range(slots):
-            at = first + slot
-            skill, row = trials.skill[at], trials.skill_row[at]
+            at = first + np.uint64(slot)
+            skill, row = np.uint64(trials.skill[at]), np.uint64(trials.skill_row[at])
             low, high, doubt = noted[at, 2], noted[at, 3], noted[at, 4]
-            by_ready = by_evidence[slot, 1] + by_p * p / (high - doubt * (high - low))
+            by_ready = by_evidence[slot, 1] + by_p * p / ready(low, high, doubt)
             by_jump = by_ready * (1 - doubt) * high * (1 - high)
             by_logit = (by_evidence[slot, 0] + by_ready * doubt) * low * (1 - low) + by_jump
             by_strength = by_logit * traits[0, POWER] / noted[at, 0]
@@ -188,6 +185,5 @@ def _backward(
             by_memory[item, OFFSET] += by_logits
             for j in range(TRACES):
                 by_memory[item, j] = (by_memory[item, j] + by_strengths) * decay[0, j]
-        faded = math.exp(-min(trials.elapsed[trial] / FORM_SECONDS, 50.0))
-        by_forms[student] = (by_form + by_logits) * faded
+        by_forms[student] = (by_form + by_logits) * trials.form_left[trial]
         by.difficulty[trial] = -total(by_logits)

@@ -4,12 +4,12 @@ from abc import abstractmethod
 
 import numpy as np
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, check_indices
+from tutor_sim._utils.arrays import Array, Floats, Ints, check_indices, kernel
 from tutor_sim.base.parts import State, Stateful
+from tutor_sim.data.curriculum import NO_SKILL
 from tutor_sim.data.units import DAY
 from tutor_sim.models.multiscale.memory import Store, seconds_between
-from tutor_sim.models.multiscale.step import Memories, Outcomes, Trials, play
-from tutor_sim.models.step import attempts_of
+from tutor_sim.models.multiscale.step import Memories, Outcomes, Trials, form_left, play
 
 LASTING = DAY
 """What is left after this long counts as learnt."""
@@ -25,8 +25,12 @@ class Remembering(Stateful):
     def step_traits(self) -> tuple[Array, Array, tuple[float, ...]]:
         """The first three arguments of `play`."""
 
-    def make_room(self, difficulty: Floats, levels: int) -> None:
-        self.difficulty, self.store = difficulty, Store(levels)
+    @abstractmethod
+    def item_difficulty(self) -> Floats: ...
+
+    def make_room(self, levels: int) -> None:
+        self.store = Store(levels)
+        self.item_shares = 1 / np.maximum(self.curriculum.pool_sizes, 1)
 
     def newcomers(self, count: int) -> State:
         """`clock` has the time of the latest trial, as it was given and as the model counts it."""
@@ -42,35 +46,30 @@ class Remembering(Stateful):
 
     def lasting_chances(self, who: Ints, skill: Ints, now: Floats) -> Floats:
         """On the skill's average item, a day later."""
-        return self.played(self.on_average(who, skill, now, LASTING), share=self.item_share(skill))
+        return self.played(self.on_average(who, skill, now, LASTING), share=self.item_shares[skill])
 
-    def take_in(self, who: Ints, item: Ints, answers: Bools | None, now: Floats) -> Floats:
-        """Answers, or with none, study trials. Gives the chances that they had."""
+    def take_in(self, who: Ints, item: Ints, outcomes: Outcomes, now: Floats) -> Floats:
+        """Gives the chances that the answers had."""
         trials = self.trials(who, item, now, write=True)
-        studied = np.full(len(who), answers is None)
-        chances = self.played(trials, Outcomes(studied if answers is None else answers, studied))
         self.state["clock"][who, 0], self.state["clock"][who, 1] = now, trials.time
-        return chances
+        return self.played(trials, outcomes)
 
     def trials(self, who: Ints, item: Ints, now: Floats, write: bool = False) -> Trials:
-        answer, skill = attempts_of(self.curriculum, item)
-        student, topic = np.concatenate([who, who[answer]]), np.concatenate([item, skill])
-        topic[: len(who)] += len(self.curriculum.skills)
-        store, newest = self.store, self.state["newest"]
+        curriculum, store, count = self.curriculum, self.store, len(who)
+        who, item = np.array(who, np.int64), np.array(item, np.int64)
+        student, topic, first = _topics(curriculum.skill_table, len(curriculum.skills), who, item)
+        newest = self.state["newest"]
         rows = store.make(student, topic, newest) if write else store.find(student, topic)
-        first_attempt = answer.searchsorted(np.arange(len(who) + 1))
-        item_part = self.difficulty[item], rows[: len(who)]
-        return Trials(*self._when(who, now), *item_part, first_attempt, skill, rows[len(who) :])
+        when = _when(self.state["clock"], who, np.array(now, np.float64), np.zeros(count))
+        item_part = self.item_difficulty().take(item), rows[:count]
+        return Trials(who, *when, *item_part, first, topic[count:], rows[count:])
 
     def on_average(self, who: Ints, skill: Ints, now: Floats, later: Floats | float) -> Trials:
         """Trials at items of difficulty 0, `later` by some seconds."""
-        who, time, elapsed = self._when(who, now)
-        item_part = np.zeros(len(who)), np.zeros(len(who), np.int64)
-        attempts = np.arange(len(who) + 1), np.array(skill, np.int64), self.store.find(who, skill)
-        return Trials(who, time + later, elapsed + later, *item_part, *attempts)
-
-    def item_share(self, skill: Ints) -> Floats:
-        return np.asarray(1 / self.curriculum.pool_sizes[skill].clip(min=1))
+        who, skill, zeros = np.array(who, np.int64), np.array(skill, np.int64), np.zeros(len(who))
+        when = _when(self.state["clock"], who, np.array(now, np.float64), zeros + later)
+        attempts = np.arange(len(who) + 1), skill, self.store.find(who, skill)
+        return Trials(who, *when, zeros, np.zeros(len(who), np.int64), *attempts)
 
     def played(
         self,
@@ -79,8 +78,12 @@ class Remembering(Stateful):
         share: Floats = ONE_ITEM,
         memories: Memories | None = None,
     ) -> Floats:
-        memories = memories or Memories(self.store.values, self.store.seen, self.state["form"])
+        memories = memories or self.memories
         return play(*self.step_traits(), memories, trials, outcomes, share, False)[0]
+
+    @property
+    def memories(self) -> Memories:
+        return Memories(self.store.values, self.store.seen, self.state["form"])
 
     def snapshot(self, who: Ints) -> State:
         saved = super().snapshot(who)
@@ -98,7 +101,27 @@ class Remembering(Stateful):
         }
         self.store.restore(who, newest, own)
 
-    def _when(self, who: Ints, now: Floats) -> tuple[Ints, Floats, Floats]:
-        given, counted = self.state["clock"].take(who, axis=0).T
-        elapsed = seconds_between(given, now)
-        return np.array(who, np.int64), counted + elapsed, elapsed
+
+@kernel
+def _topics(skill_table: Ints, skills: int, who: Ints, item: Ints) -> tuple[Ints, Ints, Ints]:
+    """Students and topics, for the items and then for their attempts, and each's first attempt."""
+    count, first_attempt = len(who), np.zeros(len(who) + 1, np.int64)
+    student, topic = np.empty((2, len(who) * (1 + skill_table.shape[1])), np.int64)
+    for row in range(len(who)):
+        student[row], topic[row] = who[row], skills + item[row]
+        for slot in range(skill_table.shape[1]):
+            if skill_table[item[row], slot] != NO_SKILL:
+                student[count], topic[count] = who[row], skill_table[item[row], slot]
+                count += 1
+        first_attempt[row + 1] = count - len(who)
+    return student[:count], topic[:count], first_attempt
+
+
+@kernel
+def _when(clock: Floats, who: Ints, now: Floats, later: Floats) -> tuple[Floats, Floats]:
+    """The `time` and `form_left` of trials."""
+    time, left = np.empty(len(who)), np.empty(len(who))
+    for row, student in enumerate(who):
+        elapsed = seconds_between(clock[student, 0], now[row]) + later[row]
+        time[row], left[row] = clock[student, 1] + elapsed, form_left(elapsed)
+    return time, left

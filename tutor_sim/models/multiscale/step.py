@@ -28,7 +28,7 @@ import numpy as np
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, inline, kernel
 from tutor_sim._utils.lanes import lanes
 from tutor_sim.data.units import DAY, MINUTE
-from tutor_sim.models.step import LEAST_CHANCE
+from tutor_sim.models.step import LEAST_CHANCE, chance_from
 
 TIMESCALES = (30.0, 5 * MINUTE, 120 * MINUTE, 2 * DAY, 30 * DAY, math.inf)
 TRACES = len(TIMESCALES)
@@ -64,8 +64,8 @@ class Trials(NamedTuple):
 
     student: Ints
     time: Floats
-    elapsed: Floats
-    """Since the student's previous trial."""
+    form_left: Floats
+    """The share of the student's form that has lasted since their previous trial."""
     difficulty: Floats
     item_row: Ints
     first_attempt: Array
@@ -78,6 +78,16 @@ class Trials(NamedTuple):
 class Outcomes(NamedTuple):
     correct: Bools
     studied: Bools
+    luck: Floats = np.empty(0)
+    """If given, `correct` is filled in: an answer is right when its luck is below its chance."""
+
+    @classmethod
+    def of(cls, correct: Bools) -> "Outcomes":
+        return cls(np.array(correct, np.bool_), np.zeros(len(correct), np.bool_))
+
+    @classmethod
+    def of_study(cls, count: int) -> "Outcomes":
+        return cls(np.ones(count, np.bool_), np.ones(count, np.bool_))
 
 
 class Tape(NamedTuple):
@@ -91,13 +101,19 @@ class Tape(NamedTuple):
 
 
 @inline
+def form_left(seconds: Any) -> Any:
+    return np.exp(-np.minimum(seconds / FORM_SECONDS, 50.0))
+
+
+@inline
 def offset_rate(rate: Any, earlier: float) -> Any:
     return rate / (1 + rate * (earlier / _SETTLES_AFTER))
 
 
 @inline
-def _chance_from(odds: Any) -> Any:
-    return np.minimum(np.maximum(odds / (1 + odds), LEAST_CHANCE), 1 - LEAST_CHANCE)
+def ready(low: Any, high: Any, doubt: Any) -> Any:
+    """From the chances without the insight and with it."""
+    return high - doubt * (high - low)
 
 
 @kernel
@@ -128,11 +144,13 @@ def play(
     noted, p_correct = lanes(tape.attempts, levels), np.empty((len(trials.time), len(levels)))
     decay, rates = np.empty((by_skill.shape[1] + 1, len(EIGHT))), lanes(DECAY_RATES, EIGHT)[0]
     decays, chances = lanes(decay, EIGHT), lanes(p_correct, levels)
-    for trial, student in enumerate(trials.student):
-        whose, time, item = min(student, len(own) - 1), trials.time[trial], trials.item_row[trial]
+    # Unsigned indices spare Numba the test for counting from the end.
+    for trial in range(len(trials.time)):
+        student, item = np.uint64(trials.student[trial]), np.uint64(trials.item_row[trial])
+        whose, time = min(student, np.uint64(len(own) - 1)), trials.time[trial]
         first, slots = first_attempt[trial], first_attempt[trial + 1] - first_attempt[trial]
-        at = first if taped else 0
-        in_form = form[student] * math.exp(-min(trials.elapsed[trial] / FORM_SECONDS, 50.0))
+        at = np.uint64(first if taped else 0)
+        in_form = form[student] * trials.form_left[trial]
         item_strength, item_offset = 0.0, 0.0
         tape.item_seen[at, 0], tape.item_seen[at, 1] = time - seen[item, 0], seen[item, 1]
         if seen[item, 1]:
@@ -145,11 +163,11 @@ def play(
 
         p = 1.0
         for slot in range(slots):
-            skill, row = trials.skill[first + slot], trials.skill_row[first + slot]
+            attempt, note = np.uint64(first + slot), at + np.uint64(slot)
+            skill, row = np.uint64(trials.skill[attempt]), np.uint64(trials.skill_row[attempt])
             strength, doubt = 1 + item_strength, own[whose, skill, FIRST_DOUBT] * 1.0
             logit = own[whose, skill, BASE] - trials.difficulty[trial] + in_form + item_offset
-            tape.skill_seen[at + slot, 0] = time - seen[row, 0]
-            tape.skill_seen[at + slot, 1] = seen[row, 1]
+            tape.skill_seen[note, 0], tape.skill_seen[note, 1] = time - seen[row, 0], seen[row, 1]
             if seen[row, 1]:
                 decays[slot] = np.exp(rates * (seen[row, 0] - time))
                 doubt, logit = memory[row, DOUBT] * 1.0, logit + memory[row, OFFSET]
@@ -160,25 +178,27 @@ def play(
                     strength += weight * (memory[row, j] * decay[slot, j])
             log_strength = np.log(strength)
             odds = np.exp(np.minimum(logit + common[whose, POWER] * log_strength, 100.0))
-            low, high = _chance_from(odds), _chance_from(odds * own[whose, skill, JUMP])
-            noted[at + slot, 0], noted[at + slot, 1] = strength, log_strength
-            noted[at + slot, 2], noted[at + slot, 3], noted[at + slot, 4] = low, high, doubt
-            p *= high - doubt * (high - low)
+            low, high = chance_from(odds), chance_from(odds * own[whose, skill, JUMP])
+            noted[note, 0], noted[note, 1] = strength, log_strength
+            noted[note, 2], noted[note, 3], noted[note, 4] = low, high, doubt
+            p *= ready(low, high, doubt)
         chances[trial] = np.maximum(p, LEAST_CHANCE)
         if not len(outcomes.correct):
             continue
 
+        if len(outcomes.luck):
+            outcomes.correct[trial] = outcomes.luck[trial] < p_correct[trial, 0]
         studied, wrong = outcomes.studied[trial], 1.0 - outcomes.correct[trial]
         error, dose = (1 - wrong - p) * (not studied), 1 - common[whose, SATIETY] * p
-        if studied or wrong:
-            dose *= common[whose, STUDY if studied else WRONG]
+        # With no branch on the answer, which the processor could not foresee.
+        dose *= common[whose, STUDY] if studied else (1 - wrong) + wrong * common[whose, WRONG]
         form[student] = in_form + common[whose, FORM_RATE] * error
         # The item's memory is the last, and is updated as a skill's is.
         for slot in range(-1 if item != BLANK else 0, slots):
-            skill = trials.skill[first + max(slot, 0)]
-            row, rate = (
-                (item, ITEM_RATE) if slot < 0 else (trials.skill_row[first + slot], SKILL_RATE)
-            )
+            attempt, note = np.uint64(first + max(slot, 0)), at + np.uint64(max(slot, 0))
+            skill, row, rate = np.uint64(trials.skill[attempt]), item, ITEM_RATE
+            if slot >= 0:
+                row, rate = np.uint64(trials.skill_row[attempt]), SKILL_RATE
             gained, earlier = own[whose, skill, GAIN] * dose, seen[row, 1]
             moved = offset_rate(common[whose, rate], earlier) * error
             if earlier:
@@ -191,9 +211,9 @@ def play(
                     memory[row, j] = gained
             seen[row, 0], seen[row, 1] = time, earlier + 1
             if slot >= 0:
-                low, high, doubt = noted[at + slot, 2], noted[at + slot, 3], noted[at + slot, 4]
+                low, high, doubt = noted[note, 2], noted[note, 3], noted[note, 4]
                 if not studied:
-                    others = p / (high - doubt * (high - low))
+                    others = p / ready(low, high, doubt)
                     without = doubt * (low * others - wrong)
                     doubt = without / (without + (1 - doubt) * (high * others - wrong))
                 memory[row, DOUBT] = doubt * (1 - own[whose, skill, LEARN]) + 1e-12

@@ -57,10 +57,10 @@ class Chain(Sequencer):
     def choose(self, view: View, who: Ints, now: Floats) -> Choices:
         choices = self.of[0].choose(view, who, now)
         for sequencer, offset in zip(self.of[1:], self._offsets[1:], strict=True):
-            rows = np.flatnonzero(choices.action <= Action.WAIT.value)
+            rows = (choices.action <= Action.WAIT.value).nonzero()[0]
             if not rows.size:
                 break
-            later = sequencer.choose(view, who[rows], now[rows])
+            later = sequencer.choose(view, who.take(rows), now.take(rows))
             # One that is waiting outlasts a later one that is done.
             action = np.maximum(later.action, choices.action[rows])
             choices[rows] = replace(later, action=action, reason=later.reason + offset)

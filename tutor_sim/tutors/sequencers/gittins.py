@@ -22,12 +22,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim._utils.arrays import Array, Floats, Ints, kernel
 from tutor_sim.data.curriculum import NO_SKILL
 from tutor_sim.data.events import Status
 from tutor_sim.tracers.tracer import Outlook
+from tutor_sim.tutors.records import Progress, limit_reached
 
-_MASTERED = Status.MASTERED.value
+_OPEN, _MASTERED = Status.OPEN.value, Status.MASTERED.value
 _LEAST_DOUBT = 1e-9
 """The gain is divided by the doubt, which may have rounded to 0."""
 LONGEST_STREAK = 8
@@ -164,35 +165,32 @@ class Plan(NamedTuple):
 def most_urgent(
     plan: Plan,
     rows: Ints,
-    status: Array,
+    progress: Progress,
     who: Ints,
-    allowed: Bools,
     prerequisites: Ints,
     without_prerequisites: float,
 ) -> Ints:
-    """Each student's most urgent skill that is allowed and not set aside, or NO_SKILL.
+    """Each student's most urgent skill that is within its limits and not set aside, or NO_SKILL.
 
-    `rows` are their rows of `plan`, and `who` their rows of `status`.
+    `rows` are their rows of `plan`, and `who` their rows of `progress`.
 
     Urgency is priority times readiness. That is 1 if all prerequisites are surely known, and
     falls in a line to `without_prerequisites` as the chance of that falls to 0.
     """
-    priority, doubt = plan
+    (priority, doubt), (status, attempts, served, _, limits) = plan, progress
     chosen = np.full(len(rows), NO_SKILL)
-    for place, row in enumerate(rows):
-        highest = 0.0
+    for place in range(len(rows)):
+        row, student, highest = np.uint64(rows[place]), np.uint64(who[place]), 0.0
         for skill in range(priority.shape[1]):
             # Readiness is at most 1, so a lower priority cannot win.
-            if priority[row, skill] > highest and allowed[place, skill]:
+            if priority[row, skill] > highest:
                 all_known = 1.0
                 for slot in range(prerequisites.shape[1]):
                     if prerequisites[skill, slot] != NO_SKILL:
                         all_known *= 1 - doubt[row, prerequisites[skill, slot]]
-                readiness = 1 - (1 - without_prerequisites) * (1 - all_known)
-                urgency, set_aside = (
-                    priority[row, skill] * readiness,
-                    status[who[place], skill] > _MASTERED,
-                )
-                if urgency > highest and not set_aside:
+                urgency = priority[row, skill] * (1 - (1 - without_prerequisites) * (1 - all_known))
+                cell = student, skill
+                limit = limit_reached(attempts[cell], served[cell], limits, skill)
+                if urgency > highest and limit == _OPEN and status[cell] <= _MASTERED:
                     chosen[place], highest = skill, urgency
     return chosen

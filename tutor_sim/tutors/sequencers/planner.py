@@ -16,6 +16,7 @@ from tutor_sim.data.events import Action, Status
 from tutor_sim.data.roster import Roster
 from tutor_sim.data.units import BREAK, USUAL_ANSWER
 from tutor_sim.tracers.tracer import Outlook
+from tutor_sim.tutors.records import Progress
 from tutor_sim.tutors.sequencers.gittins import Plan, Skills, Tuning, most_urgent, priorities
 from tutor_sim.tutors.sequencers.sequencer import Sequencer
 from tutor_sim.tutors.view import Choices, View
@@ -118,10 +119,9 @@ class Planner(Sequencer):
 
     def _pick(self, view: View, who: Ints, plan: Plan, rows: Ints) -> Ints:
         """`rows` are the students' rows of `plan`."""
-        allowed, prerequisites = view.can_practise(who), self.curriculum.prerequisite_table
-        return most_urgent(
-            plan, rows, view.status, who, allowed, prerequisites, self.without_prerequisites
-        )
+        progress = Progress(view.status, view.attempts, view.served, view.first_open, view.limits)
+        prerequisites = self.curriculum.prerequisite_table
+        return most_urgent(plan, rows, progress, who, prerequisites, self.without_prerequisites)
 
     def _whole_plan(self, view: View, who: Ints, now: Floats) -> Plan:
         """A skill outside the student's course has no priority, and holds up no other."""
@@ -146,7 +146,8 @@ class Planner(Sequencer):
         """How many attempts at every skill each student's later sessions have room for."""
         # By the test this session is over, so what is left then is the time in later sessions.
         # Endless time means that there is no schedule, and so no later session.
-        later = np.nan_to_num(view.seconds_left(who, np.fmax(view.test_time[who], now)), posinf=0)
+        later = view.seconds_left(who, np.fmax(view.test_time[who], now))
+        later[later == np.inf] = 0
         if not later.any():
             return later
         return np.asarray(later / (self._in_course(view, who) * self._seconds).sum(axis=1))
