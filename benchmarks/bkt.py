@@ -24,7 +24,7 @@ NAMES = {
 }
 
 
-def run_peer(rows: pl.DataFrame) -> dict:
+def run_peer(rows: pl.DataFrame, *variants: str) -> dict:
     if "TUTOR_SIM_PEER_PYTHON" not in os.environ:
         sys.exit("Set TUTOR_SIM_PEER_PYTHON to an interpreter that has pyBKT's C++ build.")
     with tempfile.TemporaryDirectory() as folder:
@@ -33,7 +33,8 @@ def run_peer(rows: pl.DataFrame) -> dict:
         ).write_csv(Path(folder, "log.csv"))
         script = Path(__file__).with_name("bkt_peer.py")
         subprocess.run(
-            [os.environ["TUTOR_SIM_PEER_PYTHON"], "-W", "ignore", script, folder], check=True
+            [os.environ["TUTOR_SIM_PEER_PYTHON"], "-W", "ignore", script, folder, *variants],
+            check=True,
         )
         return json.loads(Path(folder, "peer.json").read_text())
 

@@ -1,6 +1,7 @@
 """pyBKT's side of benchmarks/bkt.py, for an interpreter that has its C++ build.
 
 Reads FOLDER/log.csv. Writes each variant's fitted parameters and predictions to FOLDER/peer.json.
+Any further arguments name the variants to fit.
 """
 
 import json
@@ -22,7 +23,8 @@ variants = {
     "forgetting": (few_skills, {"forgets": True, "num_fits": 1}),
 }
 results = {}
-for name, (rows, options) in variants.items():
+for name in sys.argv[2:] or variants:
+    rows, options = variants[name]
     model = Model(seed=0, parallel=False)
     started = time.process_time()
     model.fit(data=rows.copy(), **options)

@@ -133,14 +133,15 @@ class Range:
 def _beta_logits(a: float, b: float) -> Callable[[Floats], Floats]:
     """A spline from normal scores to the logits of a beta distribution's quantiles.
 
-    It is twenty times as quick as the exact inverse, and within 10⁻⁵ unless a and b are both tiny.
+    It is twenty times as quick as the exact inverse, and within 10⁻⁴ if a and b are over 0.1.
     """
     from scipy.interpolate import CubicSpline
 
     low = special.betaincinv(a, b, special.ndtr(_SCORES))
     rest = special.betaincinv(b, a, special.ndtr(-_SCORES))  # 1 − low would lose its digits.
-    spline: Callable[[Floats], Floats]
-    spline = CubicSpline(_SCORES, np.log(low + 1e-300) - np.log(rest + 1e-300))
+    logits = np.log(low + 1e-300) - np.log(rest + 1e-300)
+    found = np.isfinite(logits)  # SciPy gives up on some shapes, far out in their tails.
+    spline: Callable[[Floats], Floats] = CubicSpline(_SCORES[found], logits[found])
     return spline
 
 

@@ -42,18 +42,18 @@ class Course(NamedTuple):
         curriculum = log.curriculum.changed(difficulty=difficulty.tolist())
         return cls(curriculum, fit, _largest_groups(log.roster.groups or [], met))
 
-    def fit_of(self, model: StudentModel) -> Fit:
+    def fit_of(self, model: StudentModel, quick: bool = False) -> Fit:
         """To the same log."""
         objective = self.fit.objective
         if model.model_dump() == objective.model.model_dump():
             return self.fit
         difficulty = self.fit.estimates.difficulty if model.shares_difficulty else None
-        return Fit.of(model, objective.log, objective.weights, difficulty)
+        return Fit.of(model, objective.log, objective.weights, difficulty, quick)
 
 
 def fit_optima(model: StudentModel, course: Course, decides: bool, seed: int) -> list[Fit]:
-    """A population that decides nothing is not worth restarting."""
-    fit = course.fit_of(model)
+    """A population that decides nothing is not worth polishing or restarting."""
+    fit = course.fit_of(model, quick=not decides)
     return optima(fit, seed) if decides else [fit]
 
 

@@ -62,15 +62,17 @@ class Donors:
         # Past the longest donor, its last place is used again.
         stage = self._stage(skill, np.minimum(place, self.longest_by_skill[skill] - 1), had_three)
         stage ^= self._stages.searchsorted(stage + 1) == self._stages.searchsorted(stage)
-        first, end = self._stages.searchsorted([stage, stage + 1])
-        trial, earlier = trial + 1, np.arange(history.shape[1]) < place[:, None]
-        redraw = (self._stage_of[trial] != stage) & self.adaptive | (place == 0)
+        (first, end), trial = self._stages.searchsorted([stage, stage + 1]), trial + 1
+        rows = np.flatnonzero((self._stage_of[trial] != stage) & self.adaptive | (place == 0))
+        checked = np.arange(len(trial) * self.adaptive)
         for _ in range(_DONORS_TRIED):
-            trial = np.where(redraw, self._by_stage[random.integers(first, end)], trial)
-            item, lag = self.item[trial], self._lag[trial]
-            redraw = (lag == 0) & ((history == item[:, None]) & earlier).any(axis=1)
-            if not (redraw & self.adaptive).any():
+            trial[rows] = self._by_stage[random.integers(first[rows], end[rows])]
+            same = history[checked] == self.item[trial[checked], None]
+            same &= np.arange(history.shape[1]) < place[checked, None]
+            checked = rows = checked[same.any(axis=1) & (self._lag[trial[checked]] == 0)]
+            if not rows.size:
                 break
+        item, lag = self.item[trial], self._lag[trial]
         repeats = np.flatnonzero(lag)
         item[repeats] = history[repeats, (place - lag)[repeats]]
         return trial, item
