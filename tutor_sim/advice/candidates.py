@@ -30,8 +30,6 @@ _THRESHOLDS = (
 )
 _PRICES = [float(f"{price:.3g}") for price in np.geomspace(0.2, 0.0001, 63)]
 """Each is 12% below the last."""
-_MOST_TRACERS = 2
-"""Of the models that the log allows, the closest."""
 
 
 class Family(NamedTuple):
@@ -44,30 +42,22 @@ class Family(NamedTuple):
 def families(calibration: Calibration) -> Iterator[Family]:
     """None chooses among a skill's items. A log shows which items go with success, but not that
     serving them would cause it."""
-    limit, support = calibration.limit, calibration.support
-    limits = [*(each for each in _LIMITS if each < limit), limit]
-    deciding = [
-        model.kind
-        for name, model in calibration.student_models.items()
-        if name not in support.rejected
-    ]
-    tracers = [kind for kind in dict.fromkeys(deciding) if kind in calibration.models][
-        :_MOST_TRACERS
-    ] or ["ability-bkt"]
+    limit, tracers = calibration.limit, calibration.planning_models
+    limits, closest = [*(each for each in _LIMITS if each < limit), limit], tracers[-1]
     orders: list[Settings] = [{}]
     if calibration.schedule:
         orders.append({"sequencer": {"kind": "interleaved"}})
 
     # The slowest come first, so that workers finish together.
     for kind in tracers:
-        for equity in (1, 0, 2.5) if kind == tracers[0] else (1,):
+        for equity in (1, 0, 2.5) if kind == closest else (1,):
             planner = {"kind": "planner", "gain_floor": 0, "equity": equity}
             own = {"tracer": {"file": f"{kind}.json"}, "max_attempts": limit}
             yield Family(
                 False, [own | {"sequencer": planner | {"price": each}} for each in _PRICES]
             )
     for order in orders:
-        for kind in dict.fromkeys([tracers[0], "bkt"]):
+        for kind in dict.fromkeys([closest, "bkt"]):
             for most in dict.fromkeys([limit, limits[len(limits) * 2 // 3]]):
                 own = {"tracer": {"file": f"{kind}.json"}, "max_attempts": most} | order
                 yield Family(

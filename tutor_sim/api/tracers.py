@@ -2,6 +2,7 @@
 
 from tutor_sim.models.all_or_none.presets import AbilityBkt, MemoryBkt
 from tutor_sim.models.growth import Growth
+from tutor_sim.models.mixture import Mixture
 from tutor_sim.models.multiscale.model import Multiscale
 from tutor_sim.models.recall import Recall
 from tutor_sim.tracers.baselines import AlwaysCorrect, Average, Bernoulli, LearningCurve
@@ -31,6 +32,7 @@ __all__ = [
     "LearningCurve",
     "Lkt",
     "MemoryBkt",
+    "Mixture",
     "Multiscale",
     "Pfa",
     "Recall",

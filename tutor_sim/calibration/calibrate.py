@@ -28,6 +28,7 @@ from tutor_sim.engine.world import World
 from tutor_sim.evaluation.splits import k_folds, people
 from tutor_sim.models.all_or_none.presets import MemoryBkt
 from tutor_sim.models.fitter import Fit
+from tutor_sim.models.mixture import Mixture
 from tutor_sim.models.student_model import StudentModel
 from tutor_sim.scenario.grounds import Support
 from tutor_sim.students.population import Population
@@ -68,7 +69,10 @@ def calibrate_log(
     populations = {name: population_settings(fit, course) for name, fit in fits.items()}
 
     tracers: dict[str, Tracer] = {"bkt": Bkt().fit(log), "ability-bkt": course.fit.model}
-    tracers |= {fit.model.kind: fit.model for fit in fits.values() if fit.model.is_built_in()}
+    rivals: list[Tracer] = [fit.model for fit in fits.values() if fit.model.is_built_in()]
+    tracers |= {model.kind: model for model in rivals}
+    if len(rivals) > 1:
+        tracers["mixture"] = Mixture(of=rivals)
     if log.time is not None and "memory-bkt" not in tracers:
         tracers["memory-bkt"] = MemoryBkt().fit(log)
 

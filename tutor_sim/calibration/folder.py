@@ -13,7 +13,8 @@ from tutor_sim.models.student_model import StudentModel
 from tutor_sim.tracers.model_file import Model
 
 SCENARIO_FILE = "scenario.toml"
-_COMPANIONS = (*(f"{kind}.json" for kind in ("bkt", *StudentModel.kinds())), REFITS_FILE)
+_MODELS = ("bkt", "mixture", *StudentModel.kinds())
+_COMPANIONS = (*(f"{kind}.json" for kind in _MODELS), REFITS_FILE)
 _OF_COMPANION = "# Fingerprint of "
 _OF_SCENARIO = "# Fingerprint, by which calibrate knows an edited file and leaves it alone: "
 

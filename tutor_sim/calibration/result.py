@@ -71,6 +71,12 @@ class Calibration:
         return next(iter(self.populations))
 
     @property
+    def planning_models(self) -> list[str]:
+        """The kinds in `models` that suit the planner: the rivals' mixture, and the closest."""
+        kinds = "mixture", self.student_models[self.best].kind
+        return [kind for kind in kinds if kind in self.models] or ["ability-bkt"]
+
+    @property
     def minutes_assumed(self) -> bool:
         """Whether the log lacks the times that answers took."""
         return "seconds" not in self.populations[self.best]

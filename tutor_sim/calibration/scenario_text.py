@@ -68,7 +68,7 @@ def tutor_with(rule: MasteryRule, limit: int) -> dict[str, Any]:
 
 
 def usual_tutors(calibration: "Calibration") -> Tutors:
-    limit, closest = calibration.limit, calibration.student_models[calibration.best].kind
+    limit = calibration.limit
     believing = {"mastery": {"kind": "threshold", "at": 0.95}, "max_attempts": limit}
     tutors: Tutors = {
         "bkt-95": ("", tutor_with(Threshold(at=0.95), limit)),
@@ -91,9 +91,7 @@ def usual_tutors(calibration: "Calibration") -> Tutors:
     tutors["planner"] = (
         "Spends each attempt where it adds most to the test.",
         {
-            "tracer": {
-                "file": f"{closest if closest in calibration.models else 'ability-bkt'}.json"
-            },
+            "tracer": {"file": f"{calibration.planning_models[0]}.json"},
             "sequencer": {"kind": "planner", "price": 0.002, "gain_floor": 0},
             "max_attempts": limit,
         },

@@ -9,7 +9,7 @@ a row, since practice after mastery is often of another kind.
 import numpy as np
 import polars as pl
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
 from tutor_sim.calibration.adaptivity import dependence_on_answers
 from tutor_sim.calibration.stopping import Stopping, standing_from
 from tutor_sim.data.curriculum import Curriculum
@@ -48,6 +48,7 @@ class Donors:
 
     def next(
         self,
+        who: Ints,
         trial: Ints,
         skill: Ints,
         place: Ints,
@@ -55,7 +56,7 @@ class Donors:
         history: Array,
         random: np.random.Generator,
     ) -> tuple[Ints, Ints]:
-        """The trials that follow these, and their items. `history` has the items so far.
+        """The trials that follow these, and their items. `history` has each student's so far.
 
         After a change of donor, an item is still a repeat just when the donor's is one.
         """
@@ -67,18 +68,26 @@ class Donors:
         checked = np.arange(len(trial) * self.adaptive)
         for _ in range(_DONORS_TRIED):
             trial[rows] = self._by_stage[random.integers(first[rows], end[rows])]
-            same = history[checked] == self.item[trial[checked], None]
-            same &= np.arange(history.shape[1]) < place[checked, None]
-            checked = rows = checked[same.any(axis=1) & (self._lag[trial[checked]] == 0)]
+            checked = checked[self._lag[trial[checked]] == 0]
+            checked = rows = checked[_has_had(history, who, place, self.item[trial], checked)]
             if not rows.size:
                 break
         item, lag = self.item[trial], self._lag[trial]
         repeats = np.flatnonzero(lag)
-        item[repeats] = history[repeats, (place - lag)[repeats]]
+        item[repeats] = history[who[repeats], (place - lag)[repeats]]
         return trial, item
 
     def _stage(self, skill: Ints, place: Ints, had_three: Bools) -> Ints:
         return np.asarray(2 * (skill * (self.longest + 1) + place) + had_three)
+
+
+@kernel
+def _has_had(history: Array, who: Ints, place: Ints, item: Ints, rows: Ints) -> Bools:
+    had = np.zeros(len(rows), np.bool_)
+    for at, row in enumerate(rows):
+        for earlier in range(place[row]):
+            had[at] |= history[who[row], earlier] == item[row]
+    return had
 
 
 def _gaps(found: Sequences) -> Floats:
@@ -121,8 +130,8 @@ class Schedules:
         at, waves = np.flatnonzero(np.diff(student, prepend=-1)), []
         while at.size:
             who, own = student[at], skill[at]
-            so_far = history[who, : place[at].max()]
-            trial[at], item = donors.next(trial[at], own, place[at], had_three[at], so_far, random)
+            so_far = trial[at], own, place[at], had_three[at], history
+            trial[at], item = donors.next(who, *so_far, random)
             history[who, place[at]], studied = item, donors.studied[trial[at]]
             clock[who] += donors.gap[trial[at]]
             correct = take_trial(started, who, item, studied, clock[who])

@@ -15,7 +15,7 @@ little, since traits are by skill and not by answer.
 """
 
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -102,6 +102,8 @@ class Objective:
         # Row 0 is at the point. Each other row has one parameter moved.
         values = self._values(*each_moved(point, EPSILON))
         traits = model.trait_tables(values, model.grid.levels)
+        shape = len(point.skills), len(model.grid.levels)
+        traits = {name: np.broadcast_to(each, (len(each), *shape)) for name, each in traits.items()}
         tables = self._sets.tables(
             {name: table[0] for name, table in traits.items()},
             self._difficulty + self.items.spread(point.items.clip(-MOST_LOGITS, MOST_LOGITS)),
@@ -117,16 +119,11 @@ class Objective:
         )
         total = float(self.weights @ found.log_likelihoods)
 
-        # The axes are parameter, skill, trait and level.
-        moved, by_traits = (
-            np.stack(list(traits.values()), axis=2),
-            self._sets.to_skills(found.by_traits),
-        )
-        rises = np.einsum("pstl,stl->sp", moved[1:] - moved[0], by_traits)
-        in_skills, in_shared = (
-            rises[:, : len(self.by_skill)],
-            rises[:, len(self.by_skill) :].sum(axis=0),
-        )
+        # In the sums, p is the parameter that was moved, s a skill and l a level.
+        by_traits = self._sets.to_skills(found.by_traits).swapaxes(0, 1)
+        sums = np.sum([*map(partial(np.einsum, "psl,sl->sp"), traits.values(), by_traits)], axis=0)
+        in_skills, in_shared = np.hsplit(sums[:, 1:] - sums[:, :1], [len(self.by_skill)])
+        in_shared = in_shared.sum(axis=0)
         if curve:
             moves = np.column_stack([half_life, spacing])
             in_shared += (moves[1 + len(self.by_skill) :] - moves[0]) @ found.by_forgetting
@@ -136,6 +133,7 @@ class Objective:
 
     def estimates(self, point: Point) -> Estimates:
         priors, values = self.model.every_prior(), self._values(point.skills, point.shared)
+        values = {name: np.broadcast_to(each, len(point.skills)) for name, each in values.items()}
         # A value that is the same for all skills is kept exactly.
         pooled = {
             name: float(values[name].mean() if np.ptp(values[name]) else values[name][0])
@@ -157,12 +155,14 @@ class Objective:
         return self.items.gather(sums.astype(np.float64))
 
     def _values(self, skills: Floats, shared: Floats) -> dict[str, Floats]:
-        """Of every parameter, by skill, from the free scale. Leading axes are carried along."""
+        """Of every parameter, by skill or for all, from the free scale. Leading axes are kept."""
         free = {name: skills[..., at] for at, name in enumerate(self.by_skill)}
         free |= {name: shared[..., at, None] for at, name in enumerate(self.shared)}
         priors = self.by_skill | self.shared
-        values = self._given | {name: priors[name].value(free[name]) for name in free}
-        return {name: np.broadcast_to(each, skills.shape[:-1]) for name, each in values.items()}
+        given = {
+            name: np.broadcast_to(each, skills.shape[:-1]) for name, each in self._given.items()
+        }
+        return given | {name: priors[name].value(free[name]) for name in free}
 
     def _pooled(self, point: Point) -> Floats:
         prior = Normal.of(self.by_skill)

@@ -9,9 +9,10 @@ from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
 from tutor_sim.base.parts import State
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.roster import Roster
+from tutor_sim.data.units import BREAK
 from tutor_sim.models.likelihood import Likelihood
 from tutor_sim.models.multiscale import passes
-from tutor_sim.models.multiscale.remembering import ASKING, LASTING, Remembering
+from tutor_sim.models.multiscale.remembering import ASKING, Remembering
 from tutor_sim.models.multiscale.step import BLANK, Memories, Outcomes
 from tutor_sim.models.priors import Prior
 from tutor_sim.models.step import Traits
@@ -21,6 +22,8 @@ from tutor_sim.tracers.tracer import Outlook
 _FAST, _SLOW = ("30_seconds", "5_minutes"), ("2_hours", "2_days", "30_days", "ever")
 _AS_LOGS = ("jump", "gain", "skill_rate", "item_rate")
 """The step takes the exponentials of these traits."""
+_BLOCK_SIZE = 4096
+"""Twice the usual, since its kernels take longer to call."""
 
 
 class Multiscale(Remembering, StudentModel):
@@ -89,7 +92,7 @@ class Multiscale(Remembering, StudentModel):
         }
 
     def likelihood(self) -> Likelihood:
-        return Likelihood(passes.forward, passes.backward, _AS_LOGS, arrange=passes.arrange)
+        return Likelihood(passes.forward, passes.backward, _AS_LOGS, _BLOCK_SIZE, passes.arrange)
 
     def as_population(self, curriculum: Curriculum) -> dict[str, Any]:
         return {
@@ -137,10 +140,11 @@ class Multiscale(Remembering, StudentModel):
     def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
         """Both answers are tried on copies of the skills' memories, at their average items.
 
-        A gain counts only if it lasts.
+        A gain counts only if it outlasts a break. Asking for more than `then` needs would make it
+        hang on the slow traces' shares, which a log with no times hardly fixes.
         """
         count, skill = skills.shape[1], skills.ravel()
-        student, time, later = who.repeat(count), now.repeat(count), np.maximum(then - now, LASTING)
+        student, time, later = who.repeat(count), now.repeat(count), np.maximum(then - now, BREAK)
         trials, share = self.on_average(student, skill, time, 0.0), self.item_shares.take(skill)
         tested = self.on_average(student, skill, time, later.repeat(count))
         before, rows = self.played(tested, share=share), np.append(BLANK, trials.skill_row)

@@ -62,11 +62,15 @@ def arrange(block: Block) -> Arranged:
     attempts = block.first_attempt.astype(np.int64), block.skill.astype(np.int64), 1 + skill_row
     trials = Trials(student, elapsed.cumsum(), form_left(elapsed), np.empty(0), item_row, *attempts)
     rows = 1 + len(pairs) + int(np.count_nonzero(count > 1))
-    return Arranged(trials, Outcomes(block.correct, block.studied), block.item, rows)
+    item = block.item.astype(np.int64)
+    return Arranged(trials, Outcomes(block.correct, block.studied), item, rows)
 
 
 def forward(block: Arranged, tables: Tables, retention: None) -> tuple[Floats, Any]:
-    trials, levels = block.trials._replace(difficulty=tables.difficulty[block.item]), tables.levels
+    trials, levels = (
+        block.trials._replace(difficulty=tables.difficulty.take(block.item)),
+        tables.levels,
+    )
     memories = Memories(
         np.empty((block.rows, DOUBT + 1, len(levels))),
         np.zeros((block.rows, 2)),

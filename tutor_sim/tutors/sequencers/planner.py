@@ -18,6 +18,7 @@ from tutor_sim.data.units import BREAK, USUAL_ANSWER
 from tutor_sim.tracers.tracer import Outlook
 from tutor_sim.tutors.records import Progress
 from tutor_sim.tutors.sequencers.gittins import Plan, Skills, Tuning, most_urgent, priorities
+from tutor_sim.tutors.sequencers.selection import padded_columns
 from tutor_sim.tutors.sequencers.sequencer import Sequencer
 from tutor_sim.tutors.view import Choices, View
 
@@ -125,18 +126,15 @@ class Planner(Sequencer):
 
     def _whole_plan(self, view: View, who: Ints, now: Floats) -> Plan:
         """A skill outside the student's course has no priority, and holds up no other."""
-        (priority, doubt), in_course = (
-            np.zeros((2, len(who), len(self._skills))),
-            self._in_course(view, who),
-        )
-        # Each student's own skills, padded with others.
-        own = np.argsort(~in_course, axis=1, kind="stable")[:, : in_course.sum(axis=1).max()]
-        for rows in np.array_split(
-            np.arange(len(who)), min(1 + own.size // _CELLS_AT_ONCE, len(who))
-        ):
+        in_course = self._in_course(view, who)
+        priority, doubt = np.zeros((2, *in_course.shape))
+        own = padded_columns(in_course)
+        step = max(1, _CELLS_AT_ONCE // own.shape[1])
+        for first in range(0, len(who), step):
+            rows = np.arange(first, min(first + step, len(who)))
             cell = rows[:, None], own[rows]
             priority[cell], doubt[cell] = self._plan(view, who[rows], own[rows], now[rows])
-        return Plan(priority * in_course, doubt * in_course)
+        return Plan(priority, doubt)
 
     @staticmethod
     def _in_course(view: View, who: Ints) -> Bools:

@@ -22,6 +22,21 @@ def columns_of(allowed: Bools) -> tuple[Ints, Ints]:
 
 
 @kernel
+def padded_columns(allowed: Bools) -> Ints:
+    """Each row's allowed columns, with its last repeated to make them all as long."""
+    columns, widest = np.zeros(allowed.shape, np.int64), 1
+    for row in range(len(allowed)):
+        count = 0
+        for column in range(allowed.shape[1]):
+            if allowed[row, column]:
+                columns[row, count] = column
+                count += 1
+        columns[row, count:] = columns[row, count - 1]
+        widest = max(widest, count)
+    return columns[:, :widest].copy()
+
+
+@kernel
 def lowest(scores: Floats, allowed: Bools) -> Ints:
     """Each row's allowed column with the lowest score, the first if tied, or NO_SKILL."""
     chosen = np.empty(len(scores), np.int64)

@@ -1,0 +1,83 @@
+"""Rival tracers as one, weighed for each student by how well they predict that student."""
+
+from collections.abc import Iterable
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from tutor_sim._utils.arrays import Bools, Floats, Ints
+from tutor_sim.base.parts import State
+from tutor_sim.data.log import ResponseLog
+from tutor_sim.data.roster import Roster
+from tutor_sim.tracers.tracer import AnyTracer, Outlook, Tracer
+
+_LEAST_WEIGHT = 1e-9
+"""So that a tracer which was wrong for a long time can still be believed again."""
+
+
+class Mixture(Tracer):
+    """Bayesian model averaging: each student's answers say which tracer to believe of them.
+
+    The planner on one model can lose to even practice on students of another kind. On a mixture, it
+    keeps most of what it would gain on the right model.
+
+    Examples
+    --------
+    >>> model = ts.fit(log, ts.Mixture(of=["ability-bkt", "growth"]))
+    >>> [each.kind for each in model.tracer.of]
+    ['ability-bkt', 'growth']
+    """
+
+    kind: ClassVar[str] = "mixture"
+
+    of: list[AnyTracer] = Field(
+        default=["multiscale", "ability-bkt", "growth", "memory"],
+        min_length=1,
+        validate_default=True,
+    )
+    """The tracers, which start with equal weights."""
+
+    @property
+    def needs_fit(self) -> bool:
+        return any(each.needs_fit for each in self.of)
+
+    @property
+    def is_fitted(self) -> bool:
+        return any(each.is_fitted for each in self.of)
+
+    def fit(self, log: ResponseLog) -> Self:
+        return self.model_copy(update={"of": [each.fit(log) for each in self.of]})
+
+    def initial_state(self, roster: Roster) -> State:
+        return {"weights": np.full((len(roster), len(self.of)), 1 / len(self.of))}
+
+    def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
+        return self._mean(who, (each.predict(who, item, now) for each in self.of))
+
+    def belief(self, who: Ints, skill: Ints, now: Floats) -> Floats:
+        return np.minimum(self._mean(who, (each.belief(who, skill, now) for each in self.of)), 1)
+
+    def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
+        right = np.column_stack([each.predict(who, item, now) for each in self.of])
+        weights = self.state["weights"][who] * np.abs(right - ~correct[:, None]) + _LEAST_WEIGHT
+        self.state["weights"][who] = weights / weights.sum(axis=1, keepdims=True)
+        for each in self.of:
+            each.observe(who, item, correct, now)
+
+    def observe_study(self, who: Ints, item: Ints, now: Floats) -> None:
+        for each in self.of:
+            each.observe_study(who, item, now)
+
+    def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
+        outlooks = (
+            np.transpose(each.outlook(who, skills, now, then), (0, 2, 1)) for each in self.of
+        )
+        return Outlook(*self._mean(who, outlooks).transpose(0, 2, 1))
+
+    def _mean(self, who: Ints, by_tracer: Iterable[Floats]) -> Floats:
+        """Of arrays whose last axis goes by student."""
+        weights = self.state["weights"][who].T
+        return np.asarray(
+            sum(weight * each for weight, each in zip(weights, by_tracer, strict=True))
+        )
