@@ -16,9 +16,10 @@ EVEN = {"mastery": {"kind": "fixed", "attempts": 200}, "sequencer": "interleaved
 def equal_minutes(report):
     """Every tutor uses all of three sessions, and the test is two days later."""
     found = ts.calibrate(data() / "cloze/responses.csv", resamples=10, current="streak")
+    models = found.student_models | {"mixture": found.models["mixture"].tracer}
     planners = {
         name: {"tracer": model, "sequencer": {"kind": "planner", "price": 0, "gain_floor": 0}}
-        for name, model in found.student_models.items()
+        for name, model in models.items()
     }
     scenario = {
         "students": 1000,
@@ -28,12 +29,14 @@ def equal_minutes(report):
         "post_test": {"days_after": 2},
     }
     for name, population in found.populations.items():
-        tutors = {"even": EVEN} | {each: planners[each] for each in (found.best, name)}
+        tutors = {"even": EVEN} | {each: planners[each] for each in ("mixture", found.best, name)}
         result = ts.run(scenario | {"populations": {name: population}, "tutors": tutors})
         for row in result.comparisons.filter(metric="test_score").to_dicts():
             gap = f"{100 * row['difference']:+.2f} ± {100 * (row['high'] - row['difference']):.2f}"
             what = f"On {name}, planning on {row['tutor']}: {gap}, at most"
-            report.add(what, 100 * row["high"], "points", least=0)
+            # One model alone is not expected to suit students of another kind.
+            least = 0 if row["tutor"] in ("mixture", name) else None
+            report.add(what, 100 * row["high"], "points", least=least)
 
 
 def speed(report):

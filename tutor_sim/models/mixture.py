@@ -70,10 +70,8 @@ class Mixture(Tracer):
             each.observe_study(who, item, now)
 
     def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
-        outlooks = (
-            np.transpose(each.outlook(who, skills, now, then), (0, 2, 1)) for each in self.of
-        )
-        return Outlook(*self._mean(who, outlooks).transpose(0, 2, 1))
+        outlooks = (np.array(each.outlook(who, skills, now, then)).mT for each in self.of)
+        return Outlook(*self._mean(who, outlooks).mT)
 
     def _mean(self, who: Ints, by_tracer: Iterable[Floats]) -> Floats:
         """Of arrays whose last axis goes by student."""

@@ -59,7 +59,7 @@ def chance_from(odds: Any) -> Any:
 
 def attempts_of(curriculum: Curriculum, item: Array) -> tuple[Ints, Ints]:
     """For each attempt, in order: the place in `item` of its answer, and its skill."""
-    skills = curriculum.skill_table[item]
+    skills = curriculum.skill_table.take(item, axis=0)
     answer, slot = np.nonzero(skills != NO_SKILL)
     return answer, skills[answer, slot]
 
@@ -89,18 +89,19 @@ class Step:
         return np.add.reduceat(values, self.starts, axis=-2)
 
     def chance_of(self, correct: Bools) -> Floats:
-        return np.where(correct[:, None], self.p_correct, 1 - self.p_correct)
+        return np.asarray(np.abs(self.p_correct - (1.0 - correct)[:, None]))
 
     def state_after(self, correct: Bools, studied: Bools, first: Bools) -> State:
         """`first` has an entry for each attempt, and the others one for each answer."""
         # Bayes' rule. If this skill failed, the answer had the chance that it has with no skills.
         unaided = self._p_correct(np.zeros_like(self.p_correct))
-        ratio = np.where(correct[:, None], unaided, 1 - unaided) / self.chance_of(correct)
-        failed = (1 - self._ready) * np.where(studied[:, None], 1, ratio)[..., self._answer, :]
+        ratio = np.abs(unaided - (1.0 - correct)[:, None]) / self.chance_of(correct)
+        ratio[..., studied, :] = 1
+        failed = (1 - self._ready) * ratio.take(self._answer, axis=-2)
         column = self._answer, None
         answer = Answer(correct[column], first[:, None], failed, studied[column])
         return self._state | self._model.update(self._traits, self._state, answer)
 
     def _p_correct(self, ready: Floats) -> Floats:
         p_correct = self._model.p_correct(self._item_traits, ready)
-        return np.clip(p_correct, LEAST_CHANCE, 1 - LEAST_CHANCE)
+        return np.minimum(np.maximum(p_correct, LEAST_CHANCE), 1 - LEAST_CHANCE)

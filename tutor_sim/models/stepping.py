@@ -17,6 +17,12 @@ _OWN = "skill "
 """Begins the names of the model's own state, so that it may use any."""
 
 
+def rows_at(table: Array, who: Ints, skill: Ints) -> Array:
+    """`table[who, skill]`, for a contiguous table with a third axis, several times as fast."""
+    rows: Array = table.reshape(-1, table.shape[2]).take(who * table.shape[1] + skill, axis=0)
+    return rows
+
+
 class Attempts(NamedTuple):
     """Some students' skills as they stand at some time, with a row for each."""
 
@@ -59,7 +65,7 @@ class Stepping(Stateful):
             np.zeros((len(who), 1)) if difficulty is None else difficulty[:, None]
         )
         state = {
-            name.removeprefix(_OWN): table[who, skill]
+            name.removeprefix(_OWN): rows_at(table, who, skill)
             for name, table in self.state.items()
             if name.startswith(_OWN)
         }

@@ -258,7 +258,8 @@ class StudentModel(Tracer, Stepping):
 
     def prepare(self) -> None:
         self.values = self.parameters_of(self.curriculum.skills)
-        self.tables = self.trait_tables(self.values, self.grid.levels)
+        tables = self.trait_tables(self.values, self.grid.levels)
+        self.tables = {name: np.ascontiguousarray(table) for name, table in tables.items()}
         self.difficulty = self.difficulty_of(self.curriculum)
         self.forgets = "half_life_days" in self.values
 
@@ -270,7 +271,7 @@ class StudentModel(Tracer, Stepping):
         return self.arrival(traits) | {"weights": np.tile(self.grid.shares, (len(roster), 1))}
 
     def traits_of(self, who: Ints, skill: Ints) -> dict[str, Array]:
-        return {name: table[skill] for name, table in self.tables.items()}
+        return {name: table.take(skill, axis=0) for name, table in self.tables.items()}
 
     def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
         return self._expected(who, self.step(who, item, now)[0].p_correct)

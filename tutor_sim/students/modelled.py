@@ -9,7 +9,7 @@ from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
 from tutor_sim.base.parameters import StudentNumber
 from tutor_sim.base.parts import State, Stateful
 from tutor_sim.data.roster import Roster
-from tutor_sim.models.stepping import Stepping
+from tutor_sim.models.stepping import Stepping, rows_at
 from tutor_sim.models.student_model import StudentModel
 from tutor_sim.students.bands import alike_in_difficulty
 from tutor_sim.students.population import Population
@@ -55,7 +55,8 @@ class Modelled(Population, Stepping):
         return state | self.arrival(traits) | {_TRAIT + name: traits[name] for name in traits}
 
     def traits_of(self, who: Ints, skill: Ints) -> dict[str, Array]:
-        return {name: self.state[_TRAIT + name][who, skill] for name in self.student_model.tables}
+        names = self.student_model.tables
+        return {name: rows_at(self.state[_TRAIT + name], who, skill) for name in names}
 
     def p_correct(self, who: Ints, item: Ints, now: Floats) -> Floats:
         return self.step(who, item, now)[0].p_correct[:, 0]
