@@ -59,3 +59,8 @@ def test_a_shuffle_favours_no_entry(size):
     who = np.arange(len(KEYS))
     entries, _ = draws.shuffled(KEYS, "pool", who, who * 0, who * 0 + 1, who * 0 + size)
     assert stats.chisquare(np.bincount(entries)).pvalue > 0.001
+
+
+def test_a_table_has_the_draws_of_its_columns():
+    table = draws.uniform_table(KEYS, "prior", 3)
+    assert np.array_equal(table[:, 2], draws.uniform_once(KEYS, "prior", 2))

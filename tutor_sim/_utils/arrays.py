@@ -24,13 +24,15 @@ Ints = NDArray[np.int64]
 Keys = NDArray[np.uint64]
 
 _LANES = "tutor_sim._utils.lanes"
+_COMPILING: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+"""No kernel is called from C, so compiling a wrapper for that would be wasted."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile with Numba, and cache the result."""
-    compiled = numba.njit(function, error_model="numpy", nogil=True)
+    compiled = numba.njit(function, nogil=True, **_COMPILING)
     with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
         compiled._cache = _SafeCache(function)
     return cast(Function, compiled)
@@ -38,7 +40,7 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Let kernels call a function on numbers or lanes, which Python calls on arrays."""
-    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+    return cast(Function, register_jitable(forceinline=True, **_COMPILING)(function))
 
 
 class _SafeCache(FunctionCache):  # type: ignore[misc]

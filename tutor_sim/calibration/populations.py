@@ -10,7 +10,7 @@ from scipy import special
 
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
 from tutor_sim.base.settings import Reading
-from tutor_sim.calibration.rivals import optima, refit
+from tutor_sim.calibration.rivals import refit
 from tutor_sim.calibration.timing import pace
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
@@ -49,12 +49,6 @@ class Course(NamedTuple):
             return self.fit
         difficulty = self.fit.estimates.difficulty if model.shares_difficulty else None
         return Fit.of(model, objective.log, objective.weights, difficulty, quick)
-
-
-def fit_optima(model: StudentModel, course: Course, decides: bool, seed: int) -> list[Fit]:
-    """A population that decides nothing is not worth polishing or restarting."""
-    fit = course.fit_of(model, quick=not decides)
-    return optima(fit, seed) if decides else [fit]
 
 
 def refit_settings(starts: list[Fit], course: Course, seed: int, numbers: range) -> list[Table]:

@@ -27,7 +27,7 @@ _USUAL = {
     "irt": Growth(),
     "memory": Recall(),
 }
-_RESTARTS = 2
+RESTARTS = range(2)
 _SURE, _NOTABLE_LOSS = 0.997, 0.002
 """The second is in nats an answer. A truer model can lose that much by having more to fit."""
 
@@ -57,11 +57,12 @@ def check_resampling(resamples: int, seed: int) -> None:
         raise InputError(f"{argument('seed')} must be from 0 to 2^62, not {seed}")
 
 
-def optima(fit: Fit, seed: int) -> list[Fit]:
-    """The fit and some restarts of it, the best first."""
-    random = np.random.default_rng(seed)
-    found = [fit, *(fit.restarted(random) for _ in range(_RESTARTS))]
-    return sorted(found, key=Fit.log_posterior, reverse=True)
+def restart(fit: Fit, seed: int, number: int) -> Fit:
+    return fit.restarted(np.random.default_rng([seed, MOST_RESAMPLES + number]))
+
+
+def best_first(optima: list[Fit]) -> list[Fit]:
+    return sorted(optima, key=Fit.log_posterior, reverse=True)
 
 
 def refit(optima: list[Fit], seed: int, number: int) -> Fit:

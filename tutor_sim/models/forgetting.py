@@ -72,10 +72,10 @@ def retention_in_log(
     """
     retention, gradient = np.ones(len(gap)), np.zeros((len(gap), 2))
     # After each attempt: the half-life, and the same gradient of its logarithm.
-    after = np.empty((len(gap), 3))
+    after = np.zeros((len(gap), 3))
     for attempt, before in enumerate(previous):
         if before < 0:
-            after[attempt] = half_life_days * DAY, 1 / half_life_days, 0.0
+            after[attempt, 0], after[attempt, 1] = half_life_days * DAY, 1 / half_life_days
             continue
         half_life, by_first, by_spacing = after[before, 0], after[before, 1], after[before, 2]
         retention[attempt] = kept = retention_after(gap[attempt], half_life, power_law)

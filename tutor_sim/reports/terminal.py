@@ -82,11 +82,30 @@ def progress_bar(task: str, total: int | None = None) -> Iterator[Callable[[int]
     """Gives the function that advances the bar. Shown only on a terminal."""
     console = Console(stderr=True)
     columns = (task, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as progress:
+    progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with progress, noting_compilation():
         bar = progress.add_task(task, total=total)
         yield lambda amount: progress.advance(bar, amount)
+
+
+@contextmanager
+def noting_compilation() -> Iterator[None]:
+    """Says, once, why a first run is slow. Numba reports no kernel that it finds in its cache."""
+    from numba.core import event
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        is_given = False
+
+        def on_start(self, compilation: event.Event) -> None:
+            if not self.is_given:
+                self.is_given = True
+                say("Compiling for this machine. Later runs will start sooner.", "dim")
+
+        def on_end(self, compilation: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield
 
 
 def _text(cell: Cell) -> Text:

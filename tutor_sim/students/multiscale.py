@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from pydantic import field_validator
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, inline, kernel
 from tutor_sim.base.parameters import StudentNumber
 from tutor_sim.base.parts import State
 from tutor_sim.base.settings import Probability
@@ -110,7 +110,9 @@ class MultiscaleStudents(Remembering, Population):
     def score_totals(self, who: Ints, now: Floats, is_set: Bools) -> Floats:
         """All items are scored as if unmet, and then what meeting them adds is counted."""
         curriculum, unmet = self.curriculum, self._unmet(who, now, is_set)
-        totals = _unmet_totals(unmet, self._scored, is_set)
+        rows, skill = np.divmod(np.flatnonzero(is_set), is_set.shape[1])
+        totals = np.zeros(len(who))
+        np.add.at(totals, rows, _unmet_means(unmet, self._scored, rows, skill))
         rows, topic, _ = self.store.rows_of(who, self.state["newest"])
         is_item = topic >= len(curriculum.skills)
         rows, item = rows[is_item], topic[is_item] - len(curriculum.skills)
@@ -148,23 +150,29 @@ class _Unmet(NamedTuple):
 
 @kernel
 def _unmet_chances(unmet: _Unmet, student: Ints, item: Ints) -> Floats:
-    place, odds, ease, skill_table = unmet
-    chances = np.ones(len(item))
+    chances = np.empty(len(item))
     for row in range(len(item)):
-        for slot in range(skill_table.shape[1]):
-            skill = skill_table[item[row], slot]
-            if skill != NO_SKILL:
-                own, easy = place[student[row], skill], ease[item[row]]
-                low, high = chance_from(odds[own, 0] * easy), chance_from(odds[own, 1] * easy)
-                chances[row] *= ready(low, high, odds[own, 2])
+        chances[row] = _unmet_chance(unmet, student[row], item[row])
     return chances
 
 
 @kernel
-def _unmet_totals(unmet: _Unmet, scored: Scored, is_set: Bools) -> Floats:
-    totals = np.zeros(len(is_set))
-    for student, skill in zip(*np.nonzero(is_set)):  # noqa: B905  Numba takes no `strict`.
-        some = slice(scored.starts[skill], scored.starts[skill + 1])
-        chances = _unmet_chances(unmet, np.full(some.stop - some.start, student), scored.item[some])
-        totals[student] += (chances * scored.share[some]).sum()
-    return totals
+def _unmet_means(unmet: _Unmet, scored: Scored, student: Ints, skill: Ints) -> Floats:
+    """For each student and skill, the mean chance over its pool."""
+    means = np.zeros(len(student))
+    for row in range(len(student)):
+        for at in range(scored.starts[skill[row]], scored.starts[skill[row] + 1]):
+            means[row] += scored.share[at] * _unmet_chance(unmet, student[row], scored.item[at])
+    return means
+
+
+@inline
+def _unmet_chance(unmet: _Unmet, student: int, item: int) -> float:
+    chance, odds, ease = 1.0, unmet.odds, unmet.ease[item]
+    for slot in range(unmet.skill_table.shape[1]):
+        skill = unmet.skill_table[item, slot]
+        if skill != NO_SKILL:
+            own = unmet.place[student, skill]
+            low, high = chance_from(odds[own, 0] * ease), chance_from(odds[own, 1] * ease)
+            chance *= ready(low, high, odds[own, 2])
+    return chance

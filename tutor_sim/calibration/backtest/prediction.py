@@ -9,7 +9,14 @@ import numpy as np
 
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.calibration.populations import population_of
-from tutor_sim.calibration.rivals import losses_by_student, optima, ranked, refit
+from tutor_sim.calibration.rivals import (
+    RESTARTS,
+    best_first,
+    losses_by_student,
+    ranked,
+    refit,
+    restart,
+)
 from tutor_sim.calibration.schedules import take_trial
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
@@ -62,7 +69,7 @@ def predict(
 
     fits = {name: Fit.of(model, training) for name, model in models.items()}
     closest = _closest(models, training, seed)
-    starts = optima(fits[closest], seed)
+    starts = best_first([fits[closest], *(restart(fits[closest], seed, at) for at in RESTARTS)])
     fits[closest], refits = starts[0], (refit(starts, seed, number) for number in range(resamples))
     return Predicted(
         closest,

@@ -79,7 +79,7 @@ class Store:
         size = 2 << needed.bit_length()
         self.values, self.seen = longer(self.values), longer(self.seen)
         self._index = Index(np.zeros(2 * size, np.int32), longer(self._index.links))
-        _rehash(self._index, self._used)
+        _rehash(self._index, self._used, 1)
 
 
 @inline
@@ -103,10 +103,11 @@ def _find(index: Index, student: Ints, topic: Ints) -> Ints:
 @kernel
 def _make(index: Index, student: Ints, topic: Ints, newest: Ints, used: int) -> tuple[Ints, int]:
     """No student and topic comes twice."""
-    rows, first_new = _find(index, student, topic), used
+    rows, links, first_new = _find(index, student, topic), index.links, used
     for at in range(len(rows)):
         if rows[at] == BLANK:
-            index.links[used] = student[at], topic[at], newest[student[at]]
+            links[used, _STUDENT], links[used, _TOPIC] = student[at], topic[at]
+            links[used, _OLDER] = newest[student[at]]
             rows[at] = newest[student[at]] = used
             used += 1
     _rehash(index, used, first_new)
@@ -114,7 +115,7 @@ def _make(index: Index, student: Ints, topic: Ints, newest: Ints, used: int) -> 
 
 
 @kernel
-def _rehash(index: Index, end: int, start: int = 1) -> None:
+def _rehash(index: Index, end: int, start: int) -> None:
     slots, links = index
     for row in range(start, end):
         slot = _first_slot(np.int64(links[row, _STUDENT]), np.int64(links[row, _TOPIC]), len(slots))

@@ -139,7 +139,7 @@ def play(
         trials.first_attempt,
     )
     # Without a tape, each trial uses the same few rows.
-    count = len(trials.skill) if taped or not len(trials.time) else np.diff(first_attempt).max()
+    count = len(trials.skill) if taped else by_skill.shape[1]
     tape = Tape(np.empty((count, 5, len(levels))), np.empty((count, 2)), np.empty((count, 2)))
     noted, p_correct = lanes(tape.attempts, levels), np.empty((len(trials.time), len(levels)))
     decay, rates = np.empty((by_skill.shape[1] + 1, len(EIGHT))), lanes(DECAY_RATES, EIGHT)[0]
