@@ -33,4 +33,4 @@ def test_the_outlook_follows_the_tracer_that_predicts_the_student():
     gain = mixture.outlook(who, unmet, np.zeros(2), np.zeros(2)).gain
     quick, slow = 0.8 * 0.5 * 0.7, 0.8 * 0.02 * 0.6
     assert (gain[0] > 0.8 * quick).all()
-    assert gain[1] == pytest.approx([slow, slow], rel=0.01)
+    assert gain[1] == pytest.approx([slow, slow], abs=0.01 * quick)

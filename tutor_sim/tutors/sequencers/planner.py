@@ -24,6 +24,9 @@ from tutor_sim.tutors.view import Choices, View
 
 _CELLS_AT_ONCE = 2**18
 """Students × skills. An outlook makes over a dozen tables of this size."""
+_SMALL_COURSE = 40
+"""For each skill past these, a plan starts to age one answer later, unless the student takes a
+break. Otherwise planning would cost the square of the course's size."""
 
 
 class Planner(Sequencer):
@@ -107,6 +110,9 @@ class Planner(Sequencer):
             priority[who[old]], doubt[who[old]] = self._whole_plan(view, who[old], now[old])
             self.state["planned_at"][who[old]] = now[old]
             self.state["planned_step"][who[old]] = view.steps[who[old]]
+        if (put_off := len(self._skills) - _SMALL_COURSE) > 0:
+            young = view.steps[who] - self.state["planned_step"][who] < put_off
+            self.state["planned_at"][who[young]] = now[young]
         for rows, skill in self.curriculum.skills_of(choices.item):
             students, skills = who[rows], skill[:, None]
             cell = students[:, None], skills
