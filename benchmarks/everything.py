@@ -2,8 +2,8 @@
 
 Inputs are simulated afresh from `--seed`, in shapes that no other benchmark or test uses. The
 limit for a part is the quickest of its role; for a fit, one replay of the log; for a reader, polars
-reading the file unchecked; and for a command, its Python call plus importing NumPy, Numba and
-polars.
+reading the file unchecked; for a command, its Python call plus importing NumPy, Numba and polars;
+and for a call over HTTP, its Python call plus an empty request.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import chdir
@@ -26,6 +27,9 @@ from harness import cpu_seconds
 
 import tutor_sim as ts
 from tutor_sim.tracers.replay import predictions
+
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.live.servers import Server
 
 SIZES, MOST_GROWTH = (300, 3000), 12
 COURSE = {"skills": 17, "items_per_skill": 23, "prerequisites": {"skill-5": ["skill-2", "skill-9"]}}
@@ -134,6 +138,11 @@ def commands(responses: int, students: int) -> Iterator[Timing]:
         "evaluate log.csv --model bkt --workers 1": lambda: ts.evaluate("log.csv", "bkt").to_dict(),
         f"evaluate {db}": lambda: ts.evaluate(db).to_dict(),
         "calibrate log.csv -o {} --workers 1": lambda: ts.calibrate("log.csv", next(NAMES)),
+        "advise log.csv -o {} --workers 1": lambda: ts.advise("log.csv", next(NAMES)),
+        "audit log.csv": lambda: ts.audit("log.csv").to_dict(),
+        "backtest log.csv --rule streak --rule fixed --workers 1": lambda: ts.backtest(
+            "log.csv", rules=["streak", "fixed"]
+        ),
         f"power quickstart --students {students} --workers 1": lambda: ts.power(
             "quickstart", students=students
         ),
@@ -156,6 +165,42 @@ def commands(responses: int, students: int) -> Iterator[Timing]:
         yield Timing("Python", name, python, responses, python)
 
 
+def serving(students: int) -> Iterator[Timing]:
+    """By the clock, one call after another, with a log that holds all the students' answers."""
+    names, item = [f"new {each}" for each in range(100)], "skill-1.1"
+    bodies = {
+        "enrol": {},
+        "next": {},
+        "observe": {"item": item, "correct": True},
+        "plan": {"session_end": time.time() + 3600},
+        "helped": {},
+        "progress": {},
+        "score": {"test": "post", "score": 0.5},
+        "forget": {},
+    }
+
+    def seconds(call: Callable[..., object], **body: object) -> float:
+        call(student="warms up", **body)
+        started = time.perf_counter()
+        for name in names:
+            call(student=name, **body)
+        return time.perf_counter() - started
+
+    ts.Tutor.from_run("log.sqlite", "t").save("tutor.json")
+    with (
+        ts.Tutor.load("tutor.json", log="python.sqlite") as tutor,
+        Server("tutor.json", "--log", "http.sqlite", "--history", "log.csv") as server,
+    ):
+        tutor.import_history("log.csv")
+        client = server.client()
+        empty = seconds(lambda student: client.send("/health", method="GET"))
+        for name, body in bodies.items():
+            python = seconds(getattr(tutor, name), **body)
+            over_http = seconds(partial(client, f"/{name}"), **body)
+            yield Timing("HTTP, 100 calls", name, over_http, students, python + empty)
+            yield Timing("Python, 100 calls", name, python, students)
+
+
 def measure(seed: int, students: int, parts: list[str]) -> pl.DataFrame:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         ts.run(scenario(seed, students, "ability-bkt", sequencer="random"), "log.sqlite")
@@ -166,6 +211,7 @@ def measure(seed: int, students: int, parts: list[str]) -> pl.DataFrame:
             "tracing": tracing(ts.read_log("log.csv")),
             "reading": reading(frame),
             "commands": commands(len(frame), students),
+            "serving": serving(students),
         }
         timings = []
         for timing in chain.from_iterable(sections[part] for part in parts or sections):
@@ -183,7 +229,9 @@ def measure(seed: int, students: int, parts: list[str]) -> pl.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="simulation, tracing, reading or commands")
+    parser.add_argument(
+        "parts", nargs="*", help="simulation, tracing, reading, commands or serving"
+    )
     parser.add_argument("--seed", type=int, default=int.from_bytes(os.urandom(3)))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", ts.InputWarning)
