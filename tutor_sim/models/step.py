@@ -75,9 +75,10 @@ class Step:
     ) -> None:
         """`answer` says which answer each attempt belongs to."""
         self._model, self._traits, self._state = model, Traits(**traits), state
-        self._answer, self.starts = answer, np.flatnonzero(np.diff(answer, prepend=-1))
+        self._answer = self.starts = answer
         self._ready = all_ready = model.ready(self._traits, state)
-        if len(self.starts) < len(answer):
+        if len(answer) and answer[-1] < len(answer) - 1:  # Some item has several skills.
+            self.starts = np.flatnonzero(np.diff(answer, prepend=-1))
             all_ready = np.multiply.reduceat(self._ready, self.starts, axis=-2)
             counts = np.bincount(answer)[:, None]
             traits = {name: self.total(values) / counts for name, values in traits.items()}
