@@ -134,7 +134,7 @@ def course(kind, students, random, scratch):
         "populations": {kind: {"kind": kind, **population}},
         "tutors": {"three in a row": {"mastery": {"kind": "streak", "length": 3}}},
     }
-    ts.run(scenario, database := scratch / f"{scenario['seed']}.sqlite", workers=1)
+    ts.run(scenario, database := scratch / f"{scenario['seed']}.sqlite", record="all", workers=1)
     return ts.read_log(database)
 
 

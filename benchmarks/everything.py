@@ -203,7 +203,9 @@ def serving(students: int) -> Iterator[Timing]:
 
 def measure(seed: int, students: int, parts: list[str]) -> pl.DataFrame:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        ts.run(scenario(seed, students, "ability-bkt", sequencer="random"), "log.sqlite")
+        ts.run(
+            scenario(seed, students, "ability-bkt", sequencer="random"), "log.sqlite", record="all"
+        )
         frame = ts.read_log("log.sqlite").to_frame()
         frame.write_csv("log.csv")
         sections = {

@@ -69,7 +69,12 @@ def world_of(kind, seed):
 def log_of(world, rule, students=300, limit=30):
     tutors = {"logging": {"mastery": rule, "max_attempts": limit}}
     with tempfile.TemporaryDirectory() as folder:
-        ts.run(world | {"tutors": tutors}, db := Path(folder, "log.sqlite"), students=students)
+        ts.run(
+            world | {"tutors": tutors},
+            db := Path(folder, "log.sqlite"),
+            students=students,
+            record="all",
+        )
         return ts.read_log(db).to_frame()["student", "item", "skill", "correct", "time", "seconds"]
 
 

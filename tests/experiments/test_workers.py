@@ -195,5 +195,5 @@ def test_a_run_too_large_for_the_disk_is_refused_before_it_starts(scenario, tmp_
     usage = psutil.disk_usage(tmp_path)
     monkeypatch.setattr("shutil.disk_usage", lambda _: usage._replace(free=2**28))
     with pytest.raises(ts.InputError, match=r"about 1\.\d GB.*record="):
-        ts.run(scenario, tmp_path / "runs.sqlite", students=500_000)
+        ts.run(scenario, tmp_path / "runs.sqlite", students=500_000, record="all")
     assert not (tmp_path / "runs.sqlite").exists()

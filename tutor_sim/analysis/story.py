@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from tutor_sim.analysis.result import RunResult
-from tutor_sim.base.errors import InputError, argument, warn
+from tutor_sim.base.errors import InputError, warn
 from tutor_sim.data.arm import Arm
 from tutor_sim.data.summary import Summary
 from tutor_sim.store.listing import run_details
@@ -129,17 +129,9 @@ def _attempts(count: int) -> str:
 
 
 def _number(run: StoredRun, arm: Arm, student: str) -> int:
-    if run.status == "live":
-        found = run.table("students", "student", arm=arm.number, name=student)
-        if found.is_empty():
-            raise InputError(f"{run} has no student {student!r}")
-        return int(found.item())
-    recorded = arm.recorded
-    if not (student.isdecimal() and int(student) < recorded):
-        kept = (
-            f"students 0 to {recorded - 1}"
-            if recorded
-            else f"nobody ({argument('record', 'none')})"
-        )
-        raise InputError(f"{run} has no events for student {student}. It recorded {kept}")
-    return int(student)
+    if run.status != "live":
+        return int(student)
+    found = run.table("students", "student", arm=arm.number, name=student)
+    if found.is_empty():
+        raise InputError(f"{run} has no student {student!r}")
+    return int(found.item())

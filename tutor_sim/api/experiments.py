@@ -1,5 +1,6 @@
 """Running scenarios, and opening the runs that they leave."""
 
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from tutor_sim.base.errors import InputError, argument
 from tutor_sim.base.settings import Reading
 from tutor_sim.data.arm import Arm
 from tutor_sim.data.events import Chunk
+from tutor_sim.experiments.replaying import stories
 from tutor_sim.experiments.runner import Watcher, run_scenario
 from tutor_sim.scenario import library
 from tutor_sim.scenario.grounds import Grounds, Support
@@ -94,7 +96,7 @@ def run(
     students: int | None = None,
     seed: int | None = None,
     baseline: str | None = None,
-    record: int | str = "all",
+    record: int | str = "auto",
     workers: int | None = 1,
     scheduler: str | None = None,
     resume: bool = False,
@@ -114,8 +116,8 @@ def run(
     baseline
         The tutor that the others are compared with. By default, the first.
     record
-        Whose events to store: "all", "none", or the first N students of each arm. Everyone's
-        outcomes are always stored.
+        Whose events to store: "all", "none", or the first N students of each arm. "auto" is as
+        many as give about 500,000 responses in all. Everyone's outcomes are always stored.
     workers
         How many processes to use. None means every core, if the job proves to be long.
     scheduler
@@ -138,15 +140,15 @@ def run(
         scenario, {key: value for key, value in given.items() if value is not None}
     )
     loaded = loaded if baseline is None else loaded.with_baseline(baseline)
-    count = str({"all": loaded.students, "none": 0}.get(str(record), record))
-    if not count.isdecimal():
+    count = str({"all": sys.maxsize, "none": 0}.get(str(record), record))
+    if not (count.isdecimal() or count == "auto"):
         raise InputError(
-            f"{argument('record')} must be all, none or a number of students, not {record!r}"
+            f"{argument('record')} must be auto, all, none or a number of students, not {record!r}"
         )
     return run_scenario(
         loaded,
         None if db is None else as_path(db),
-        int(count),
+        None if count == "auto" else int(count),
         Workers(workers, scheduler),
         resume,
         watcher,
@@ -184,6 +186,8 @@ def replay(
 ) -> list[Story]:
     """Look up what happened to one student of a stored run, with a `Story` for each arm.
 
+    A student whose events were not kept is simulated again.
+
     Parameters
     ----------
     db
@@ -202,5 +206,4 @@ def replay(
     ['bkt', 'irt']
     """
     with open_run(db, run) as stored:
-        arms = stored.arms_with(str(student), population, tutor)
-        return [Story.load(stored, arm, student) for arm in arms]
+        return stories(stored, stored.arms_with(str(student), population, tutor), str(student))

@@ -21,8 +21,12 @@ def run(
     details: Annotated[bool, typer.Option("--details", help="Print every table too.")] = False,
     assignments: Assignments = None,
     record: Annotated[
-        str, typer.Option(metavar="all|none|N", help="Whose events to store, in each arm.")
-    ] = "all",
+        str,
+        typer.Option(
+            metavar="auto|all|none|N",
+            help="Whose events to store, in each arm. auto keeps about 500,000 responses in all.",
+        ),
+    ] = "auto",
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
     resume: Annotated[bool, typer.Option("--resume", help="Carry on an interrupted run.")] = False,
@@ -60,3 +64,9 @@ def run(
         show_document(run_document(result), details=details)
         more = "" if details else " --details prints every table."
         show(f"Run {result.run} is in {db}: {result.responses:,} responses.{more}")
+        first = next(iter(result.arms.values()))
+        if record == "auto" and 0 < first.recorded < first.students:
+            show(
+                f"It has everyone's outcomes, and the events of each arm's first "
+                f"{first.recorded:,} students. --record all keeps them all."
+            )

@@ -42,7 +42,8 @@ def evaluate_run(run: StoredRun, arms: list[Arm], progress: Progress | None = No
         if progress:
             progress(1 / len(traced))
     responses = sum(each.responses for each in totals.values())
-    return Evaluation("each arm replayed to its own tracer", responses, totals)
+    method = f"each arm replayed to its own tracer{run.warn_if_partial(traced)}"
+    return Evaluation(method, responses, totals)
 
 
 def _as_it_ran(run: StoredRun, arm: Arm, log: ResponseLog) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Refusing a run that cannot fit, before any time is spent on it."""
+"""Sizing a run before any time is spent on it: whose events to keep, and whether it can fit."""
 
 import shutil
 from collections.abc import Callable
@@ -19,6 +19,19 @@ _DISK_PER_RESPONSE = 95
 """Its row takes about 80 bytes, and brings a share of the decisions and sessions."""
 _STUDENTS_TRIED = 32
 """Enough for a rough count of each one's attempts."""
+_RESPONSES_KEPT = 500_000
+"""By default, among all arms: about 45 MB."""
+_FEWEST_RECORDED = 20
+"""A report shows the student who needed more practice than 19 in 20."""
+
+
+def students_to_record(worlds: dict[Arm, World]) -> int:
+    """As many of each arm as the default budget of responses allows."""
+    students = max(arm.students for arm in worlds)
+    if students * sum(map(_most_attempts, worlds.values())) <= _RESPONSES_KEPT:
+        return students
+    responses_each = max(sum(map(_likely_attempts, worlds.values())), 1)
+    return max(int(_RESPONSES_KEPT / responses_each), _FEWEST_RECORDED)
 
 
 def check_capacity(plan: dict[Arm, World], db: Path | None) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from tutor_sim.base.errors import InputError, argument
 from tutor_sim.base.settings import Reading
@@ -59,6 +60,16 @@ def resuming(
         yield plan, writer
 
 
+def stored_world(run: StoredRun, scenario: Scenario, arm: Arm) -> World:
+    """With the tracer that was fitted when the run began."""
+    own, tutor = scenario.of_arm(*arm.key), BatchTutor.read(arm.settings, run, Reading(folder=None))
+    return own.world(own.populations[arm.population], tutor)
+
+
+def same_outcomes(then: pl.DataFrame, now: pl.DataFrame) -> bool:
+    return np.allclose(then[_OUTCOMES_COMPARED], now[_OUTCOMES_COMPARED])
+
+
 def _as_stored(scenario: Scenario) -> dict[str, Any]:
     return dict(json.loads(scenario.model_dump_json(exclude_none=True)))
 
@@ -72,14 +83,9 @@ def _stored_scenario(db: Path, number: int) -> dict[str, Any]:
 
 
 def _stored_plan(run: StoredRun, scenario: Scenario) -> dict[Arm, World]:
-    """With the tracers that were fitted when the run began."""
     worlds = {}
     for arm in run.arms():
-        own, tutor = (
-            scenario.of_arm(*arm.key),
-            BatchTutor.read(arm.settings, run, Reading(folder=None)),
-        )
-        worlds[arm] = own.world(own.populations[arm.population], tutor)
+        worlds[arm] = stored_world(run, scenario, arm)
         if run.details["version"] != __version__:
             _check_same_outcomes(run, arm, worlds[arm])
     plan = planned(scenario, worlds, run.details["recorded"])
@@ -97,8 +103,7 @@ def _check_same_outcomes(run: StoredRun, arm: Arm, world: World) -> None:
     then = run.outcomes(arm).head(cohorts * world.cohort)
     if then.is_empty():
         return
-    now = simulate(world, range(len(then))).outcomes
-    if not np.allclose(then[_OUTCOMES_COMPARED], now[_OUTCOMES_COMPARED]):
+    if not same_outcomes(then, simulate(world, range(len(then))).outcomes):
         raise InputError(
             f"{run} needs tutor-sim {run.details['version']} to resume: this version would "
             f"simulate {arm.name} differently. "

@@ -14,7 +14,7 @@ from tutor_sim.data.events import Chunk
 from tutor_sim.engine.simulation import simulate
 from tutor_sim.engine.world import World
 from tutor_sim.experiments.arms import fitted_worlds, planned
-from tutor_sim.experiments.capacity import check_capacity
+from tutor_sim.experiments.capacity import check_capacity, students_to_record
 from tutor_sim.experiments.chunks import chunks
 from tutor_sim.experiments.resuming import resuming, run_to_resume
 from tutor_sim.scenario.scenario import Scenario
@@ -35,13 +35,16 @@ range(0, 20)
 def run_scenario(
     scenario: Scenario,
     db: Path | None,
-    record: int,
+    record: int | None,
     workers: Workers,
     resume: bool = False,
     watcher: Watcher | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> RunResult:
-    """Keep every student's outcomes, and the events of each arm's first `record` students."""
+    """Keep every student's outcomes, and the events of each arm's first `record` students.
+
+    If `record` is None, they are as many as a modest file holds.
+    """
     grounds = scenario.grounds
     with ExitStack() as stack:
         writer: RunWriter | None = None
@@ -49,8 +52,11 @@ def run_scenario(
             plan, writer = stack.enter_context(resuming(db, run, scenario))
         else:
             # Fitting comes first, so a scenario that cannot start leaves the database untouched.
-            recorded = min(record, scenario.students) if db else 0
-            plan = planned(scenario, fitted_worlds(scenario), recorded)
+            worlds, recorded = fitted_worlds(scenario), 0
+            if db:
+                wanted = students_to_record(worlds) if record is None else record
+                recorded = min(wanted, max(arm.students for arm in worlds))
+            plan = planned(scenario, worlds, recorded)
             check_capacity(plan, db)
             if db:
                 writer = stack.enter_context(_new_run(db, scenario, plan, recorded))

@@ -101,6 +101,8 @@ def run_frame(run: StoredRun, arms: Sequence[Arm], table: str) -> pl.DataFrame:
         raise InputError(
             f"{run} holds no responses. A run keeps them with {argument('record', 'all')}"
         )
+    if table not in ("outcomes", "tests"):
+        run.warn_if_partial(arms)
     return frame
 
 

@@ -229,8 +229,8 @@ def _read_run(
     with open_run(path, run) as stored:
         arms = stored.arms(population, tutor)
         where = "Live log" if stored.status == "live" else f"Run {stored.run}"
-        note = f"{where}: {some_of([arm.name for arm in arms])}"
-        return replace(run_log(stored, arms), notes=(note,))
+        log, names = run_log(stored, arms), some_of([arm.name for arm in arms])
+        return replace(log, notes=(f"{where}: {names}{stored.warn_if_partial(arms)}",))
 
 
 def _read_table(

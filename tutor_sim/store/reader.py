@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from tutor_sim.base.errors import InputError, argument, some_of, unknown
+from tutor_sim.base.errors import InputError, argument, some_of, unknown, warn
 from tutor_sim.base.settings import Reading
 from tutor_sim.data.arm import Arm, Repeat
 from tutor_sim.data.curriculum import Curriculum
@@ -68,6 +68,15 @@ class StoredRun:
     def has_responses(self, arm: Arm) -> bool:
         query = f"SELECT 1 FROM responses WHERE arm = {arm.number} LIMIT 1"
         return not self.query(query, {"any": int}).is_empty()
+
+    def warn_if_partial(self, arms: Sequence[Arm]) -> str:
+        """So that some students' events never pass for everyone's. Gives a phrase for a result."""
+        students, recorded = max(arm.students for arm in arms), arms[0].recorded
+        if recorded >= students:
+            return ""
+        part = f"only the first {recorded:,} of each arm's {students:,} students"
+        warn(f"{self} has the events of {part}. A run keeps all with {argument('record', 'all')}")
+        return f" ({part})"
 
     def versions(self, arm: Arm) -> list[dict[str, Any]]:
         """A live tutor as it was saved, at first and at each upgrade."""
