@@ -44,7 +44,9 @@ def test_recent_answers_fade_by_window():
     windows = 3600 * np.array([1, 24, 24 * 7, 24 * 30])
     wrong, right = np.exp(-7200 / windows), np.exp(-9000 / windows) + np.exp(-1800 / windows)
     expected = [3, *np.log1p(np.column_stack([wrong, right])).ravel()]
-    assert started.skill_values(who, who + 1, np.array([1e9 + 9000]))[0] == pytest.approx(expected)
+    assert started.design(who, who + 1, np.array([1e9 + 9000])).per_skill[0] == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize("features", [[], ["item"], ["total_counts"], ["opportunities"]])

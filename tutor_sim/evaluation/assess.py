@@ -22,7 +22,7 @@ from tutor_sim.evaluation.scores import (
 )
 from tutor_sim.evaluation.splits import people, stretches
 from tutor_sim.tracers.model_file import Model, identities
-from tutor_sim.tracers.replay import Wave, replay
+from tutor_sim.tracers.replay import Wave, predictions, replay
 from tutor_sim.tracers.tracer import Tracer
 
 LAST_ATTEMPT = 30
@@ -181,13 +181,16 @@ def forecast(
 ) -> tuple[Floats, Floats]:
     """Predictions, and for a simulated log the beliefs that can be held against its truth."""
     p_correct, belief = np.empty(len(log)), np.empty(len(log))
-    for wave in replay(tracer, log):
-        if before:
-            before(wave)
-        started, rows, who, item, now = wave
-        p_correct[rows] = started.predict(who, item, now)
-        if log.skill is not None:
-            belief[rows] = started.belief(who, log.skill[rows].astype(np.int64), now)
+    if before is None and log.skill is None:
+        p_correct = predictions(tracer, log)
+    else:
+        for wave in replay(tracer, log, whole_course=True):
+            if before:
+                before(wave)
+            started, rows, who, item, now = wave
+            p_correct[rows] = started.predict(who, item, now)
+            if log.skill is not None:
+                belief[rows] = started.belief(who, log.skill[rows].astype(np.int64), now)
     if not 0 <= p_correct.min() <= p_correct.max() <= 1:
         raise InputError(f"the tracer {tracer.kind} must predict chances from 0 to 1")
     return p_correct, belief

@@ -9,15 +9,20 @@ from tutor_sim.live.states import pack, unpack
 from tutor_sim.live.students import NOBODY, Student
 from tutor_sim.live.version import Version
 
+_STUDENTS_AT_ONCE = 256
+"""Saved together, they are padded to the one of whom most is held."""
+
 
 class StudentsInMemory:
     def __init__(self, saved: SavedTutor) -> None:
         self.first = Version(saved)
         self._students: dict[str, Student] = {}
-        for name, stored in saved.students.items():
-            student = self._students[name] = self.first.newcomers([name], [None])[0]
-            unpack(self.first, [(student, stored.state)])
-            student.response_ids.update(stored.response_ids)
+        for names in _batches(list(saved.students)):
+            students = self.first.newcomers(names, [None] * len(names))
+            unpack(self.first, [(each, saved.students[each.name].state) for each in students])
+            for student in students:
+                student.response_ids.update(saved.students[student.name].response_ids)
+                self._students[student.name] = student
 
     def do(self, call: Call) -> Any:
         if student := self._students.get(call.student):
@@ -37,14 +42,18 @@ class StudentsInMemory:
         return [self.first]
 
     def saved(self) -> SavedTutor:
-        students = {
-            name: SavedStudent(
-                state=base64.b64encode(pack(self.first, [student])[0]),
-                response_ids=sorted(student.response_ids),
-            )
-            for name, student in self._students.items()
-        }
-        return self.first.saved.model_copy(update={"students": students})
+        saved = {}
+        for names in _batches(list(self._students)):
+            students = [self._students[name] for name in names]
+            for student, state in zip(students, pack(self.first, students), strict=True):
+                saved[student.name] = SavedStudent(
+                    state=base64.b64encode(state), response_ids=sorted(student.response_ids)
+                )
+        return self.first.saved.model_copy(update={"students": saved})
 
     def close(self) -> None:
         pass
+
+
+def _batches(names: list[str]) -> list[list[str]]:
+    return [names[at : at + _STUDENTS_AT_ONCE] for at in range(0, len(names), _STUDENTS_AT_ONCE)]

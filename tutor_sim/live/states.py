@@ -51,11 +51,14 @@ def unpack(
             alike[file[:end]].append((student, file[end:]))
         for header, own in alike.items():
             students, bodies = zip(*own, strict=True)
-            student = students[0]
             records = np.frombuffer(bytearray().join(bodies), _dtype(header)).reshape(len(own))
             _restore(version, students, records, is_stale)
     except (zlib.error, ValueError, LookupError, EOFError) as error:
-        raise InputError(f"the saved state of {student.name!r} is damaged: {error}") from None
+        if len(packed) > 1:  # One at a time, to find whose it is.
+            for each in packed:
+                unpack(version, [each], is_stale=is_stale)
+        name = packed[0][0].name
+        raise InputError(f"the saved state of {name!r} is damaged: {error}") from None
 
 
 def _restore(version: Version, students: Sequence[Student], records: Array, is_stale: bool) -> None:

@@ -279,12 +279,11 @@ def _log_likelihood(
 
     The answer that was given had the chance 1 − |residual|, which also gives p (1 − p).
     """
-    ratings, by_rating = np.empty((1, skills + 1, 2)), np.empty(skills + 1)
+    ratings, by_rating = np.zeros((1, skills + 1, 2)), np.zeros(skills + 1)
     by_steps, by_item, total = np.zeros(len(steps)), np.zeros(len(difficulty)), 0.0
     who = np.zeros(len(item), np.int64)  # Every student uses the one row of `ratings` in turn.
     for student in range(len(starts) - 1):
         first, last = starts[student], starts[student + 1]
-        ratings[:], by_rating[:] = 0.0, 0.0
         residuals = _observe(
             ratings, skill_table, difficulty, steps, who, item[first:last], correct[first:last]
         )
@@ -314,4 +313,11 @@ def _log_likelihood(
             by_rating[_OVERALL] += by_logit
             for slot in range(count):
                 by_rating[skill_table[asked, slot]] += by_logit / count
+
+        # Only what was used is cleared, since a student may meet few of very many skills.
+        for row in range(first, last):
+            for slot in range(skill_table.shape[1]):
+                skill = skill_table[item[row], slot]
+                ratings[0, skill, _RATING] = by_rating[skill] = 0.0
+        ratings[0, _OVERALL], by_rating[_OVERALL] = 0.0, 0.0
     return total, by_steps, by_item

@@ -70,14 +70,17 @@ class BktFitter:
         origins[0] = _TYPICAL
         everything = Constraints(_ALL_ITEMS_ALIKE, low, high, low, 0.0)
         pooled = best_fit(Products.joined(products), everything, origins[:_POOLED_RESTARTS])
-        skills = {}
+        skills, fits = {}, {}
         for skill, own in zip(seen, products, strict=True):
             bounds = self.low[skill], self.high[skill]
-            values = best_fit(
-                own, Constraints(_ALL_ITEMS_ALIKE, *bounds, pooled, self.shrinkage), origins
-            )
+            # Where skills are very many, most have few answers, and so the same ones as another.
+            if (problem := tuple(each.tobytes() for each in (*own, *bounds))) not in fits:
+                constraints = Constraints(_ALL_ITEMS_ALIKE, *bounds, pooled, self.shrinkage)
+                values = best_fit(own, constraints, origins)
+                fits[problem] = values, BktParameters.of(values)
+            values, parameters = fits[problem]
             skills[self.log.curriculum.skills[skill]] = (
-                self._vary(skill, values, pooled) if self.varying else BktParameters.of(values)
+                self._vary(skill, values, pooled) if self.varying else parameters
             )
         return BktFit(skills=skills, pooled=BktParameters.of(pooled))
 

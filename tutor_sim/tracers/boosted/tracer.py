@@ -88,7 +88,8 @@ class Boosted(Predictor):
         super().prepare()
         assert self.fitted
         curriculum, nobody = self.curriculum, Roster([])
-        self.bkt = AbilityBkt(fitted=self.fitted.bkt).start(curriculum, nobody, checked=False)
+        bkt = AbilityBkt().with_estimates(self.fitted.bkt)  # They have been checked.
+        self.bkt = bkt.start(curriculum, nobody, checked=False)
         self.elo = Elo(fitted=self.fitted.elo).start(curriculum, nobody, checked=False)
         self.bkt.state = self.elo.state = self.state
         self.items, self.trees = self.fitted.items.tables(curriculum), self.fitted.trees.arrays()

@@ -19,7 +19,7 @@ from tutor_sim.tracers.predictor import Predictor
 
 _LEAST_ANSWERS = 30
 """For an item to get a token. With fewer, its weights would be mostly noise."""
-_MOST_ITEMS = 4000
+_MOST_ITEMS = _MOST_SKILLS = 4000
 """Each step of training updates every token's weights, so this bounds its cost."""
 
 
@@ -67,9 +67,9 @@ class Dkt(Predictor):
         by_item = fitted_items.gather(answers)
         commonest = np.argsort(-by_item, kind="stable")[:_MOST_ITEMS]
         items = [fitted_items.names[item] for item in commonest if by_item[item] >= _LEAST_ANSWERS]
-        skills = [
-            curriculum.skills[each] for each in np.flatnonzero(curriculum.skill_sums(answers))
-        ]
+        by_skill = curriculum.skill_sums(answers)
+        commonest = np.sort(np.argsort(-by_skill, kind="stable")[:_MOST_SKILLS])
+        skills = [curriculum.skills[skill] for skill in commonest if by_skill[skill]]
         count = 1 + len(skills) + len(items)
         weights = train(log, *_tokens(curriculum, skills, items), count, self.units, self.epochs)
         packed = {name: Packed.of(table) for name, table in weights.items()}

@@ -1,5 +1,6 @@
 """Item response theory, with a posterior over each student's ability."""
 
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -36,6 +37,10 @@ class IrtFit(Settings):
     """For items that the fit never saw."""
     pooled: Curve
     """For skills that it never saw."""
+
+    @cached_property
+    def by_item(self) -> dict[str, Curve]:
+        return {item: curve for own in self.items.values() for item, curve in own.items()}
 
 
 class Irt(Tracer):
@@ -118,8 +123,7 @@ class Irt(Tracer):
         assert self.fitted
         curriculum = self.curriculum
         skills = _as_curves(by_name(self.fitted.skills, curriculum.skills, self.fitted.pooled))
-        named = {item: curve for own in self.fitted.items.values() for item, curve in own.items()}
-        items = _as_curves(by_name(named, curriculum.items, (np.nan,) * 3))
+        items = _as_curves(by_name(self.fitted.by_item, curriculum.items, (np.nan,) * 3))
         unseen = np.column_stack([curriculum.item_means(column) for column in skills.T])
         self.curves = np.where(np.isnan(items), unseen, items)
         pools = curriculum.pool_starts, curriculum.pool_sizes, curriculum.pool_items

@@ -43,11 +43,17 @@ class Design(NamedTuple):
     """Where each response's rows of `per_skill` start, and where the last one's end."""
 
     @classmethod
-    def empty(cls, log: ResponseLog, shared: int, per_skill: int) -> Self:
-        tags = log.curriculum.skill_counts.astype(np.int64)[log.item]
-        first_tag = np.cumulative_sum(tags, include_initial=True)
-        shapes = (len(log), shared), (first_tag[-1], per_skill)
-        return cls(np.empty(shapes[0], np.float32), np.empty(shapes[1], np.float32), first_tag)
+    def empty(cls, tags: Ints, shared: int, per_skill: int, dtype: type) -> Self:
+        """`tags` is each response's number of skills."""
+        first_tag = np.zeros(len(tags) + 1, np.int64)
+        tags.cumsum(out=first_tag[1:])
+        shapes = (len(tags), shared), (first_tag[-1], per_skill)
+        return cls(np.empty(shapes[0], dtype), np.empty(shapes[1], dtype), first_tag)
+
+    def fill(self, rows: Ints, piece: "Design") -> None:
+        moved = (self.first_tag[rows] - piece.first_tag[:-1]).repeat(np.diff(piece.first_tag))
+        self.shared[rows] = piece.shared
+        self.per_skill[np.arange(len(moved)) + moved] = piece.per_skill
 
 
 def fit_weights(log: ResponseLog, design: Design, fitted_items: FittedItems) -> list[Floats]:
@@ -73,7 +79,7 @@ def fit_weights(log: ResponseLog, design: Design, fitted_items: FittedItems) -> 
 
     def log_posterior(vector: Floats) -> tuple[float, Floats]:
         shared, pooled, offsets, items = weights = unpack(vector)
-        logit = _logits(
+        logit = logits_of(
             *design,
             curriculum.skill_table,
             log.item,
@@ -115,7 +121,7 @@ def _log_likelihood(logit: Floats, correct: Bools) -> tuple[float, Floats]:
 
 
 @kernel
-def _logits(
+def logits_of(
     shared: Array,
     per_skill: Array,
     first_tag: Ints,

@@ -11,8 +11,7 @@ from tutor_sim.base.settings import Settings, invalid
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.tracers.fitting import SUREST_LOGIT, FittedItems, Logit, by_name
 from tutor_sim.tracers.lkt.features import PER_SKILL, SHARED, Feature, WithFeatures
-from tutor_sim.tracers.lkt.fit import Design, fit_weights
-from tutor_sim.tracers.replay import replay
+from tutor_sim.tracers.lkt.fit import Design, fit_weights, logits_of
 
 
 class LktFit(Settings):
@@ -51,12 +50,11 @@ class Lkt(WithFeatures):
         return self
 
     def estimate(self, log: ResponseLog) -> LktFit:
-        design = Design.empty(log, 1 + len(self.columns(SHARED)), len(self.columns(PER_SKILL)))
-        for started, rows, who, item, now in replay(self.model_copy(update={"fitted": None}), log):
-            design.shared[rows] = started.shared_values(who, item)
-            for slot, (some, skill) in enumerate(log.curriculum.skills_of(item)):
-                places = design.first_tag[rows[some]] + slot
-                design.per_skill[places] = started.skill_values(who[some], skill, now[some])
+        tags = log.curriculum.skill_counts.astype(np.int64)[log.item]
+        widths = 1 + len(self.columns(SHARED)), len(self.columns(PER_SKILL))
+        design = Design.empty(tags, *widths, np.float32)
+        for _, rows, _, piece in self.model_copy(update={"fitted": None}).designs(log):
+            design.fill(rows, piece)
         fitted_items = FittedItems.of(log) if "item" in self.features else FittedItems.none(log)
         shared, pooled, skills, items = fit_weights(log, design, fitted_items)
         return LktFit(
@@ -87,16 +85,17 @@ class Lkt(WithFeatures):
             self.item_weights = by_name(fitted.items, self.curriculum.items)
 
     def predict(self, who: Ints, item: Ints, now: Floats) -> Floats:
-        logit = self.item_weights[item]
-        for values, weight in zip(
-            self.shared_values(who, item).T, self.shared_weights, strict=True
-        ):
-            logit += values * weight
-        for rows, skill in self.curriculum.skills_of(item):
-            terms = self.skill_values(who[rows], skill, now[rows]) * self.skill_weights.take(
-                skill, axis=0
-            )
-            logit[rows] += sum(terms.T)
+        return self._p_correct(item, self.design(who, item, now))
+
+    def predictions(self, log: ResponseLog) -> Floats:
+        p_correct = np.empty(len(log))
+        for started, rows, item, design in self.designs(log):
+            p_correct[rows] = started._p_correct(item, design)
+        return p_correct
+
+    def _p_correct(self, item: Ints, design: Design) -> Floats:
+        weights = self.shared_weights, self.skill_weights, self.item_weights
+        logit = logits_of(*design, self.curriculum.skill_table, item, *weights)
         p_correct: Floats = special.expit(logit.clip(-SUREST_LOGIT, SUREST_LOGIT))
         return p_correct
 
