@@ -54,7 +54,7 @@ def main() -> None:
         small = cpu_seconds(partial(ts.read_log, path))
         report.add("3 million rows: CPU time", small, "s")
         peer = cpu_seconds(partial(read_with_pandas, path))
-        report.add("  pandas' time over ours", peer / small, "×")
+        report.add("  pandas' time over ours", peer / small, "×", least=2.5)
 
         write_log(path, LARGE)
         large = cpu_seconds(partial(ts.read_log, path), repeats=1)

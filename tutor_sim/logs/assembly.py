@@ -12,6 +12,7 @@ from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import JOINER, NO_CONDITION, ResponseLog, categorical, skill_cells
 from tutor_sim.data.roster import Roster
 from tutor_sim.logs.cells.names import (
+    Coder,
     enumerated,
     joined_text,
     labels,
@@ -32,8 +33,7 @@ _NAMES = ("student", "item", "skill", "group", "condition", "unit")
 
 
 def rows_of(log: ResponseLog, source: str) -> Rows:
-    coded = categorical()
-    rows = Rows(source, log.to_frame(names=coded).to_dict(), list(log.notes))
+    rows = Rows(source, log.to_frame(names=categorical()).to_dict(), list(log.notes))
     rows["correct"] = rows["correct"].cast(pl.Boolean).fill_null(False)
     rows.columns.pop("phase", None)
     log, studied = log.trials
@@ -81,16 +81,14 @@ def joined(sources: Sequence[Rows]) -> Rows:
 
 
 def _stack(sources: Sequence[Rows], roles: set[str], rows: Rows) -> None:
-    coded, sizes = categorical(), [len(source) for source in sources]
+    coder, sizes = Coder(), [len(source) for source in sources]
     for role in roles:
         kind = next(source[role].dtype for source in sources if role in source)
         parts = []
         for source, size in zip(sources, sizes, strict=True):
             part = source.columns.pop(role, pl.Series(dtype=kind))
             part = part.extend_constant(False if kind == pl.Boolean else None, size - len(part))
-            parts.append(
-                map_names(part, lambda names: names.cast(coded)) if role in _NAMES else part
-            )
+            parts.append(coder(part) if role in _NAMES else part)
         whole = pl.concat(parts, rechunk=True)
         rows[role] = enumerated(whole) if role in _NAMES else whole
     rows["source"] = pl.Series(np.repeat(np.arange(len(sources), dtype=np.int32), sizes))
@@ -180,13 +178,10 @@ def _retag(rows: Rows, course: Curriculum) -> None:
             )
         kept = ", so they keep the log's skills" if "skill" in rows else ""
         rows.notes.append(f"Not in the items file{kept}: {some_of(unlisted)}")
-    coded = categorical()
-    skill = map_names(
-        rows["item"],
-        lambda items: items.replace_strict(tags, default=None, return_dtype=pl.String).cast(coded),
-    )
+    coder = Coder()
+    skill = map_names(rows["item"], lambda items: coder(items.replace_strict(tags, default=None)))
     if "skill" in rows:
-        skill = skill.fill_null(map_names(rows["skill"], lambda names: names.cast(coded)))
+        skill = skill.fill_null(coder(rows["skill"]))
     rows["skill"] = enumerated(skill)
 
 
@@ -195,8 +190,7 @@ def _curriculum(rows: Rows, course: Curriculum | None) -> tuple[Array, Curriculu
     tag = rows.columns.pop("skill")
     item = rows.columns.pop("item", tag)
     if item.has_nulls():
-        coded = categorical()
-        item, stand_in = (map_names(each, lambda names: names.cast(coded)) for each in (item, tag))
+        item, stand_in = map(Coder(), (item, tag))
         item = enumerated(item.fill_null(stand_in))
     sets = [split_skills(cell) for cell in labels(tag)]
     if max(map(len, sets)) > MOST_SKILLS_PER_ITEM:
@@ -210,9 +204,7 @@ def _curriculum(rows: Rows, course: Curriculum | None) -> tuple[Array, Curriculu
     }
     tags = [tuple(sorted(skills[name] for name in each)) for each in sets]
 
-    pair = item.to_physical().cast(pl.Int64) * len(sets) + tag.to_physical()
-    pairs = pair.unique().sort()
-    entry = pair.replace_strict(pairs, pl.int_range(len(pairs), dtype=pl.Int32, eager=True))
+    entry, pairs = _numbered(item.to_physical().to_numpy(), tag.to_physical().to_numpy(), len(sets))
     names = tuple(labels(item).gather(pairs // len(sets)))
     details: dict[str, Any] = {}
     if course is not None and set(names) <= set(course.items):
@@ -222,10 +214,21 @@ def _curriculum(rows: Rows, course: Curriculum | None) -> tuple[Array, Curriculu
             for detail in ("difficulty", "seconds")
             if (values := getattr(course, detail)) is not None
         }
-    item_skills = tuple(tags[code] for code in (pairs % len(sets)).to_list())
-    return np.array(entry.to_numpy(), np.int32), Curriculum(
-        skills=tuple(skills), items=names, item_skills=item_skills, **details
-    )
+    item_skills = tuple(tags[code] for code in (pairs % len(sets)).tolist())
+    return entry, Curriculum(skills=tuple(skills), items=names, item_skills=item_skills, **details)
+
+
+def _numbered(item: Array, tag: Array, tags: int) -> tuple[Array, Array]:
+    """Each row's place among the distinct pairs, and those as item × tags + tag, in order."""
+    # Most items have one tag, so only the rows with another need be searched for.
+    usual = np.full(int(item.max()) + 1, -1, np.int32)
+    usual[item] = tag
+    rest, of_item = np.flatnonzero(usual.take(item) != tag), np.arange(len(usual)) * tags + usual
+    of_rest = item[rest].astype(np.int64) * tags + tag[rest]
+    pairs = np.union1d(of_item[usual >= 0], of_rest)
+    entry = pairs.searchsorted(of_item).astype(np.int32).take(item)
+    entry[rest] = pairs.searchsorted(of_rest)
+    return entry, pairs
 
 
 def _roster(rows: Rows) -> tuple[Array, Roster]:

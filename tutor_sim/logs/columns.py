@@ -14,6 +14,9 @@ from tutor_sim.logs.cells.names import first_filled, joined_text
 from tutor_sim.logs.formats.table import InputTable, header_key
 from tutor_sim.logs.layouts import USUAL_NAMES, Layout, layout_of
 
+QUANTITIES = ("time", "date", "answered", "order", "seconds")
+"""The roles that are not text."""
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -35,8 +38,8 @@ class Columns:
     def _sets(self, role: str) -> list[list[int]]:
         return self.alternatives.get(role) or [self.roles[role]]
 
-    def cells(self, batch: pl.DataFrame, role: str, text: bool) -> pl.Series:
-        """One column for the role. It keeps its type, if it may."""
+    def cells(self, batch: pl.DataFrame, role: str) -> pl.Series:
+        """One column for the role. If the table has only one, that is left as it stands."""
         sets = [[batch[str(at)] for at in each] for each in self._sets(role)]
         for part in (part for each in sets for part in each):
             kind = getattr(part.dtype, "inner", part.dtype)
@@ -44,9 +47,9 @@ class Columns:
                 raise InputError(
                     f"{self.table.name}: {self.name(role)} holds objects, not plain values"
                 )
-        if len(self.roles[role]) == 1 and not text:
+        if len(self.roles[role]) == 1:
             return sets[0][0]
-        joiner = JOINER if role == "skill" else " / " if text else " "
+        joiner = JOINER if role == "skill" else " " if role in QUANTITIES else " / "
         joined = [joined_text(each, joiner) for each in sets]
         return joined[0] if len(joined) == 1 else first_filled(joined)
 

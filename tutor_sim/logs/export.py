@@ -19,17 +19,8 @@ from tutor_sim.store.reader import StoredRun
 
 RUN_TABLES = ("responses", "decisions", "outcomes", "tests", "sessions", "visits", "explanations")
 _ORDER = ("step", "number", "session", "test")
-_LOG_COLUMNS = [
-    "student",
-    "item",
-    "skill",
-    "correct",
-    "time",
-    "seconds",
-    "group",
-    "phase",
-    "condition",
-]
+_LOG_COLUMNS = ["student", "item", "skill", "correct"]
+_OPTIONAL_COLUMNS = {"time", "seconds", "group", "phase", "condition"}
 _RUN_COLUMNS = ["run", "population", "tutor", "student"]
 _PREDICTION_COLUMNS = ["student", "item", "correct", "model", "p_correct"]
 _LONGEST_HEADER = 1000
@@ -51,7 +42,7 @@ def table_output(name: str, recognises: Callable[[list[str]], bool]) -> Output:
 
 
 def _is_export(columns: list[str]) -> bool:
-    is_log = columns[:4] == _LOG_COLUMNS[:4] and set(columns) <= set(_LOG_COLUMNS)
+    is_log = columns[:4] == _LOG_COLUMNS and set(columns[4:]) <= _OPTIONAL_COLUMNS
     return is_log or columns[:4] == _RUN_COLUMNS
 
 
@@ -74,6 +65,8 @@ def protect_inputs(output: Path, inputs: Iterable[object]) -> None:
 
 def run_frame(run: StoredRun, arms: Sequence[Arm], table: str) -> pl.DataFrame:
     """Students are named as in the run's log, so that no two arms' are taken for one."""
+    if table == "responses":
+        run.require_responses(arms)
     frames = []
     for arm in arms:
         rows = run.table(f"named_{table}", arm=arm.number).drop("arm")
@@ -96,14 +89,9 @@ def run_frame(run: StoredRun, arms: Sequence[Arm], table: str) -> pl.DataFrame:
             if run.status == "live":
                 rows = rows.sort(*LIVE_ORDER, maintain_order=True)
         frames.append(rows.with_columns(cs.string().cast(pl.Categorical)))
-    frame = pl.concat(frames)
-    if frame.is_empty() and table == "responses":
-        raise InputError(
-            f"{run} holds no responses. A run keeps them with {argument('record', 'all')}"
-        )
     if table not in ("outcomes", "tests"):
         run.warn_if_partial(arms)
-    return frame
+    return pl.concat(frames)
 
 
 def write_frame(frame: pl.DataFrame, path: Path, kind: Output) -> None:

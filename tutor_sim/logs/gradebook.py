@@ -9,7 +9,7 @@ import polars as pl
 
 from tutor_sim.base.errors import InputError, some_of
 from tutor_sim.logs.cells import answers
-from tutor_sim.logs.cells.names import as_text, tidy
+from tutor_sim.logs.cells.names import Coder, as_text, tidy
 from tutor_sim.logs.columns import Columns
 from tutor_sim.logs.formats.table import InputTable, ReshapedTable, first_true
 from tutor_sim.logs.marks import IDS, TOTAL, could_be_marks, is_average, mark_columns, name_columns
@@ -72,25 +72,23 @@ def _long(
     table = columns.table
     added = ["item", "correct", "order", *["possible"] * bool(possible)]
     added += ["student"] * ("student" not in columns.roles)
-    names, out_of = pl.Series(items.values()), pl.Series(map(possible.get, items), dtype=pl.String)
+    names, out_of = (Coder()(pl.Series(map(each.get, items))) for each in (items, possible))
     step = max(1, _CELLS_AT_ONCE // len(items))
 
     def read(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
         for start in range(0, len(cells), step):
             some = cells[start : start + step]
-            order = np.arange(len(some) * len(items))
-            who, which = np.divmod(order, len(items))
+            who, which = np.indices((len(some), len(items)), np.uint32).reshape(2, -1)
+            marks = pl.concat([some[str(at)] for at in items], rechunk=True)
             new = {
-                "item": names.gather(which),
-                "correct": pl.concat([some[str(at)] for at in items]).gather(
-                    which * len(some) + who
-                ),
-                "order": pl.Series(order + start * len(items)),
-                "possible": out_of.gather(which),
-                "student": (label + (some["number"] + 1).cast(pl.String)).gather(who),
+                "item": names[which],
+                "correct": marks[which * len(some) + who],
+                "order": pl.Series(np.arange(len(who), dtype=float) + start * len(items)),
+                "possible": out_of[which],
+                "student": Coder()(label + (some["number"] + 1).cast(pl.String))[who],
             }
-            own = some.select("row", *(at for at in wanted if at in some))[who]
-            yield own.with_columns(new[role].alias(str(at)) for role, (at,) in places.items())
+            own = some.select("row", *(Coder()(some[at]) for at in wanted if at in some))
+            yield own[who].with_columns(new[role].alias(str(at)) for role, (at,) in places.items())
 
     places = {role: [at] for at, role in enumerate(added, len(table.header))}
     long = ReshapedTable.of(
@@ -128,7 +126,7 @@ def _only_students(
     """Without rows of totals or repeated headers, and with the points possible from their row."""
     header = columns.table.header
     first = next(column for column in cells.drop("row") if column.count())
-    named = columns.cells(cells, "student", text=True) if "student" in columns.roles else first
+    named = columns.cells(cells, "student") if "student" in columns.roles else first
     keys = named.fill_null(first).str.to_lowercase().str.replace_all(r"[\W_]", "")
 
     def headed(pattern: str) -> pl.Series:
@@ -180,7 +178,7 @@ def _check_one_row_each(columns: Columns, cells: pl.DataFrame) -> None:
         raise InputError(f"{columns.table.name}: has no responses")
     if "student" not in columns.roles:
         return
-    students = columns.cells(cells, "student", text=True)
+    students = columns.cells(cells, "student")
     if (index := first_true(~students.is_first_distinct() & students.is_not_null())) is not None:
         raise columns.table.lacks(
             "item or skill column, and it is not a gradebook with a row per student, because row "

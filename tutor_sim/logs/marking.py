@@ -3,9 +3,8 @@
 import polars as pl
 
 from tutor_sim.base.errors import InputError, argument, warn
-from tutor_sim.data.log import categorical
 from tutor_sim.logs.cells import answers
-from tutor_sim.logs.cells.names import as_text, folded, joined_text, map_names
+from tutor_sim.logs.cells.names import Coder, folded, joined_text, map_names
 from tutor_sim.logs.columns import Columns
 from tutor_sim.logs.formats.table import first_true
 from tutor_sim.logs.layouts import Layout
@@ -25,7 +24,7 @@ def _translated(cells: pl.Series, meanings: dict[str, str]) -> pl.Series:
 
     def meant(names: pl.Series) -> pl.Series:
         new = folded(names).replace_strict(table, default=None, return_dtype=pl.String)
-        return as_text(new.fill_null(names)).cast(categorical())
+        return Coder()(new.fill_null(names))
 
     return map_names(cells, meant)
 
@@ -34,12 +33,9 @@ def mark(rows: Rows, columns: Columns, pass_mark: float | None) -> None:
     full_marks = columns.layout.full_marks
     if "possible" in rows:
         parts = [rows["correct"], rows.columns.pop("possible")]
-        marks = joined_text(parts, " / ").set(parts[0].is_null(), None)
-        rows["correct"] = marks.cast(categorical())
+        rows["correct"] = Coder()(joined_text(parts, " / ").set(parts[0].is_null(), None))
     elif full_marks is not None:
-        rows["correct"] = map_names(
-            rows["correct"], lambda cells: (cells + f" / {full_marks:g}").cast(categorical())
-        )
+        rows["correct"] = map_names(rows["correct"], lambda x: Coder()(x + f" / {full_marks:g}"))
     blank = map_names(rows["correct"], answers.is_blank).fill_null(True)
     rows.leave_out(blank & ~rows["studied"] if "studied" in rows else blank, "with no answer")
     cells = rows["correct"]
@@ -50,8 +46,8 @@ def mark(rows: Rows, columns: Columns, pass_mark: float | None) -> None:
         item = f", item {rows['item'][index]}" if "item" in rows else ""
         problem = answers.why_not(cells[index], cells, _holds_totals(rows, columns))
         raise InputError(f"{rows.source}: row {rows['row'][index]}{item}: {problem}")
-    counts = cells.drop_nulls().rename("cell").value_counts()
-    shares = counts.with_columns(share=answers.shares(counts["cell"].cast(pl.String))).drop_nulls()
+    has_share = map_names(cells, lambda each: answers.shares(each).is_not_null())
+    shares = map_names(cells.filter(has_share), answers.shares)
     if pass_mark is None:
         _note_partial_credit(rows, shares)
     else:
@@ -73,12 +69,9 @@ def _holds_totals(rows: Rows, columns: Columns) -> bool:
     return counts or len(pairs) / 2 >= pairs["student"].n_unique() == pairs.n_unique()
 
 
-def _note_partial_credit(rows: Rows, shares: pl.DataFrame) -> None:
+def _note_partial_credit(rows: Rows, shares: pl.Series) -> None:
     """Full marks is right, where most marks are all or nothing. Elsewhere that would say little."""
-    share = pl.col("share")
-    between, full = (
-        shares.filter(test)["count"].sum() for test in ((share > 0) & (share != 1), share == 1)
-    )
+    between, full = ((shares > 0) & (shares != 1)).sum(), (shares == 1).sum()
     if not between:
         return
     advice = f"{argument('pass_mark', '60%')} sets the share of the points that is right"

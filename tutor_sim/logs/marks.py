@@ -11,9 +11,8 @@ import polars as pl
 
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, argument, some_of
-from tutor_sim.data.log import categorical
 from tutor_sim.logs.cells import answers
-from tutor_sim.logs.cells.names import map_names, without
+from tutor_sim.logs.cells.names import Coder, map_names, without
 from tutor_sim.logs.columns import Columns
 from tutor_sim.logs.formats.table import header_key
 
@@ -46,7 +45,7 @@ def mark_columns(
 ) -> list[int]:
     """`possible` is the table's row of points possible, if it has one."""
     table, header = columns.table, columns.table.header
-    kinds, numbers = _contents(cells)
+    kinds, numbers = _contents(cells.drop(map(str, columns.roles.get("student", ()))))
     kinds = {at: kinds[at] for at in columns.unused if _could_be_item(header[at])}
     values = {
         at: numbers[at]
@@ -170,7 +169,7 @@ def _contents(cells: pl.DataFrame) -> tuple[dict[int, str | None], dict[int, Flo
         return without(number, number.is_infinite())
 
     columns = cells.drop("row", "number", strict=False)
-    stacked = pl.concat(columns).rechunk().cast(categorical())
+    stacked = Coder()(pl.concat(columns, rechunk=True))
     codes, values = (
         map_names(stacked, each).to_numpy().reshape(columns.width, -1) for each in (kind, value)
     )
@@ -200,9 +199,10 @@ def _totals(
 ) -> dict[int, Floats]:
     """The columns that are headed as totals, and any that is exactly the sum of the others."""
     totals = {
-        at: numbers[at]
-        for at, name in enumerate(columns.table.header)
-        if TOTAL.fullmatch(header_key(name)) or at in columns.roles.get("correct", ())
+        at: each
+        for at, each in numbers.items()
+        if TOTAL.fullmatch(header_key(columns.table.header[at]))
+        or at in columns.roles.get("correct", ())
     }
     everything = np.nansum(list(values.values()), axis=0)
     for at, each in values.items():

@@ -105,15 +105,9 @@ def read_log(
     >>> ts.read_log(answers, columns={"student": "who"}, pass_mark=0.6).correct.tolist()
     [True, False]
     """
-    of_tables: dict[str, Any] = {
-        "columns": columns,
-        "pass_mark": pass_mark,
-        "dates": dates,
-        "sheet": sheet,
-    }
-    of_tables["layout"] = layout
+    of_tables = {"columns": columns, "layout": layout, "pass_mark": pass_mark, "dates": dates}
     of_runs = {"run": run, "population": population, "tutor": tutor}
-    check_options(source, of_tables | of_runs)
+    check_options(source, {**of_tables, "sheet": sheet, **of_runs})
     sources = _sources(source)
     choices = {role: name or "" for role, name in (columns or {}).items()}
     check_roles(choices)
@@ -123,7 +117,7 @@ def read_log(
     given = None if layout is None else read_layout(layout)
     rules = Rules(_as_score(pass_mark), dates, all_attempts, alone=len(sources) == 1)
 
-    read = []
+    read, is_header = [], partial(recognise, choices=choices, layout=given)
     for each, label in zip(sources, _labels(sources), strict=True):
         name = str(each) if isinstance(each, Location) else f"the {label}"
         if lone_database(each):
@@ -134,13 +128,7 @@ def read_log(
             read.append(rows_of(each, name))
             continue
         table = (
-            open_table(
-                each,
-                partial(recognise, choices=choices, layout=given),
-                encoding,
-                sheet,
-                f"{label}-",
-            )
+            open_table(each, is_header, encoding, sheet, f"{label}-")
             if isinstance(each, Path)
             else frame_table(each, name)
         )

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from tutor_sim.base.errors import InputError, argument
-from tutor_sim.data.log import JOINER, categorical
+from tutor_sim.data.log import JOINER
 from tutor_sim.data.units import MINUTE
-from tutor_sim.logs.cells.names import as_text, enumerated, map_names, without
+from tutor_sim.logs.cells.names import Coder, as_text, enumerated, without
 from tutor_sim.logs.formats.table import first_true
 from tutor_sim.logs.rows import Rows
 
@@ -97,8 +97,7 @@ def _merge(rows: Rows, index: pl.Series, key: pl.Series, shared: str) -> None:
         repeats = pl.DataFrame({"index": index, "key": key, "skill": rows["skill"].gather(index)})
         skills = pl.col("skill").drop_nulls().unique().cast(pl.String).sort().str.join(JOINER)
         merged = repeats.group_by("key").agg(pl.col("index").first(), skills).sort("index")
-        coded = categorical()
-        skill = map_names(rows["skill"], lambda names: names.cast(coded))
+        skill = Coder()(rows["skill"])
         rows["skill"] = enumerated(skill.scatter(merged["index"], as_text(merged["skill"])))
     rows.keep(pl.repeat(True, len(rows), eager=True).scatter(later, False))
     rows.notes.append(f"Rows merged into one with the same {shared}: {len(later):,}")

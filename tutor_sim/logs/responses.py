@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from tutor_sim.base.errors import argument, some_of, warn
-from tutor_sim.data.log import JOINER, categorical
+from tutor_sim.data.log import JOINER
 from tutor_sim.logs import design, stamps, times
 from tutor_sim.logs.cells import answers
 from tutor_sim.logs.cells.names import (
     MISSING,
+    Coder,
     as_ids,
     as_text,
     check_lengths,
@@ -24,7 +25,7 @@ from tutor_sim.logs.cells.names import (
     without,
 )
 from tutor_sim.logs.cells.quantities import DURATIONS, NUMBERS, Quantity, time_ways
-from tutor_sim.logs.columns import Columns
+from tutor_sim.logs.columns import QUANTITIES, Columns
 from tutor_sim.logs.formats.table import first_true, header_key
 from tutor_sim.logs.marking import mark, translate
 from tutor_sim.logs.omissions import Omitter
@@ -33,8 +34,6 @@ from tutor_sim.logs.rows import Rows
 from tutor_sim.logs.spellings import warn_of_lookalikes
 
 ONE_LEARNER = "learner"
-_QUANTITIES = ("time", "date", "answered", "order", "seconds")
-"""The roles that are not text."""
 _SCIENTIFIC_NOTATION = r"^\d([.,]\d{1,5})?E\+\d\d$"
 
 
@@ -114,41 +113,42 @@ def _quantities(columns: Columns, rules: Rules) -> dict[str, Quantity]:
 
 def _gather(rows: Rows, columns: Columns, quantities: dict[str, Quantity]) -> Omitter:
     """Keep a batch's text only as codes and numbers, which take a fraction of the room."""
-    pieces = defaultdict(list)
-    text = {"student", *columns.roles} - {"response", *_QUANTITIES}
-    coded, omitter = {role: categorical() for role in text}, Omitter(columns, rows)
+    pieces, omitter = defaultdict(list), Omitter(columns, rows)
+    coders = {role: Coder() for role in columns.roles.keys() - {"response", *QUANTITIES}}
     for batch in columns.table.batches(columns.needed):
-        cells = _cells(omitter.kept(batch), columns, rows)
+        cells = _cells(omitter.kept(batch), columns, rows, coders)
         for column in cells:
             if column.name in quantities:
                 quantities[column.name].add(column, cells["row"])
-            elif column.name in coded:
-                check_lengths(column, cells["row"], rows.source)
-                pieces[column.name].append(column.rechunk().cast(coded[column.name]))
-            else:
-                pieces[column.name].append(column)
+                continue
+            if column.name in coders and coders[column.name].has_long_name:
+                check_lengths(column.cast(pl.String), cells["row"], rows.source)
+            pieces[column.name].append(column)
     for role in list(pieces):
-        rows[role] = pl.concat(pieces.pop(role), rechunk=True)
+        rows[role] = pl.concat(pieces.pop(role), rechunk=role != "row")
     rows.require_some()
     return omitter
 
 
-def _cells(batch: pl.DataFrame, columns: Columns, rows: Rows) -> pl.DataFrame:
+def _cells(
+    batch: pl.DataFrame, columns: Columns, rows: Rows, coders: dict[str, Coder]
+) -> pl.DataFrame:
     """A column for each role, without the rows that are plainly not responses."""
     found = {"row": batch["row"]}
     for role in columns.roles:
-        found[role] = columns.cells(batch, role, text=role not in _QUANTITIES)
+        raw = columns.cells(batch, role)
+        found[role] = coders[role](raw) if role in coders else raw
     if "seconds" in found and (separator := columns.layout.separators.get("seconds")):
         found["seconds"] = as_text(found["seconds"]).str.split(separator).list.first()
     if "time" in found:
         found["sent"] = stamps.may_be_sent(batch, columns)
     if "date" in found:
         found["time"] = times.on_date(found["time"], found.pop("date"))
+    if "response" in found:
+        found["response"] = response_ids(as_text(found["response"]))
     cells = pl.DataFrame(found)
     if "student" not in found:
-        cells = cells.with_columns(student=pl.lit(ONE_LEARNER))
-    if "response" in found:
-        cells = cells.with_columns(response=response_ids(cells["response"]))
+        cells = cells.with_columns(student=pl.lit(ONE_LEARNER, pl.Enum([ONE_LEARNER])))
 
     topic = [role for role in ("item", "skill") if role in found]
     no_topic = pl.all_horizontal(pl.col(topic).is_null())
@@ -210,7 +210,7 @@ def _join_parts(rows: Rows, columns: Columns) -> Columns:
     if "item" in rows:
         pairs = pl.DataFrame({"item": rows["item"], "part": part})
         if pairs.drop_nulls().unique()["item"].is_duplicated().any():
-            rows["item"] = enumerated(joined_text(pairs.get_columns(), " / ").cast(categorical()))
+            rows["item"] = enumerated(Coder()(joined_text(pairs.get_columns(), " / ")))
             roles["item"] = roles["item"] + positions
     return replace(columns, roles=roles)
 

@@ -44,13 +44,12 @@ class Rows:
         columns = {role: self[role].to_physical() for role in roles if role in self}
         return pl.DataFrame(columns).hash_rows()
 
-    def reverse(self) -> None:
+    def take(self, rows: pl.Series | slice) -> None:
         for role in self.columns:
-            self[role] = self[role].reverse()
+            self[role] = self[role][rows]
 
     def keep(self, kept: pl.Series) -> None:
-        for role in self.columns:
-            self[role] = self[role].filter(kept)
+        self.take(kept.arg_true())
 
     def leave_out(self, unwanted: pl.Series, reason: str) -> None:
         if count := int(unwanted.sum()):
@@ -68,18 +67,16 @@ class Rows:
 
     def sort(self, *roles: str) -> None:
         """By student and then by `roles`. Ties keep their order."""
-        student = self.codes("student")
-        keys = [self[role].to_numpy() for role in roles if role in self]
-        order = _by_student(student)
-        if not _ascending(student[order], keys, order):
-            order = np.lexsort(keys[::-1])
-            order = order[_by_student(student[order])]
-        del student, keys
-        if (order[1:] < order[:-1]).any():
-            index = pl.Series(order).cast(pl.UInt32)
-            del order
-            for role in self.columns:
-                self[role] = self[role].gather(index)
+        if ((student := self.codes("student"))[1:] < student[:-1]).any():
+            self.take(pl.Series(_by_student(student)))
+        keys, tied = [self[role].to_numpy() for role in roles if role in self], self.same_student()
+        for key in keys:
+            if (tied & (key[1:] < key[:-1])).any():
+                order = np.lexsort(keys[::-1]).astype(np.uint32)
+                del keys, key
+                self.take(pl.Series(order[_by_student(self.codes("student")[order])]))
+                return
+            tied &= key[1:] == key[:-1]
 
     def same_student(self) -> Bools:
         """For each row but the first, whether the one before it is that student's too."""
@@ -94,13 +91,3 @@ def _by_student(student: Array) -> Array:
     packed |= np.arange(len(student), dtype=np.uint32)
     packed.sort()
     return packed.astype(np.uint32)
-
-
-def _ascending(student: Array, keys: list[Array], order: Array) -> bool:
-    tied = student[1:] == student[:-1]
-    for key in keys:
-        key = key[order]
-        if (tied & (key[1:] < key[:-1])).any():
-            return False
-        tied &= key[1:] == key[:-1]
-    return True

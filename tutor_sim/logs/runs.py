@@ -7,7 +7,6 @@ from functools import partial, reduce
 import numpy as np
 import polars as pl
 
-from tutor_sim.base.errors import InputError, argument
 from tutor_sim.base.settings import Reading
 from tutor_sim.data.arm import Arm
 from tutor_sim.data.catalogue import extended, item_places
@@ -25,11 +24,8 @@ LIVE_ORDER = ("student", _IS_LIVE, pl.when(_IS_LIVE).then(0).otherwise("time"))
 
 
 def run_log(run: StoredRun, arms: Sequence[Arm]) -> ResponseLog:
+    run.require_responses(arms)
     frames = {arm.name: _responses(run, arm) for arm in arms}
-    if all(frame.is_empty() for frame in frames.values()):
-        raise InputError(
-            f"{run} holds no responses. A run keeps them with {argument('record', 'all')}"
-        )
     if run.status == "live":
         return _live_log(run, dict(zip(arms, frames.values(), strict=True)))
     return simulated_log(run.curriculum, frames, run.details["seed"])

@@ -139,7 +139,7 @@ def put_in_order(rows: Rows, quantities: dict[str, Quantity], alone: bool) -> No
     In a log that is read `alone`, only the order and the gaps within each student's times matter.
     """
     if _runs_newest_first(rows):
-        rows.reverse()
+        rows.take(slice(None, None, -1))
         rows.notes.append(
             "The file runs newest first, so rows that tie are read from the bottom up"
         )
@@ -191,7 +191,7 @@ def _runs_newest_first(rows: Rows) -> bool:
 
 def has_time_of_day(time: Floats, same_student: Bools) -> pl.Series:
     """Not at midnight, and not in a log of dates from some time zone, or of days' numbers."""
-    of_day = time % DAY
+    of_day = (pl.Series(time) % DAY).to_numpy()  # NumPy's remainder is several times as slow.
     low, high = of_day.min(), of_day.max()
     one_zone = high - low in (0, HOUR, DAY - HOUR) and np.isin(of_day, (low, high)).all()
     numbered = time.max() < _SERIALS[1] and not (time % 1).any()

@@ -69,6 +69,11 @@ class StoredRun:
         query = f"SELECT 1 FROM responses WHERE arm = {arm.number} LIMIT 1"
         return not self.query(query, {"any": int}).is_empty()
 
+    def require_responses(self, arms: Sequence[Arm]) -> None:
+        if not any(map(self.has_responses, arms)):
+            advice = f"A run keeps them with {argument('record', 'all')}"
+            raise InputError(f"{self} holds no responses. {advice}")
+
     def warn_if_partial(self, arms: Sequence[Arm]) -> str:
         """So that some students' events never pass for everyone's. Gives a phrase for a result."""
         students, recorded = max(arm.students for arm in arms), arms[0].recorded

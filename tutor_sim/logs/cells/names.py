@@ -1,24 +1,25 @@
 """Ids and names: literal text, in an order that does not depend on the order of rows."""
 
 from collections.abc import Callable, Iterable
+from typing import cast
 
 import numpy as np
 import polars as pl
 
+from tutor_sim._utils.arrays import Array
 from tutor_sim.base.errors import InputError
-from tutor_sim.data.log import JOINER
+from tutor_sim.data.log import JOINER, categorical
 from tutor_sim.logs.formats.table import first_true
 
 LONGEST_NAME = 10_000
 MISSING = (".", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
 """What programs write for no value. As the name of a student, item or skill, each is a name."""
+_CODES_AT_ONCE, _MOST_SLOTS = 2**17, 2**20
 _LOOKALIKES = {"\u00a0": " ", "\u202f": " "} | {chr(0xFF10 + n): str(n) for n in range(10)}
 
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Without padding, and null where empty. A list of names is joined."""
-    if cells.dtype.is_integer():
-        return cells.cast(pl.String)
     if isinstance(cells.dtype, pl.List | pl.Array):
         cells = cells.cast(pl.List(pl.String)).list.join(JOINER)
     elif cells.dtype.is_float():
@@ -75,21 +76,68 @@ def lookalikes(names: pl.Series) -> list[list[str]]:
 
 def naturally_sorted(names: pl.Series) -> pl.Series:
     """`skill 2` comes before `skill 10`, and `apple` before `Banana`."""
-    name = pl.first()
+    name, piece = pl.first(), pl.element()
     # Every number is padded with zeros to 20 digits, which is enough for any 64-bit id.
-    padded = name.str.replace_all("[0-9]+", "0" * 20 + "$0").str.replace_all("0*([0-9]{20})", "$1")
+    number = pl.when(piece.is_between(pl.lit("0"), pl.lit(":"), closed="left"))
+    padding = number.then(piece.str.strip_chars_start("0").str.zfill(20)).otherwise(piece)
+    padded = name.str.extract_all("[0-9]+|[^0-9]+").list.eval(padding).list.join("")
     return names.to_frame().sort(padded.str.to_lowercase(), name).to_series()
 
 
 def map_names(cells: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Apply `change` to a categorical column, once for each distinct name."""
-    distinct = cells.unique().drop_nulls()
-    codes = distinct.to_physical().to_numpy()
-    place = np.zeros(int(codes.max(initial=0)) + 1, np.uint32)
-    place[codes] = np.arange(len(codes))
+    codes = cells.to_physical()
+    occurs = np.zeros(cast(int, codes.max() or 0) + 1, np.bool_)
+    for first in range(0, len(codes), _CODES_AT_ONCE):
+        occurs[codes.slice(first, _CODES_AT_ONCE).drop_nulls().to_numpy()] = True
+        if occurs.all():
+            break
+    distinct = pl.Series(np.flatnonzero(occurs), dtype=codes.dtype).cat.to(cells.dtype)
     # The null gives a column with no names something to look up.
     changed = change(distinct.cast(pl.String).extend_constant(None, 1))
-    return changed.gather(place).gather(cells.to_physical()).alias(cells.name)
+    # Indexing is twice as fast as `gather`, which first goes over the indices.
+    return changed.gather(occurs.cumsum() - occurs)[codes].alias(cells.name)
+
+
+class Coder:
+    """Gives batches of cells `as_text`, in one categorical type.
+
+    Most cells have been met before, and need no work. A table has the hashes of some, each in the
+    slot that its top bits give, and their places in `_names`: the null, then the names by code.
+    """
+
+    def __init__(self) -> None:
+        self.has_long_name, self._names = False, pl.Series([None], dtype=categorical())
+        self._hashes = self._places = np.empty(0)
+
+    def __call__(self, cells: pl.Series) -> pl.Series:
+        if isinstance(cells.dtype, pl.Categorical | pl.Enum):
+            return map_names(cells, self)
+        if len(self._hashes) < (size := min(8 << len(cells).bit_length(), _MOST_SLOTS)):
+            self._hashes, self._places = np.zeros(size, np.uint64), np.zeros(size, np.uint32)
+            self(cells.head(len(cells) // 16))  # So that few of the rest are new.
+        cells = cells if cells.dtype == pl.String or cells.dtype.is_integer() else as_text(cells)
+        hashes = cells.hash().to_numpy()
+        slots = (hashes >> (65 - len(self._hashes).bit_length())).view(np.int64)
+        places, new = self._places.take(slots), np.flatnonzero(self._hashes.take(slots) != hashes)
+        if new.size:
+            # One cell takes each slot. It is read for all that equal it, and others for themselves.
+            hashes, slots = hashes[new], slots[new]
+            self._places[slots] = new
+            owner = self._places[slots]
+            self._hashes[slots[owner == new]] = hashes[owner == new]
+            like = np.where(self._hashes[slots] == hashes, owner, new)
+            places[new[like == new]] = self._read(cells.gather(new[like == new]))
+            places[new], self._places[slots] = places[like], places[owner]
+        return self._names[pl.Series(places)].alias(cells.name)
+
+    def _read(self, cells: pl.Series) -> Array:
+        names = as_text(cells)
+        self.has_long_name |= (names.str.len_bytes() > LONGEST_NAME).any()
+        places = (names.cast(self._names.dtype).to_physical() + 1).fill_null(0).to_numpy()
+        added = pl.Series(np.arange(len(self._names) - 1, int(places.max())), dtype=pl.UInt32)
+        self._names.extend(added.cat.to(self._names.dtype, strict=False))
+        return places
 
 
 def enumerated(cells: pl.Series, rename: Callable[[pl.Series], pl.Series] = tidy) -> pl.Series:

@@ -10,7 +10,7 @@ from tutor_sim.base.errors import InputError
 from tutor_sim.data.units import DAY, HOUR, MINUTE
 from tutor_sim.logs.cells.names import MISSING, as_text, without
 from tutor_sim.logs.cells.zones import ZONE, in_utc
-from tutor_sim.logs.formats.table import InputTable
+from tutor_sim.logs.formats.table import InputTable, first_true
 
 Way = Callable[[pl.Series], pl.Series]
 """Turns text into floats, and gives null for a cell that is not written that way."""
@@ -135,7 +135,8 @@ class Quantity:
     ) -> None:
         self._table, self._ways, self._column, self._expected = table, ways, column, expected
         self._read: dict[str, list[pl.Series]] = {name: [] for name in ways}
-        self._comma = False
+        self._comma, self._is_clean = False, True
+        """Cells are read as they stand, until some are padded or say that they are missing."""
         self.doubt = ""
         """The first cell that two ways read differently, if any."""
 
@@ -143,27 +144,34 @@ class Quantity:
         if cells.dtype.is_numeric() or cells.dtype in (pl.Date, pl.Datetime):
             self._add_typed(cells)
             return
-        cells = as_text(cells)
-        cells = without(cells, cells.is_in(_MISSING))
-        misfits, first = [], None
-        for name in list(self._read):
+        found = self._fitting(cells)[0] if cells.dtype == pl.String and self._is_clean else {}
+        if not found:
+            self._is_clean, cells = False, as_text(cells)
+            found, misfit = self._fitting(cells := without(cells, cells.is_in(_MISSING)))
+            if not found:
+                raise InputError(f"{self._place(cells, rows, misfit)} is not {self._expected}")
+        self._read, first = {name: self._read[name] for name in found}, next(iter(found.values()))
+        for name, values in found.items():
+            differing = None if values is first else first_true(values != first)
+            self._read[name].append(first if differing is None else values)
+            if differing is not None and not self.doubt:
+                self.doubt = self._place(as_text(cells), rows, differing)
+                self._comma = "," in cells[differing]
+
+    def _fitting(self, cells: pl.Series) -> tuple[dict[str, pl.Series], int]:
+        """The values by each way that fits, and the furthest cell at which another failed."""
+        found, furthest = {}, 0
+        for name in self._read:
             # A wrong way seldom survives the first few cells, which saves reading the rest.
             for sample in (cells.head(64), cells):
                 values = self._ways[name](sample)
-                fits = values.is_finite().fill_null(False) | sample.is_null()
-                if not fits.all():
-                    misfits.append((~fits).arg_true()[0])
-                    del self._read[name]
+                misfit = first_true(~values.is_finite().fill_null(False) & sample.is_not_null())
+                if misfit is not None:
+                    furthest = max(furthest, misfit)
                     break
             else:
-                first = values if first is None else first
-                differing = (values != first).arg_true()
-                self._read[name].append(values if len(differing) else first)
-                if len(differing) and not self.doubt:
-                    self.doubt = self._place(cells, rows, differing[0])
-                    self._comma = "," in cells[differing[0]]
-        if not self._read:
-            raise InputError(f"{self._place(cells, rows, max(misfits))} is not {self._expected}")
+                found[name] = values
+        return found, furthest
 
     def _add_typed(self, cells: pl.Series) -> None:
         way = POINT

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -27,6 +28,8 @@ from tutor_sim.logs.formats.table import (
 
 BLOCK = 2**23
 """The characters that are parsed at a time."""
+_PIECE = 2**16
+"""Those that are decoded at a time, and so stay in the processor's cache."""
 LONGEST_LINE = 2**24
 FORMULA = r"'*[=+\-@]"
 """How a cell starts if it needs an apostrophe to stay text in a spreadsheet."""
@@ -66,10 +69,11 @@ class TextFile:
     def blocks(self, size: int | None = None) -> Iterator[str]:
         """Whole lines, which do not end inside a quoted cell."""
         with self._open() as file:
-            total = 0
-            while block := file.read(size or BLOCK):
-                lines = [block, file.readline(LONGEST_LINE)]
-                if len(lines[1]) == LONGEST_LINE:
+            total, size = 0, size or BLOCK
+            pieces = iter(partial(file.read, min(size, _PIECE)), "")
+            while lines := list(islice(pieces, max(size // _PIECE, 1))):
+                lines.append(file.readline(LONGEST_LINE))
+                if len(lines[-1]) == LONGEST_LINE:
                     raise InputError(
                         f"{self.path}: a line is over the limit of {LONGEST_LINE:,} characters"
                     )
@@ -138,7 +142,8 @@ class _Body:
                 *above, block = (block + "\n" * (not block.endswith("\n"))).split("\n", skip)
                 skip -= len(above)
             batch = self._parse(block, [*columns, *beyond], row)
-            spilled = pl.any_horizontal(pl.col(beyond).str.strip_chars() != "")
+            spare = [name for name in beyond if batch[name].count()]
+            spilled = pl.any_horizontal(False, pl.col(spare).str.strip_chars() != "")
             if (index := first_true(batch.select(spilled).to_series())) is not None:
                 raise InputError(
                     f"{self.file.path}: row {row + index} has more cells than the header's "

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import polars as pl
@@ -59,6 +60,7 @@ class ReshapedTable(InputTable):
         return self.read([str(position) for position in sorted(set(positions))])
 
 
+@lru_cache(maxsize=4096)
 def header_key(name: str) -> str:
     """`User ID`, `user_id` and `userId` are one name."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
@@ -74,8 +76,8 @@ def find_header(top: Sequence[Sequence[str]], recognise: Recogniser) -> int:
     """The row that names most columns, or else the first that is wider than a title."""
     filled = [sum(map(bool, row)) for row in top]
     merits = [
-        (recognise(row) + 1 if 2 * count > max(filled) or recognise(row) > 1 else 0)
-        for row, count in zip(top, filled, strict=True)
+        (named + 1 if 2 * count > max(filled) or named > 1 else 0)
+        for named, count in zip(map(recognise, top), filled, strict=True)
     ]
     return merits.index(max(merits))
 
