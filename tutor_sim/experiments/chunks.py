@@ -19,7 +19,8 @@ def chunks(world: World, students: range, recorded: int) -> Iterator[range]:
     cells_each = max(len(curriculum.skills), len(curriculum.items) // _ITEMS_PER_CELL)
     first = students.start
     while first < students.stop:
-        cells = _MOST_RECORDED_CELLS if first < recorded else MOST_CELLS
+        has_many_events = (recorded - first) * cells_each > _MOST_RECORDED_CELLS
+        cells = _MOST_RECORDED_CELLS if has_many_events else MOST_CELLS
         room = min(_MOST_STUDENTS, cells // cells_each)
         # A refit pools a whole chunk's answers, so that must be one cohort.
         cohorts = 1 if world.tutor.refit else max(1, room // world.cohort)

@@ -14,7 +14,7 @@ from tutor_sim.base.settings import invalid
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
-from tutor_sim.models import forgetting
+from tutor_sim.models import forgetting, one_pass
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.fitter import Fit
 from tutor_sim.models.likelihood import Likelihood
@@ -304,6 +304,9 @@ class StudentModel(Tracer, Stepping):
         if self.is_gradual():
             return Outlook.of_gradual(gain, score, right)
         return Outlook.from_beliefs(gain, 1 - beliefs[0], right, np.array(beliefs[1:]))
+
+    def predictions(self, log: ResponseLog) -> Floats | None:
+        return one_pass.predictions(self, log)
 
     def weigh_levels(self, who: Ints, likelihood: Floats) -> None:
         _weigh(self.state["weights"], who, likelihood)

@@ -12,6 +12,7 @@ from tutor_sim._utils.arrays import Bools, Floats, Ints
 from tutor_sim.base.parameters import SkillProbability
 from tutor_sim.base.parts import State
 from tutor_sim.data.curriculum import Curriculum, Rows
+from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.all_or_none.model import AllOrNone, skewed
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.forgetting import FORGETTING
@@ -162,6 +163,10 @@ class MemoryBkt(AllOrNone):
     def observe_study(self, who: Ints, item: Ints, now: Floats) -> None:
         for rows, each in self._as_items(item):
             super().observe_study(who[rows], each, now[rows])
+
+    def predictions(self, log: ResponseLog) -> Floats | None:
+        is_apart = not self.needs_all_skills and log.curriculum.skill_table.shape[1] > 1
+        return None if is_apart else super().predictions(log)
 
     def _as_items(self, item: Ints) -> Iterable[tuple[Rows, Ints]]:
         return self.curriculum.skills_of(item) if self._apart else [(slice(None), item)]
