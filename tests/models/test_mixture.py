@@ -34,3 +34,22 @@ def test_the_outlook_follows_the_tracer_that_predicts_the_student():
     quick, slow = 0.8 * 0.5 * 0.7, 0.8 * 0.02 * 0.6
     assert (gain[0] > 0.8 * quick).all()
     assert gain[1] == pytest.approx([slow, slow], abs=0.01 * quick)
+
+
+@pytest.mark.parametrize("logged", [False, True])
+def test_a_planner_on_the_usual_mixture_carries_on_after_a_restart(practised, tmp_path, logged):
+    course = ts.load_scenario("quickstart").curriculum
+    tracer = ts.fit(practised(ts.AbilityBktStudents(), course, 20, 12), "mixture").tracer
+    tutors = {"t": {"tracer": tracer, "sequencer": {"kind": "planner", "price": 0}}}
+    scenario = {"curriculum": course, "populations": {"p": "bkt"}, "tutors": tutors}
+    log = {"log": tmp_path / "live.sqlite"} if logged else {}
+    steady, restarted = (ts.Tutor.from_scenario(scenario, "t", **each) for each in ({}, log))
+    for step in range(8):
+        choice = steady.next("ada", 30.0 * step)
+        assert restarted.next("ada", 30.0 * step) == choice
+        for tutor in (steady, restarted):
+            tutor.observe("ada", choice.item, step % 3 > 0, 30.0 * step + 20)
+        restarted.save(tmp_path / "tutor.json")
+        restarted.close()
+        restarted = ts.Tutor.load(tmp_path / "tutor.json", **log)
+    restarted.close()

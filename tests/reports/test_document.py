@@ -1,13 +1,14 @@
 import re
 from html import unescape
 
+import numba
 import pytest
 
 import tutor_sim as ts
 from tutor_sim.reports import html
 from tutor_sim.reports.document import Chart, Document, Section, Span, Table, Tone
 from tutor_sim.reports.formatting import estimate
-from tutor_sim.reports.terminal import show, show_document
+from tutor_sim.reports.terminal import noting_compilation, show, show_document
 from tutor_sim.stats.intervals import Interval
 
 MARKUP = "[bold]<b>{{7*7}}\x1b[2J"
@@ -81,3 +82,13 @@ def test_a_page_has_the_sentences_that_the_command_prints(cli, tmp_path):
         summary = cli(*command).out.partition("\nSummary\n")[2].splitlines()
         assert summary
         assert all(line.lstrip("-! ") in page for line in summary)
+
+
+def test_compiling_is_announced_once_and_only_if_it_happens(capsys):
+    double, halve = numba.njit(lambda x: 2 * x), numba.njit(lambda x: x / 2)
+    with noting_compilation():
+        assert halve(double(3)) == 3
+    assert capsys.readouterr().err.count("Compiling") == 1
+    with noting_compilation():
+        assert double(4) == 8
+    assert not capsys.readouterr().err

@@ -67,6 +67,10 @@ class Stateful(Settings):
         for _, member in self._members():
             member.guard(allow_no_skill)
 
+    def bytes_per_item_met(self) -> int:
+        """What is kept for each item that a student answers, so that batches can be made to fit."""
+        return sum(member.bytes_per_item_met() for _, member in self._members())
+
     def has_plug_in(self) -> bool:
         return not self.is_built_in() or any(each.has_plug_in() for _, each in self._members())
 

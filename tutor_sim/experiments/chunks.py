@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from tutor_sim.base.parts import MOST_CELLS
 from tutor_sim.engine.world import World
 
@@ -11,19 +13,27 @@ _MOST_RECORDED_CELLS = 2**16
 """Students × skills, where events are kept. Each such cell brings about ten of them."""
 _ITEMS_PER_CELL = 64
 """Some parts keep a byte for each student and item, so a large pool of items counts too."""
+_MOST_BYTES_MET = 2**29
+"""For parts that keep a memory of each item met, were every student to meet all that they may."""
 
 
 def chunks(world: World, students: range, recorded: int) -> Iterator[range]:
     """Each is of whole cohorts. Those below `recorded` are smaller, to bound their events."""
     curriculum = world.curriculum
     cells_each = max(len(curriculum.skills), len(curriculum.items) // _ITEMS_PER_CELL)
-    first = students.start
+    first, most = students.start, min(_MOST_STUDENTS, _MOST_BYTES_MET // _bytes_met(world))
     while first < students.stop:
         has_many_events = (recorded - first) * cells_each > _MOST_RECORDED_CELLS
         cells = _MOST_RECORDED_CELLS if has_many_events else MOST_CELLS
-        room = min(_MOST_STUDENTS, cells // cells_each)
+        room = min(most, cells // cells_each)
         # A refit pools a whole chunk's answers, so that must be one cohort.
         cohorts = 1 if world.tutor.refit else max(1, room // world.cohort)
         end = min(first + cohorts * world.cohort, students.stop)
         yield range(first, end)
         first = end
+
+
+def _bytes_met(world: World) -> int:
+    most_met = np.minimum(world.curriculum.pool_sizes, world.tutor.max_attempts)
+    each = world.population.bytes_per_item_met() + world.tutor.bytes_per_item_met()
+    return max(1, int(each * np.sum(most_met * np.array(world.assigned or 1))))

@@ -101,6 +101,9 @@ class _InBlocks:
     same_students: bool
     """If so, blocks differ only through their refits. If not, there are more kinds of student."""
 
+    def bytes_per_item_met(self) -> int:
+        return self.refits[0].bytes_per_item_met()
+
     def with_groups(self, roster: Roster) -> Roster:
         refit, number = np.divmod(np.array(roster.names, np.int64), self.block)
         names = list(map(str, number.tolist())) if self.same_students else roster.names

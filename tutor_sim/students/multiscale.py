@@ -13,6 +13,7 @@ from tutor_sim.base.settings import Probability
 from tutor_sim.data.curriculum import NO_SKILL
 from tutor_sim.data.roster import Roster
 from tutor_sim.models.estimates import Estimates
+from tutor_sim.models.multiscale.memory import bytes_per_row
 from tutor_sim.models.multiscale.model import Multiscale
 from tutor_sim.models.multiscale.remembering import ASKING, ONE_ITEM, Remembering
 from tutor_sim.models.multiscale.step import POWER, Outcomes, play, ready
@@ -62,6 +63,9 @@ class MultiscaleStudents(Remembering, Population):
     @cached_property
     def _difficulty(self) -> Floats:
         return self._model.difficulty_of(self.curriculum)
+
+    def bytes_per_item_met(self) -> int:
+        return bytes_per_row(levels=1)
 
     def item_difficulty(self) -> Floats:
         return self._difficulty

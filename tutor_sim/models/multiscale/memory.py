@@ -31,6 +31,11 @@ class Index(NamedTuple):
     """For each row: its student, its topic, and that student's next older row."""
 
 
+def bytes_per_row(levels: int) -> int:
+    """A memory in single precision, with what has been seen, its links and its slots."""
+    return 4 * (DOUBT + 1) * levels + 16 + 12 + 16
+
+
 class Store:
     def __init__(self, levels: int) -> None:
         self.values = np.zeros((1, DOUBT + 1, levels), np.float32)

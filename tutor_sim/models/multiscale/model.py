@@ -12,6 +12,7 @@ from tutor_sim.data.roster import Roster
 from tutor_sim.data.units import BREAK
 from tutor_sim.models.likelihood import Likelihood
 from tutor_sim.models.multiscale import passes
+from tutor_sim.models.multiscale.memory import bytes_per_row
 from tutor_sim.models.multiscale.remembering import ASKING, Remembering
 from tutor_sim.models.multiscale.step import BLANK, Memories, Outcomes
 from tutor_sim.models.priors import Prior
@@ -116,6 +117,9 @@ class Multiscale(Remembering, StudentModel):
 
     def step_traits(self) -> tuple[Array, Array, tuple[float, ...]]:
         return self._traits
+
+    def bytes_per_item_met(self) -> int:
+        return bytes_per_row(len(self.grid.levels))
 
     def item_difficulty(self) -> Floats:
         return self.difficulty
