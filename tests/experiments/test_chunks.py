@@ -16,7 +16,7 @@ def largest(population, tracer=None):
 
 
 def test_memories_of_items_make_chunks_smaller():
-    students = largest("multiscale", {"kind": "mixture"})
+    students = largest("multiscale", ts.Multiscale(fitted=ts.MultiscaleStudents().fitted))
     assert students < largest("multiscale") < largest("bkt")
     # Each may meet 2,000 items, and the tracer keeps 64 numbers of four bytes for each.
     assert 2**27 < students * 2000 * 64 * 4 < 2**29

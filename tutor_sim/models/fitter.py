@@ -78,10 +78,12 @@ class Fit:
             fixed_difficulty=difficulty if model.has_difficulty and difficulty else {},
         )
         start = cls(objective, objective.start())
-        if not _is_finite(start.evaluated.log_likelihood, start.evaluated.gradient):
-            raise InputError(f"the step of {model.kind} gave a value that is not a finite number")
-        rough = start._climbed(_ROUGH_GAIN)
-        information = rough.evaluated.information
+        with objective.arranged():
+            if not _is_finite(start.evaluated.log_likelihood, start.evaluated.gradient):
+                fault = "gave a value that is not a finite number"
+                raise InputError(f"the step of {model.kind} {fault}")
+            rough = start._climbed(_ROUGH_GAIN)
+            information = rough.evaluated.information
         variance = likeliest_variance(rough.point.items, information, _FIRST_ITEM_VARIANCE)
         rough = cls(replace(objective, item_variance=variance), rough.point)
         return rough._climbed(_REFIT_GAIN if quick else _FINAL_GAIN)
@@ -102,7 +104,8 @@ class Fit:
         """
         objective = self._with_items_fixed.objective
         start = objective.with_priors_redrawn(random, _RESTART_SPREAD).start()
-        return type(self)(objective, start)._climbed(_ROUGH_GAIN)._climbed(_REFIT_GAIN)
+        with objective.arranged():
+            return type(self)(objective, start)._climbed(_ROUGH_GAIN)._climbed(_REFIT_GAIN)
 
     @one_blas_thread()
     def refit(self, draws: Ints, random: np.random.Generator) -> Self:
@@ -136,14 +139,16 @@ class Fit:
         return type(self)(objective, self.point._replace(items=np.empty(0)))
 
     def _climbed(self, gain_per_answer: float, scaling: Preconditioner | None = None) -> Self:
-        size, scaling = sum(each.size for each in self.point), scaling or self._preconditioner
+        with self.objective.arranged():
+            return self._climbed_with(gain_per_answer, scaling or self._preconditioner)
+
+    def _climbed_with(self, gain_per_answer: float, scaling: Preconditioner) -> Self:
+        size = sum(each.size for each in self.point)
 
         def log_posterior(steps: Floats) -> tuple[float, Floats]:
             with np.errstate(all="ignore"):
                 value, gradient = self.objective.log_posterior(scaling.moved(self.point, steps))
-            if not _is_finite(
-                value, gradient
-            ):  # The search tried a wild step, and will shorten it.
+            if not _is_finite(value, gradient):  # The search will shorten this wild step.
                 return -_WORST_LOSS * len(self.objective.log), np.zeros(size)
             return value, scaling.gradient_in_steps(gradient)
 
@@ -165,15 +170,14 @@ class Fit:
         # For each parameter that is moved, how far the gradient falls: in each skill's parameters
         # (moved × skill × parameter), and in the shared ones (moved × parameter).
         in_skills, in_shared = np.empty(skills[1:].shape), np.empty(shared[1:].shape)
-        for moved in range(len(in_shared)):
-            there = Point(skills[1 + moved], shared[1 + moved], point.items)
-            gradient = objective.log_likelihood(there, here.posterior).gradient
-            in_skills[moved] = (here.gradient.skills - gradient.skills) / _HESSIAN_STEP
-            in_shared[moved] = (here.gradient.shared - gradient.shared) / _HESSIAN_STEP
-        count, answers = (
-            len(objective.by_skill),
-            objective.item_sums(np.ones(len(objective.trial_items))),
-        )
+        with objective.arranged():
+            for moved in range(len(in_shared)):
+                there = Point(skills[1 + moved], shared[1 + moved], point.items)
+                gradient = objective.log_likelihood(there, here.posterior).gradient
+                in_skills[moved] = (here.gradient.skills - gradient.skills) / _HESSIAN_STEP
+                in_shared[moved] = (here.gradient.shared - gradient.shared) / _HESSIAN_STEP
+        count = len(objective.by_skill)
+        answers = objective.item_sums(np.ones(len(objective.trial_items)))
         return Preconditioner(
             within_skills=in_skills[:count].swapaxes(0, 1),
             with_shared=in_skills[count:].transpose(1, 2, 0),

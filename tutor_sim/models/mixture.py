@@ -6,10 +6,11 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from tutor_sim._utils.arrays import Bools, Floats, Ints
+from tutor_sim._utils.arrays import Bools, Floats, Ints, kernel
 from tutor_sim.base.parts import State
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
+from tutor_sim.tracers.replay import predictions
 from tutor_sim.tracers.tracer import AnyTracer, Outlook, Tracer
 
 _LEAST_WEIGHT = 1e-9
@@ -60,8 +61,7 @@ class Mixture(Tracer):
 
     def observe(self, who: Ints, item: Ints, correct: Bools, now: Floats) -> None:
         right = np.column_stack([each.predict(who, item, now) for each in self.of])
-        weights = self.state["weights"][who] * np.abs(right - ~correct[:, None]) + _LEAST_WEIGHT
-        self.state["weights"][who] = weights / weights.sum(axis=1, keepdims=True)
+        _weigh(self.state["weights"], who, right, correct)
         for each in self.of:
             each.observe(who, item, correct, now)
 
@@ -73,9 +73,30 @@ class Mixture(Tracer):
         outlooks = (np.array(each.outlook(who, skills, now, then)).mT for each in self.of)
         return Outlook(*self._mean(who, outlooks).mT)
 
+    def predictions(self, log: ResponseLog) -> Floats:
+        right = np.column_stack([predictions(each, log) for each in self.of])
+        weights = self.initial_state(log.roster)["weights"]
+        return _weigh(weights, log.student.astype(np.int64), right, log.correct)
+
     def _mean(self, who: Ints, by_tracer: Iterable[Floats]) -> Floats:
         """Of arrays whose last axis goes by student."""
         weights = self.state["weights"][who].T
         return np.asarray(
             sum(weight * each for weight, each in zip(weights, by_tracer, strict=True))
         )
+
+
+@kernel
+def _weigh(weights: Floats, who: Ints, right: Floats, correct: Bools) -> Floats:
+    """Bayes' rule on each answer in turn, from each tracer's P(right). Gives the mixture's."""
+    mixed = np.zeros(len(who))
+    for row, student in enumerate(who):
+        total = 0.0
+        for tracer in range(weights.shape[1]):
+            weight, p = weights[student, tracer], right[row, tracer]
+            mixed[row] += weight * p
+            weights[student, tracer] = weight * (p if correct[row] else 1 - p) + _LEAST_WEIGHT
+            total += weights[student, tracer]
+        for tracer in range(weights.shape[1]):
+            weights[student, tracer] /= total
+    return mixed

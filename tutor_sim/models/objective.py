@@ -14,13 +14,15 @@ parameters, whose effects on the traits are found by moving each in turn by epsi
 little, since traits are by skill and not by answer.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from tutor_sim._utils.arrays import Floats, Ints
+from tutor_sim._utils.arrays import Array, Floats
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.likelihood import Block, Likelihood, Marginal, SkillSets, blocks_of
@@ -61,6 +63,18 @@ class Objective:
     def __getstate__(self) -> dict[str, Any]:
         """A worker can arrange the log again more quickly than it could be sent."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @contextmanager
+    def arranged(self) -> Iterator[None]:
+        """Keep the log as the passes take it until the block ends. That is ten times its size."""
+        if "_blocks" in vars(self):
+            yield
+            return
+        self._blocks  # noqa: B018  It is cached.
+        try:
+            yield
+        finally:
+            del vars(self)["_blocks"]
 
     def start(self) -> Point:
         """Where every parameter has its usual value."""
@@ -114,9 +128,10 @@ class Objective:
         if "half_life_days" in values:
             half_life, spacing = values["half_life_days"][:, 0], values["spacing"][:, 0]
             curve = half_life[0], spacing[0], model.power_law
-        found = Marginal.of(
-            likelihood, self._blocks, tables, curve, model.grid.shares, self.weights, posterior
-        )
+        with self.arranged():
+            found = Marginal.of(
+                likelihood, self._blocks, tables, curve, model.grid.shares, self.weights, posterior
+            )
         total = float(self.weights @ found.log_likelihoods)
 
         # In the sums, p is the parameter that was moved, s a skill and l a level.
@@ -179,9 +194,9 @@ class Objective:
         blocks = blocks_of(self.log, self._likelihood.block_size)
         return [(block, self._likelihood.arrange(block)) for block in blocks]
 
-    @cached_property
-    def trial_items(self) -> Ints:
-        return self.log.trials[0].item.astype(np.int64)
+    @property
+    def trial_items(self) -> Array:
+        return self.log.trials[0].item
 
     @cached_property
     def _sets(self) -> SkillSets:
