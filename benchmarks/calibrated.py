@@ -38,8 +38,8 @@ def rates(scenario):
         started = time.process_time()
         responses = simulate(world, range(scenario.students)).summary.responses
         seconds = time.process_time() - started
-        kinds = world.population.kind, getattr(world.tutor.tracer, "kind", None)
-        for total in totals.values() if "multiscale" not in kinds else [totals["all"]]:
+        remembers = world.population.bytes_per_item_met() or world.tutor.bytes_per_item_met()
+        for total in [totals["all"]] if remembers else totals.values():
             total[0], total[1] = total[0] + responses, total[1] + seconds
     return [responses / seconds for responses, seconds in totals.values()]
 

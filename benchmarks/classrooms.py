@@ -40,7 +40,7 @@ def main() -> None:
     report, plain = Report(), max(plain_simpy() for _ in range(3))
     report.add("plain_simpy.py", plain, "/s")
     report.add("400 classes of 25, over the yardstick", rate(classrooms()) / plain, "×", least=8)
-    report.add("    with teachers", rate(classrooms("ask-teacher")) / plain, "×", least=3)
+    report.add("    with teachers", rate(classrooms("ask-teacher")) / plain, "×", least=6)
     few, many = (
         rate(ts.load_scenario(WORKLOAD, changes))
         for changes in ({}, {"curriculum.skills": 1000, "students": 4000})

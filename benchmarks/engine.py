@@ -33,7 +33,7 @@ def main(scratch: Path) -> None:
     report.add("plain_simpy.py", plain, "/s")
     report.add("plain_simpy.py --db", plain_logged, "/s")
     for what, changes, record, peer, target in (
-        ("W, --record none", {}, "none", plain, 30),
+        ("W, --record none", {}, "none", plain, 40),
         ("W, --record none, 20 sessions", SCHEDULE, "none", plain, 20),
         ("W, every event stored", {}, "all", plain_logged, 5),
     ):

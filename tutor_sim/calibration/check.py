@@ -45,7 +45,7 @@ def try_out(
     student = (real.student[order] + count * np.arange(copies)[:, None]).ravel()
     tried = TriedOut(real, {}, {})
     for name, model in models.items():
-        fit = course.fit_of(model, quick=True)
+        fit = course.fit_of(model)
         population = population_of(fit, course.curriculum)
         answers = schedule.simulate(
             population, course.curriculum, student, np.tile(real.skill[order], copies), seed

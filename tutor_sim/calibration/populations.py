@@ -42,13 +42,13 @@ class Course(NamedTuple):
         curriculum = log.curriculum.changed(difficulty=difficulty.tolist())
         return cls(curriculum, fit, _largest_groups(log.roster.groups or [], met))
 
-    def fit_of(self, model: StudentModel, quick: bool = False) -> Fit:
+    def fit_of(self, model: StudentModel) -> Fit:
         """To the same log."""
         objective = self.fit.objective
         if model.model_dump() == objective.model.model_dump():
             return self.fit
         difficulty = self.fit.estimates.difficulty if model.shares_difficulty else None
-        return Fit.of(model, objective.log, objective.weights, difficulty, quick)
+        return Fit.of(model, objective.log, objective.weights, difficulty)
 
 
 def refit_settings(starts: list[Fit], course: Course, seed: int, numbers: range) -> list[Table]:

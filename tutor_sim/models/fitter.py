@@ -56,12 +56,8 @@ class Fit:
         log: ResponseLog,
         weights: Floats | None = None,
         difficulty: dict[str, float] | None = None,
-        quick: bool = False,
     ) -> Self:
-        """`weights` says how much each student counts. `difficulty`, if given, stays fixed.
-
-        A `quick` fit stops where a refit would, in about half the time.
-        """
+        """`weights` says how much each student counts. `difficulty`, if given, stays fixed."""
         model = model.model_copy(update={"fitted": None})
         priors = model.to_fit(timed=log.time is not None)
         fits_items = model.has_difficulty and difficulty is None
@@ -86,7 +82,7 @@ class Fit:
             information = rough.evaluated.information
         variance = likeliest_variance(rough.point.items, information, _FIRST_ITEM_VARIANCE)
         rough = cls(replace(objective, item_variance=variance), rough.point)
-        return rough._climbed(_REFIT_GAIN if quick else _FINAL_GAIN)
+        return rough._climbed(_FINAL_GAIN)
 
     @cached_property
     def estimates(self) -> Estimates:
