@@ -167,7 +167,7 @@ def commands(responses: int, students: int) -> Iterator[Timing]:
 
 def serving(students: int) -> Iterator[Timing]:
     """By the clock, one call after another, with a log that holds all the students' answers."""
-    names, item = [f"new {each}" for each in range(100)], "skill-1.1"
+    names, item = [f"new {each}" for each in range(20)], "skill-1.1"
     bodies = {
         "enrol": {},
         "next": {},
@@ -196,9 +196,10 @@ def serving(students: int) -> Iterator[Timing]:
         empty = seconds(lambda student: client.send("/health", method="GET"))
         for name, body in bodies.items():
             python = seconds(getattr(tutor, name), **body)
-            over_http = seconds(partial(client, f"/{name}"), **body)
-            yield Timing("HTTP, 100 calls", name, over_http, students, python + empty)
-            yield Timing("Python, 100 calls", name, python, students)
+            # A new client, since the server closes a connection that has been idle.
+            over_http = seconds(partial(server.client(), f"/{name}"), **body)
+            yield Timing("HTTP, 20 calls", name, over_http, students, python + empty)
+            yield Timing("Python, 20 calls", name, python, students)
 
 
 def measure(seed: int, students: int, parts: list[str]) -> pl.DataFrame:
