@@ -5,16 +5,17 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, special, stats
 
 import tutor_sim as ts
 from tutor_sim.data.roster import Roster
 from tutor_sim.data.units import DAY
 from tutor_sim.models.all_or_none.presets import AbilityBkt, MemoryBkt
 from tutor_sim.models.fitter import Fit
-from tutor_sim.models.growth import Growth
+from tutor_sim.models.gradual.growth import Growth
+from tutor_sim.models.gradual.recall import Recall
 from tutor_sim.models.preconditioner import Point
-from tutor_sim.models.recall import Recall
+from tutor_sim.models.step import Traits
 from tutor_sim.models.student_model import StudentModel
 from tutor_sim.students.modelled import Modelled
 from tutor_sim.tracers.replay import predictions
@@ -169,3 +170,14 @@ def test_a_history_too_unlikely_for_a_float_is_the_sum_of_its_two_continuations(
     assert log_likelihood(answers) < -750
     continued = [log_likelihood([*answers, last]) for last in (False, True)]
     assert np.logaddexp(*continued) == pytest.approx(log_likelihood(answers), abs=1e-6)
+
+
+def test_the_tabled_quantiles_of_recall_are_the_exact_ones():
+    mean = special.expit(np.random.default_rng(0).normal(0, 3, (500, 1)))
+    for concentration in (0.5, 3, 3000):
+        given = dict.fromkeys(("prior", "learn", "slip"), mean)
+        given |= {f"{name}_concentration": concentration for name in given}
+        traits = Recall().traits(Traits(**given, first_worth=1), Recall.grid.levels)
+        shapes = mean * concentration, (1 - mean) * concentration
+        exact = stats.beta.ppf(special.ndtr(Recall.grid.levels), *shapes)
+        assert traits["start"] == pytest.approx(exact, abs=1e-4)

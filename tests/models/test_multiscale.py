@@ -8,6 +8,7 @@ from scipy.special import expit, logit, softmax
 
 import tutor_sim as ts
 from tutor_sim.calibration.rivals import refit
+from tutor_sim.data.roster import Roster
 from tutor_sim.data.units import DAY
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.fitter import Fit
@@ -133,3 +134,26 @@ def test_slow_forgetting_stays_uncertain_in_a_log_of_one_sitting(practised):
     shares = softmax([[each[f"logit_{name}"] for name in SLOW] for each in refits], axis=1)
     assert shares[:, -1].std() > 0.1
     assert np.std([each["base_loading"] for each in refits]) < 0.3
+
+
+def test_the_outlook_is_what_each_answer_would_lead_to():
+    """With one item in each skill, that is the average item, and its offset is all but off."""
+    course = ts.Curriculum(skills=("a", "b"), items=("x", "y"), item_skills=((0,), (1,)))
+    pooled = {name: prior.usual for name, prior in ts.Multiscale.priors.items()}
+    fitted = Estimates.of([], {}, pooled | {"wrong": 0.4, "item_rate": 1e-12}, {})
+    who, random = np.arange(40), np.random.default_rng(0)
+    tracer = ts.Multiscale(fitted=fitted).start(course, Roster.numbered(range(40)))
+    now = np.zeros(40)
+    for _ in range(5):
+        tracer.observe(who, random.integers(2, size=40), random.random(40) < 0.6, now)
+        now = now + random.exponential(600, 40)
+    item, then = who % 2, now + 2000 + random.exponential(20_000, 40)
+    right, score = tracer.predict(who, item, now), tracer.predict(who, item, then)
+    after = 0
+    for correct, chance in ((False, 1 - right), (True, right)):
+        with tracer.supposing(who, item, np.full(40, correct), now):
+            after += chance * tracer.predict(who, item, then)
+    outlook = tracer.outlook(who, item[:, None], now, then)
+    assert outlook.gain[:, 0] == pytest.approx(after - score, abs=1e-6)
+    assert outlook.doubt[:, 0] == pytest.approx(1 - score)
+    assert outlook.guess[:, 0] == pytest.approx(right)

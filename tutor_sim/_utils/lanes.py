@@ -34,6 +34,12 @@ _ATANH_SERIES = tuple(1 / power for power in range(1, 19, 2))
 """Each is long enough for an error under 10⁻¹⁴."""
 
 
+def aligned(shape: tuple[int, ...]) -> Any:
+    """An empty array that starts on a cache line. A row that straddles two costs a tenth more."""
+    room = np.empty(math.prod(shape) + 8)
+    return np.ndarray(shape, buffer=room, offset=-room.__array_interface__["data"][0] % 64)
+
+
 class Lanes(types.Type):  # type: ignore[misc]
     """They may be stored in single precision, but arithmetic is in double."""
 
@@ -88,7 +94,8 @@ def lanes(typing: Any, table: Any, like: Any) -> Any:
         new = context.make_array(view)(context, builder)
         shape, strides = (cgutils.unpack_tuple(builder, each) for each in (old.shape, old.strides))
         data = builder.bitcast(old.data, new.data.type)
-        rows = {"shape": shape[:-1], "strides": strides[:-1], "itemsize": strides[-2]}
+        size = context.get_constant(types.intp, len(like) * table.dtype.bitwidth // 8)
+        rows = {"shape": shape[:-1], "strides": [*strides[:-2], size], "itemsize": size}
         context.populate_array(new, data=data, meminfo=old.meminfo, **rows)
         context.nrt.incref(builder, view, new._getvalue())
         return new._getvalue()
@@ -107,6 +114,23 @@ def total(typing: Any, values: Lanes) -> Any:
         return builder.call(add, [zero, *arguments], fastmath=["reassoc", "nsz"])
 
     return (types.float64(Lanes(values.count)), generate) if _count(values) else None
+
+
+@intrinsic
+def prefetch(typing: Any, table: Any, index: Any) -> Any:
+    """Have the processor start to fetch `table[index]`, an entry that will be needed soon."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        places = zip(index, cgutils.unpack_tuple(builder, arguments[1]), strict=True)
+        at = [context.cast(builder, place, kind, types.intp) for kind, place in places]
+        array = context.make_array(table)(context, builder, arguments[0])
+        entry, flag = cgutils.get_item_pointer(context, builder, table, array, at), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # To read, into the nearest cache, as data.
+        builder.call(fetch, [builder.bitcast(entry, cgutils.voidptr_t), flag(0), flag(3), flag(1)])
+
+    return types.none(table, index), generate
 
 
 def _define(arity: int, emit: Callable[..., Any], *functions: Any) -> None:

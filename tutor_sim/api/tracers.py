@@ -1,10 +1,10 @@
 """The built-in tracers."""
 
 from tutor_sim.models.all_or_none.presets import AbilityBkt, MemoryBkt
-from tutor_sim.models.growth import Growth
+from tutor_sim.models.gradual.growth import Growth
+from tutor_sim.models.gradual.recall import Recall
 from tutor_sim.models.mixture import Mixture
 from tutor_sim.models.multiscale.model import Multiscale
-from tutor_sim.models.recall import Recall
 from tutor_sim.tracers.baselines import AlwaysCorrect, Average, Bernoulli, LearningCurve
 from tutor_sim.tracers.bkt.clustered import ClusteredBkt
 from tutor_sim.tracers.bkt.tracer import Bkt

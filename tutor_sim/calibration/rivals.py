@@ -11,9 +11,9 @@ from tutor_sim.data.log import ResponseLog
 from tutor_sim.evaluation.splits import people
 from tutor_sim.models.all_or_none.presets import AbilityBkt
 from tutor_sim.models.fitter import Fit
-from tutor_sim.models.growth import Growth
+from tutor_sim.models.gradual.growth import Growth
+from tutor_sim.models.gradual.recall import Recall
 from tutor_sim.models.multiscale.model import Multiscale
-from tutor_sim.models.recall import Recall
 from tutor_sim.models.student_model import StudentModel
 from tutor_sim.scenario.refits import FEWEST_RESAMPLES, MOST_RESAMPLES
 from tutor_sim.stats.intervals import Variance, t_interval

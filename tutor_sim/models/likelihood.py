@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
-from tutor_sim._utils.lanes import lanes, total
+from tutor_sim._utils.lanes import aligned, lanes, total
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.forgetting import retention_in_log
@@ -28,6 +28,7 @@ _CACHED_ANSWERS = 2048
 """So many, with their tapes, stay in the processor's cache between the two passes."""
 _UNSCALED_ANSWERS = 16
 """A product of no more chances than these cannot underflow."""
+NO_FORGETTING = np.empty(0)
 
 
 class Block(NamedTuple):
@@ -78,11 +79,11 @@ class Gradient(NamedTuple):
 
 
 class Likelihood(NamedTuple):
-    """`retention` is by attempt, or None if nothing is forgotten. A tape is whatever is needed."""
+    """`retention` is by attempt, or empty if nothing is forgotten. A tape is whatever is needed."""
 
-    forward: Callable[[Any, Tables, Any], tuple[Floats, Any]]
+    forward: Callable[[Any, Tables, Floats], tuple[Floats, Any]]
     """(block, tables, retention) → answers × levels of P(correct), and a tape."""
-    backward: Callable[[Any, Tables, Any, Any, Floats, Gradient], None]
+    backward: Callable[[Any, Tables, Floats, Any, Floats, Gradient], None]
     """(block, tables, retention, tape, the gradient in P(correct), the gradient to fill in)."""
     exponentiated: tuple[str, ...] = ()
     """Traits x that it is given as e^x, sparing an exponential at each answer. Its gradient is
@@ -125,8 +126,11 @@ class SkillSets(NamedTuple):
             table = np.concatenate([table, sums / self.several.skill_counts[:, None, None]])
         which = np.isin(list(traits), exponentiated)
         table[:, which] = np.exp(table[:, which])
-        table, ease = np.ascontiguousarray(table), np.exp(-difficulty)
-        return Tables(table, self.of_item, difficulty, ease, tuple(levels.tolist()))
+        in_lanes = aligned(table.shape)
+        in_lanes[:] = table
+        return Tables(
+            in_lanes, self.of_item, difficulty, np.exp(-difficulty), tuple(levels.tolist())
+        )
 
     def to_skills(self, gradient: Floats) -> Floats:
         """From a gradient in the sets' traits to one in the skills'."""
@@ -200,61 +204,63 @@ class Marginal(NamedTuple):
 
         If a posterior is `held`, the gradient weighs the levels by that, and not by the new one.
         """
-        log_likelihoods, posterior = np.empty(len(weights)), np.empty((len(weights), len(shares)))
-        by_traits, by_difficulty, by_forgetting = np.zeros_like(tables.traits), [], np.zeros(2)
-        students = slice(0, 0)
+        log_likelihoods, posterior = np.zeros(len(weights)), np.empty((len(weights), len(shares)))
+        by_traits, by_difficulty, by_forgetting = aligned(tables.traits.shape), [], np.zeros(2)
+        by_traits[:], students = 0, slice(0, 0)
+        counted = posterior if held is None else held
         for block, arranged in blocks:
             students = slice(students.stop, students.stop + len(block.first_answer) - 1)
-            retention = None
+            retention = NO_FORGETTING
             if forgetting and len(block.gap):
                 retention, slopes = retention_in_log(block.previous, block.gap, *forgetting)
             p_correct, tape = likelihood.forward(arranged, tables, retention)
-            log_likelihoods[students] = _integrate(
-                block, p_correct, shares, posterior[students], tables.levels
+            by_p_correct = aligned(p_correct.shape)
+            own = _Students(
+                weights[students], log_likelihoods[students], posterior[students], counted[students]
             )
-
-            counts = (posterior if held is None else held)[students] * weights[students, None]
-            by_p_correct = _gradient_in_p(block, p_correct, counts, tables.levels)
+            _integrate(block, p_correct, shares[None], tables.levels, own, by_p_correct)
             gradient = Gradient(by_traits, np.empty(len(block.item)), np.empty(len(block.skill)))
             likelihood.backward(arranged, tables, retention, tape, by_p_correct, gradient)
             by_difficulty.append(gradient.difficulty)
-            if retention is not None:
+            if len(retention):
                 by_forgetting += gradient.retention @ slopes
         by_answer = np.concatenate(by_difficulty)
         return cls(log_likelihoods, posterior, by_traits, by_answer, by_forgetting)
 
 
+class _Students(NamedTuple):
+    weight: Floats
+    log_likelihood: Floats
+    posterior: Floats
+    counted: Floats
+    """What weighs each level in the gradient. By Fisher's identity, that is the posterior."""
+
+
 @kernel
 def _integrate(
-    block: Block, p_correct: Floats, shares: Floats, posterior: Floats, levels: tuple[float, ...]
-) -> Floats:
-    """Each student's log L. Fills `posterior` with the chance of each level, given the answers."""
-    p, weights = lanes(p_correct, levels), lanes(posterior, levels)
-    log_likelihood = np.zeros(len(posterior))
+    block: Block,
+    p_correct: Floats,
+    shares: Floats,
+    levels: tuple[float, ...],
+    students: _Students,
+    by_p_correct: Floats,
+) -> None:
+    """Fills in each student's log L and posterior, and the gradient in P(correct)."""
+    p, by_p = lanes(p_correct, levels), lanes(by_p_correct, levels)
+    posterior, counted = lanes(students.posterior, levels), lanes(students.counted, levels)
     for student in range(len(posterior)):
         first, end = block.first_answer[student], block.first_answer[student + 1]
-        weight = lanes(shares.reshape(1, -1), levels)[0]
+        weight = lanes(shares, levels)[0]
         for start in range(first, end, _UNSCALED_ANSWERS):
             for answer in range(start, min(start + _UNSCALED_ANSWERS, end)):
                 if not block.studied[answer]:
                     weight *= abs(1.0 - block.correct[answer] - p[answer])  # p, or else 1 − p.
-            log_likelihood[student] += np.log(total(weight))
+            students.log_likelihood[student] += np.log(total(weight))
             weight = weight / total(weight) + LEAST_WEIGHT
-        weights[student] = weight
-    return log_likelihood
-
-
-@kernel
-def _gradient_in_p(
-    block: Block, p_correct: Floats, counts: Floats, levels: tuple[float, ...]
-) -> Floats:
-    """By Fisher's identity, each level of a student `counts` in proportion to its posterior."""
-    gradient = np.empty(p_correct.shape)
-    p, by_p = lanes(p_correct, levels), lanes(gradient, levels)
-    for student in range(len(counts)):
-        count = lanes(counts, levels)[student]
-        for answer in range(block.first_answer[student], block.first_answer[student + 1]):
+        posterior[student] = weight
+        count = counted[student] * students.weight[student]
+        for answer in range(first, end):
             # The slope of log p is 1 / p, and that of log (1 − p) is 1 / (p − 1).
-            counted = count * (not block.studied[answer])
-            by_p[answer] = counted / (p[answer] - 1.0 + block.correct[answer])
-    return gradient
+            by_p[answer] = (
+                count * (not block.studied[answer]) / (p[answer] - 1.0 + block.correct[answer])
+            )

@@ -1,5 +1,6 @@
 """Rival tracers as one, weighed for each student by how well they predict that student."""
 
+import math
 from collections.abc import Iterable
 from typing import ClassVar, Self
 
@@ -70,8 +71,8 @@ class Mixture(Tracer):
             each.observe_study(who, item, now)
 
     def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
-        outlooks = (np.array(each.outlook(who, skills, now, then)).mT for each in self.of)
-        return Outlook(*self._mean(who, outlooks).mT)
+        by_part = zip(*(each.outlook(who, skills, now, then) for each in self.of), strict=True)
+        return Outlook(*(self._mean(who, part) for part in by_part))
 
     def predictions(self, log: ResponseLog) -> Floats:
         right = np.column_stack([predictions(each, log) for each in self.of])
@@ -79,11 +80,22 @@ class Mixture(Tracer):
         return _weigh(weights, log.student.astype(np.int64), right, log.correct)
 
     def _mean(self, who: Ints, by_tracer: Iterable[Floats]) -> Floats:
-        """Of arrays whose last axis goes by student."""
-        weights = self.state["weights"][who].T
-        return np.asarray(
-            sum(weight * each for weight, each in zip(weights, by_tracer, strict=True))
-        )
+        """Of arrays with a row for each student."""
+        stacked = np.array(list(by_tracer), np.float64)
+        rows = stacked.reshape(len(stacked), len(who), math.prod(stacked.shape[2:]))
+        return _mean(self.state["weights"], who, rows).reshape(stacked.shape[1:])
+
+
+@kernel
+def _mean(weights: Floats, who: Ints, by_tracer: Floats) -> Floats:
+    mean: Floats = np.empty(by_tracer.shape[1:])
+    for row in range(len(who)):
+        for column in range(len(by_tracer.T)):
+            total = 0.0
+            for tracer in range(len(by_tracer)):
+                total += weights[who[row], tracer] * by_tracer[tracer, row, column]
+            mean[row, column] = total
+    return mean
 
 
 @kernel

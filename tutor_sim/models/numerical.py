@@ -52,15 +52,13 @@ class _Passes(NamedTuple):
     traits: list[str]
     state: list[str]
 
-    def forward(
-        self, block: Block, tables: Tables, retention: Floats | None
-    ) -> tuple[Floats, Tape]:
+    def forward(self, block: Block, tables: Tables, retention: Floats) -> tuple[Floats, Tape]:
         levels = tables.traits.shape[-1]
         tape = Tape(_waves(block), np.zeros((len(self.state), len(block.skill), levels)))
         p_correct = np.empty((len(block.item), levels))
         for wave in tape.waves:
             inputs = self._inputs(block, tables, retention, tape, wave)
-            step, after = self._step(block, wave, list(inputs), retention is not None)
+            step, after = self._step(block, wave, list(inputs), len(retention) > 0)
             p_correct[wave.answers], tape.after[:, wave.attempts] = step.p_correct, after
         return p_correct, tape
 
@@ -68,17 +66,17 @@ class _Passes(NamedTuple):
         self,
         block: Block,
         tables: Tables,
-        retention: Floats | None,
+        retention: Floats,
         tape: Tape,
         by_p_correct: Floats,
         gradient: Gradient,
     ) -> None:
         by_state, traits = np.zeros_like(tape.after), len(self.traits)
         used = np.ones(traits + 2 + len(self.state), np.bool_)
-        used[traits : traits + 2] = self.model.has_difficulty, retention is not None
+        used[traits : traits + 2] = self.model.has_difficulty, len(retention) > 0
         for wave in reversed(tape.waves):
             attempts, previous = wave.attempts, block.previous[wave.attempts]
-            outputs = partial(self._step, block, wave, forgets=retention is not None)
+            outputs = partial(self._step, block, wave, forgets=len(retention) > 0)
             inputs = self._inputs(block, tables, retention, tape, wave)
             by_input = _by_input(
                 outputs, inputs, used, wave, by_p_correct[wave.answers], by_state[:, attempts]
@@ -89,13 +87,13 @@ class _Passes(NamedTuple):
             by_state[:, previous[previous >= 0]] = by_input[traits + 2 :, previous >= 0]
 
     def _inputs(
-        self, block: Block, tables: Tables, retention: Floats | None, tape: Tape, wave: Wave
+        self, block: Block, tables: Tables, retention: Floats, tape: Tape, wave: Wave
     ) -> Floats:
         attempts, traits = wave.attempts, len(self.traits)
         inputs = np.ones((traits + 2 + len(self.state), len(attempts), tape.after.shape[-1]))
         inputs[:traits] = tables.traits[block.skill[attempts]].swapaxes(0, 1)
         inputs[traits] = tables.difficulty[block.item[wave.answers[wave.answer]], None]
-        if retention is not None:
+        if len(retention):
             inputs[traits + 1] = retention[attempts, None]
         # A first attempt reads the last row, which `_step` replaces with the state on arrival.
         inputs[traits + 2 :] = tape.after[:, block.previous[attempts]]

@@ -17,7 +17,7 @@ little, since traits are by skill and not by answer.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -134,9 +134,8 @@ class Objective:
             )
         total = float(self.weights @ found.log_likelihoods)
 
-        # In the sums, p is the parameter that was moved, s a skill and l a level.
         by_traits = self._sets.to_skills(found.by_traits).swapaxes(0, 1)
-        sums = np.sum([*map(partial(np.einsum, "psl,sl->sp"), traits.values(), by_traits)], axis=0)
+        sums = sum(map(_weighted, traits.values(), by_traits), np.zeros(1))
         in_skills, in_shared = np.hsplit(sums[:, 1:] - sums[:, :1], [len(self.by_skill)])
         in_shared = in_shared.sum(axis=0)
         if curve:
@@ -216,3 +215,10 @@ def each_moved(point: Point, step: float) -> tuple[Floats, Floats]:
     count = point.skills.shape[1]
     moves = step * np.eye(1 + count + len(point.shared))[:, 1:]
     return point.skills + moves[:, None, :count], point.shared + moves[:, count:]
+
+
+def _weighted(trait: Floats, gradient: Floats) -> Floats:
+    """Skills × moves: the sum over levels of the trait, times the gradient in it."""
+    if not any(trait.strides[1:]):  # It is the same for all skills and levels.
+        return np.outer(gradient.sum(axis=1), trait[:, 0, 0])
+    return np.asarray(np.matmul(trait.swapaxes(0, 1), gradient[..., None])[..., 0])

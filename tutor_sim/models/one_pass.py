@@ -8,7 +8,7 @@ from tutor_sim._utils.arrays import Floats, kernel
 from tutor_sim._utils.lanes import lanes, total
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.forgetting import retention_in_log
-from tutor_sim.models.likelihood import Block, SkillSets, blocks_of
+from tutor_sim.models.likelihood import NO_FORGETTING, Block, SkillSets, blocks_of
 from tutor_sim.models.step import LEAST_WEIGHT
 
 if TYPE_CHECKING:
@@ -22,12 +22,12 @@ def predictions(model: "StudentModel", log: ResponseLog) -> Floats:
     tables = SkillSets.of(course).tables(traits, difficulty, likelihood.exponentiated, grid.levels)
     pieces = []
     for block in blocks_of(log, likelihood.block_size):
-        retention = None
+        retention = NO_FORGETTING
         if "half_life_days" in values and len(block.gap):
             curve = values["half_life_days"][0], values["spacing"][0], model.power_law
             retention = retention_in_log(block.previous, block.gap, *curve)[0]
         by_level = likelihood.forward(likelihood.arrange(block), tables, retention)[0]
-        pieces.append(_expected(block, by_level, grid.shares, tables.levels)[~block.studied])
+        pieces.append(_expected(block, by_level, grid.shares[None], tables.levels)[~block.studied])
     return np.concatenate(pieces)
 
 
@@ -36,7 +36,7 @@ def _expected(block: Block, by_level: Floats, shares: Floats, levels: tuple[floa
     """Each level is weighed by the student's answers before this one."""
     p, expected = lanes(by_level, levels), np.empty(len(by_level))
     for student in range(len(block.first_answer) - 1):
-        weight = lanes(shares.reshape(1, -1), levels)[0]
+        weight = lanes(shares, levels)[0]
         for answer in range(block.first_answer[student], block.first_answer[student + 1]):
             expected[answer] = total(weight * p[answer])
             if not block.studied[answer]:

@@ -112,11 +112,7 @@ class StudentModel(Tracer, Stepping):
     def known(self, traits: Traits, state: State) -> Floats:
         """The chance that the skill is known: by default, that P(correct) reaches `known_at`."""
         score = self.p_correct(traits, self.ready(traits, state))
-        if score.shape[-1] == 1:
-            return (score >= self.known_at).astype(np.float64)
-        # A level stands for a stretch of abilities, of which this share scores enough.
-        rise = np.abs(np.gradient(score, axis=-1)).clip(min=1e-12)
-        return np.asarray((0.5 + (score - self.known_at) / rise).clip(0, 1))
+        return share_knowing(score, self.known_at)
 
     def likelihood(self) -> Likelihood:
         """A model may give a compiled one, which must agree with its step."""
@@ -319,7 +315,21 @@ class StudentModel(Tracer, Stepping):
         return _expected(self.state["weights"], who, by_level)
 
 
-# NumPy is slow to sum along rows as short as these.
+# NumPy is slow to work along rows as short as these.
+
+
+@kernel
+def share_knowing(score: Floats, known_at: float) -> Floats:
+    """A level stands for a stretch of abilities, of which this share scores enough."""
+    share, last = np.empty(score.shape), score.shape[1] - 1
+    for row in range(len(score)):
+        for level in range(last + 1):
+            below, above = max(level - 1, 0), min(level + 1, last)
+            rise = abs(score[row, above] - score[row, below]) * (0.5 if above - below == 2 else 1.0)
+            share[row, level] = min(
+                max(0.5 + (score[row, level] - known_at) / (rise + 1e-15), 0), 1
+            )
+    return share
 
 
 @kernel

@@ -15,8 +15,8 @@ from tutor_sim.data.roster import Roster
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.multiscale.memory import bytes_per_row
 from tutor_sim.models.multiscale.model import Multiscale
-from tutor_sim.models.multiscale.remembering import ASKING, ONE_ITEM, Remembering
-from tutor_sim.models.multiscale.step import POWER, Outcomes, play, ready
+from tutor_sim.models.multiscale.remembering import Remembering
+from tutor_sim.models.multiscale.step import POWER, Outcomes, Tape, ready
 from tutor_sim.models.step import chance_from
 from tutor_sim.students.bands import Scored, alike_in_difficulty
 from tutor_sim.students.population import Population
@@ -133,7 +133,7 @@ class MultiscaleStudents(Remembering, Population):
         joint = curriculum.skill_sums(curriculum.skill_counts > 1) > 0
         rows, skill = np.nonzero(is_set | joint)
         trials = self.on_average(who[rows], skill, now[rows], 0.0)
-        tape = play(*self.step_traits(), self.memories, trials, ASKING, ONE_ITEM, True)[1]
+        self.played(trials, tape=(tape := Tape.of(len(skill), levels=1)))
         low, high, doubt = tape.attempts[:, 2:, 0].T
         place = np.zeros(is_set.shape, np.int32)
         place[rows, skill] = np.arange(len(rows))

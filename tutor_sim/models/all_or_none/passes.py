@@ -19,7 +19,7 @@ from tutor_sim.models.likelihood import Block, Gradient, Tables
 
 
 @kernel
-def forward(block: Block, tables: Tables, retention: Floats | None) -> tuple[Floats, Floats]:
+def forward(block: Block, tables: Tables, retention: Floats) -> tuple[Floats, Floats]:
     """The tape has each attempt's doubt before and after, and its fragile share after."""
     levels, traits = tables.levels, lanes(tables.traits, tables.levels)
     p_correct = np.empty((len(block.item), len(levels)))
@@ -31,7 +31,7 @@ def forward(block: Block, tables: Tables, retention: Floats | None) -> tuple[Flo
         for attempt in range(first, end):
             skill, previous = block.skill[attempt], block.previous[attempt]
             now = 1 - traits[skill, PRIOR] if previous < 0 else doubt[previous]
-            if retention is not None:
+            if len(retention):
                 now = faded(now, fragile[previous], retention[attempt])[0]
             met[attempt] = now
             ready *= 1 - now
@@ -42,7 +42,7 @@ def forward(block: Block, tables: Tables, retention: Floats | None) -> tuple[Flo
             skill, previous, now = block.skill[attempt], block.previous[attempt], met[attempt]
             learn = traits[skill, FIRST_LEARN if previous < 0 else LEARN]
             doubt[attempt] = doubt_after(now * ratio, learn)
-            if retention is not None:
+            if len(retention):
                 left = fragile[previous] * retention[attempt]
                 fragile[attempt] = fragile_after(now, left, now * ratio, learn)
     return p_correct, tape
@@ -50,10 +50,10 @@ def forward(block: Block, tables: Tables, retention: Floats | None) -> tuple[Flo
 
 @kernel
 def backward(
-    block: Block, tables: Tables, retention: Floats | None, tape: Floats, by_p: Floats, by: Gradient
+    block: Block, tables: Tables, retention: Floats, tape: Floats, by_p: Floats, by: Gradient
 ) -> None:
     """The step in reverse. `by_x` is the gradient of the log-likelihood in x."""
-    levels, by_state = tables.levels, np.zeros((1 if retention is None else 2, *tape.shape[1:]))
+    levels, by_state = tables.levels, np.zeros((2 if len(retention) else 1, *tape.shape[1:]))
     traits, by_traits = lanes(tables.traits, levels), lanes(by.traits, levels)
     met, fragile = lanes(tape[0], levels), lanes(tape[2], levels)
     by_doubt, by_fragile = lanes(by_state[0], levels), lanes(by_state[-1], levels)
@@ -72,7 +72,7 @@ def backward(
             trait = FIRST_LEARN if previous < 0 else LEARN
             learn, by_now = traits[skill, trait], 0.0
             by_weighed, by_moved = by_doubt[attempt] * (1 - learn), -by_doubt[attempt]
-            if retention is not None:
+            if len(retention):
                 onward, rest = by_fragile[attempt], 1 / (1 - now)
                 share = fragile[previous] * retention[attempt] * rest
                 by_weighed, by_moved = by_weighed + onward * (learn - share), by_moved + onward
@@ -94,7 +94,7 @@ def backward(
         for attempt in range(first, end):
             previous = block.previous[attempt]
             by_doubt[previous] = by_now = by_doubt[attempt] - by_log_ready / (1 - met[attempt])
-            if retention is not None:
+            if len(retention):
                 difference = by_fragile[attempt] - by_now
                 by_fragile[previous] = by_now + difference * retention[attempt]
                 by.retention[attempt] = total(difference * fragile[previous])

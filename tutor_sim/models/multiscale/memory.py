@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tutor_sim._utils.arrays import Array, Floats, Ints, inline, kernel
+from tutor_sim._utils.lanes import prefetch
 from tutor_sim.base.parts import State
 from tutor_sim.models.multiscale.step import BLANK, DOUBT
 
@@ -94,14 +95,19 @@ def _first_slot(student: Any, topic: Any, slots: int) -> int:
 
 @kernel
 def _find(index: Index, student: Ints, topic: Ints) -> Ints:
+    """In three loops, so that the processor waits for many places in memory at once."""
     (slots, links), rows = index, np.empty(len(student), np.int64)
     for at in range(len(student)):
+        rows[at] = slots[_first_slot(student[at], topic[at], len(slots))]
+    for at in range(len(student)):
+        prefetch(links, (rows[at], 0))
+    for at in range(len(student)):
         slot = _first_slot(student[at], topic[at], len(slots))
-        while slots[slot] != BLANK and (
-            links[slots[slot], _STUDENT] != student[at] or links[slots[slot], _TOPIC] != topic[at]
+        while rows[at] != BLANK and (
+            links[rows[at], _STUDENT] != student[at] or links[rows[at], _TOPIC] != topic[at]
         ):
             slot = (slot + 1) & (len(slots) - 1)
-        rows[at] = slots[slot]
+            rows[at] = slots[slot]
     return rows
 
 

@@ -12,9 +12,10 @@ from tutor_sim.data.roster import Roster
 from tutor_sim.data.units import BREAK
 from tutor_sim.models.likelihood import Likelihood
 from tutor_sim.models.multiscale import passes
+from tutor_sim.models.multiscale.look_ahead import look_ahead
 from tutor_sim.models.multiscale.memory import bytes_per_row
-from tutor_sim.models.multiscale.remembering import ASKING, Remembering
-from tutor_sim.models.multiscale.step import BLANK, Memories, Outcomes
+from tutor_sim.models.multiscale.remembering import Remembering
+from tutor_sim.models.multiscale.step import Outcomes
 from tutor_sim.models.priors import Prior
 from tutor_sim.models.step import Traits
 from tutor_sim.models.student_model import StudentModel
@@ -142,29 +143,14 @@ class Multiscale(Remembering, StudentModel):
         self.take_in(who, item, Outcomes.of_study(len(who)), now)
 
     def outlook(self, who: Ints, skills: Ints, now: Floats, then: Floats) -> Outlook:
-        """Both answers are tried on copies of the skills' memories, at their average items.
+        """At the skills' average items.
 
         A gain counts only if it outlasts a break. Asking for more than `then` needs would make it
         hang on the slow traces' shares, which a log with no times hardly fixes.
         """
-        count, skill = skills.shape[1], skills.ravel()
-        student, time, later = who.repeat(count), now.repeat(count), np.maximum(then - now, BREAK)
-        trials, share = self.on_average(student, skill, time, 0.0), self.item_shares.take(skill)
-        tested = self.on_average(student, skill, time, later.repeat(count))
-        before, rows = self.played(tested, share=share), np.append(BLANK, trials.skill_row)
-        numbers, gain = np.arange(len(rows)), -before
-        trials, tested = (
-            each._replace(student=numbers[:-1], skill_row=numbers[1:]) for each in (trials, tested)
-        )
-        for correct in (False, True):
-            copies = Memories(
-                self.store.values.take(rows, axis=0),
-                self.store.seen.take(rows, axis=0),
-                self.state["form"].take(student, axis=0),
-            )
-            right = self.played(trials, Outcomes.of(np.full(len(skill), correct)), share, copies)
-            gain += (right if correct else 1 - right) * self.played(tested, ASKING, share, copies)
-        parts = (
-            self._expected(student, each).reshape(skills.shape) for each in (gain, before, right)
-        )
-        return Outlook.of_gradual(*parts)
+        count, skill, (table, _, levels) = skills.shape[1], skills.ravel(), self._traits
+        trials = self.on_average(who.repeat(count), skill, now.repeat(count), 0.0)
+        model = table[0], levels, self.memories, self.state["weights"]
+        later = np.maximum(then - now, BREAK).repeat(count)
+        parts = look_ahead(*model, trials, self.item_shares.take(skill), later)
+        return Outlook.of_gradual(*parts.reshape(3, *skills.shape))

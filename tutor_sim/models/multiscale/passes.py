@@ -5,18 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tutor_sim._utils.arrays import Floats, Ints, kernel
-from tutor_sim._utils.lanes import lanes, total
+from tutor_sim._utils.lanes import aligned, lanes, total
 from tutor_sim.models.likelihood import Block, Gradient, Tables
 from tutor_sim.models.multiscale.memory import seconds_between
 from tutor_sim.models.multiscale.step import (
     BASE,
     BLANK,
-    DECAY_RATES,
     DOUBT,
-    EIGHT,
     FIRST_DOUBT,
     FORM_RATE,
     GAIN,
+    ITEM,
     ITEM_RATE,
     ITEM_WEIGHTS,
     JUMP,
@@ -24,6 +23,7 @@ from tutor_sim.models.multiscale.step import (
     OFFSET,
     POWER,
     SATIETY,
+    SKILL,
     SKILL_RATE,
     SKILL_WEIGHTS,
     STUDY,
@@ -37,6 +37,7 @@ from tutor_sim.models.multiscale.step import (
     offset_rate,
     play,
     ready,
+    worth,
 )
 
 _NO_SHARES = np.empty(0)
@@ -66,23 +67,27 @@ def arrange(block: Block) -> Arranged:
     return Arranged(trials, Outcomes(block.correct, block.studied), item, rows)
 
 
-def forward(block: Arranged, tables: Tables, retention: None) -> tuple[Floats, Any]:
+def forward(block: Arranged, tables: Tables, retention: Floats) -> tuple[Floats, Any]:
     trials, levels = (
         block.trials._replace(difficulty=tables.difficulty.take(block.item)),
         tables.levels,
     )
     memories = Memories(
-        np.empty((block.rows, DOUBT + 1, len(levels))),
+        aligned((block.rows, DOUBT + 1, len(levels))),
         np.zeros((block.rows, 2)),
         np.zeros((trials.student.max(initial=0) + 1, len(levels))),
     )
     traits = tables.traits[None], tables.traits[:1]
-    p_correct, tape = play(*traits, levels, memories, trials, block.outcomes, _NO_SHARES, True)
+    tape, p_correct = (
+        Tape.of(len(trials.skill), len(levels), aligned),
+        aligned((len(block.item), len(levels))),
+    )
+    play(*traits, levels, memories, trials, block.outcomes, _NO_SHARES, tape, p_correct)
     return p_correct, (p_correct, tape, memories)
 
 
 def backward(
-    block: Arranged, tables: Tables, retention: None, tape: Any, by_p: Floats, by: Gradient
+    block: Arranged, tables: Tables, retention: Floats, tape: Any, by_p: Floats, by: Gradient
 ) -> None:
     p_correct, noted, by_memories = tape
     by_memories.values[:], by_memories.form[:] = 0, 0  # Their room is used again.
@@ -103,23 +108,23 @@ def _backward(
     """The step in reverse. `by_x` is the gradient of the log-likelihood in x.
 
     A trace's entry in `by_memory` leaves out the trace's weight. It is then also the gradient in
-    that weight, for each unit that is added to the trace, so the traces need not be taped.
+    that weight, for each unit that is added to the trace, so the traces need not be taped. Each
+    trial waits for the gradients of the next, so factors that are known sooner are bracketed.
     """
     levels, first_attempt = tables.levels, trials.first_attempt
     traits, by_traits = lanes(tables.traits, levels), lanes(by.traits, levels)
     by_memory, by_forms = lanes(by_memories.values, levels), lanes(by_memories.form, levels)
     noted, chances = lanes(tape.attempts, levels), lanes(p_correct, levels)
-    by_chances = lanes(by_p_correct, levels)
-    by_evidence = lanes(np.zeros((len(traits), 2, len(levels))), levels)
-    decay, rates = np.empty((1, len(EIGHT))), lanes(DECAY_RATES, EIGHT)[0]
-    decays = lanes(decay, EIGHT)
-    for trial in np.arange(len(trials.time), dtype=np.uint64)[::-1]:
+    by_chances, decay = lanes(by_p_correct, levels), tape.decays
+    by_evidence = lanes(np.empty((len(traits), 2, len(levels))), levels)
+    for count in range(len(trials.time)):
+        trial = np.uint64(len(trials.time) - 1 - count)
         student, item = np.uint64(trials.student[trial]), np.uint64(trials.item_row[trial])
         first, p = np.uint64(first_attempt[trial]), chances[trial]
         slots = first_attempt[np.int64(trial) + 1] - first_attempt[trial]
         studied, wrong = outcomes.studied[trial], 1.0 - outcomes.correct[trial]
         error, need = (1 - wrong - p) * (not studied), 1 - traits[0, SATIETY] * p
-        worth = traits[0, STUDY] * 1.0 if studied else (1 - wrong) + wrong * traits[0, WRONG]
+        dose = traits[0, STUDY] * 1.0 if studied else worth(traits[0, WRONG], wrong)
 
         # The updates.
         by_form, by_p, by_dose = by_forms[student], by_chances[trial], 0.0
@@ -128,39 +133,46 @@ def _backward(
         for slot in range(-1 if item != BLANK else 0, slots):
             at = first + np.uint64(max(slot, 0))
             skill = np.uint64(trials.skill[at])
-            row, rate, weights, earlier = item, ITEM_RATE, ITEM_WEIGHTS, tape.item_seen[first, 1]
+            row, rate, weights, which = item, ITEM_RATE, ITEM_WEIGHTS, ITEM
             if slot >= 0:
-                row, rate, weights = np.uint64(trials.skill_row[at]), SKILL_RATE, SKILL_WEIGHTS
-                earlier = tape.skill_seen[at, 1]
-            gained, by_gained = traits[skill, GAIN] * need * worth, 0.0
+                row, rate, weights, which = (
+                    np.uint64(trials.skill_row[at]),
+                    SKILL_RATE,
+                    SKILL_WEIGHTS,
+                    SKILL,
+                )
+            gained, by_gained = traits[skill, GAIN] * need * dose, 0.0
             for j in range(TRACES):
                 by_trace, weight = by_memory[row, j] * 1.0, np.uint64(weights + j)
                 by_gained += traits[0, weight] * by_trace
                 by_traits[0, weight] += gained * by_trace
             by_traits[skill, GAIN] += by_gained * gained
             by_dose += by_gained * traits[skill, GAIN]
-            step = offset_rate(traits[0, rate], earlier)
-            by_error += by_memory[row, OFFSET] * step
             # The rate is held as its logarithm, in which the step has the slope step² / rate.
-            by_traits[0, rate] += by_memory[row, OFFSET] * error * step * step / traits[0, rate]
+            step = offset_rate(traits[0, rate], tape.earlier[at, which])
+            by_error += by_memory[row, OFFSET] * step
+            by_traits[0, rate] += by_memory[row, OFFSET] * (error * step * step / traits[0, rate])
             if slot >= 0:
                 low, high, doubt = noted[at, 2], noted[at, 3], noted[at, 4]
                 weighed = doubt
                 by_weighed = by_doubt = by_memory[row, DOUBT] * (1 - traits[skill, LEARN])
-                by_evidence[slot, 0] = by_evidence[slot, 1] = 0.0
+                by_low, by_ready = 0.0, 0.0
                 if not studied:  # weighed = doubt × (low × p / ready − wrong) / (p − wrong)
                     to_ready, to_chance = 1 / ready(low, high, doubt), 1 / (p - wrong)
                     ratio = (low * p * to_ready - wrong) * to_chance
                     weighed, by_doubt = doubt * ratio, by_weighed * ratio
-                    by_product = by_weighed * doubt * to_chance * to_ready
-                    by_p += by_product * low - by_weighed * weighed * to_chance
-                    by_evidence[slot, 0] = by_product * p
-                    by_evidence[slot, 1] = -by_product * low * p * to_ready
+                    slope = doubt * to_chance * to_ready
+                    by_p += by_weighed * (slope * low - weighed * to_chance)
+                    by_low, by_ready = (
+                        by_weighed * (slope * p),
+                        by_weighed * (-slope * low * p * to_ready),
+                    )
+                by_evidence[slot, 0], by_evidence[slot, 1] = by_low, by_ready
                 by_traits[skill, LEARN] -= by_memory[row, DOUBT] * weighed
                 by_memory[row, DOUBT] = by_doubt
-        by_traits[0, STUDY if studied else WRONG] += by_dose * need * (wrong + studied)
-        by_traits[0, SATIETY] -= by_dose * worth * p
-        by_p -= by_dose * worth * traits[0, SATIETY] + by_error * (not studied)
+        by_traits[0, STUDY if studied else WRONG] += by_dose * (need * (wrong + studied))
+        by_traits[0, SATIETY] -= by_dose * (dose * p)
+        by_p = by_p - by_error * (not studied) - by_dose * (dose * traits[0, SATIETY])
 
         # The prediction. A chance c moves with its log odds by c(1 − c).
         by_logits, by_strengths = 0.0, 0.0
@@ -168,26 +180,28 @@ def _backward(
             at = first + np.uint64(slot)
             skill, row = np.uint64(trials.skill[at]), np.uint64(trials.skill_row[at])
             low, high, doubt = noted[at, 2], noted[at, 3], noted[at, 4]
-            by_ready = by_evidence[slot, 1] + by_p * p / ready(low, high, doubt)
-            by_jump = by_ready * (1 - doubt) * high * (1 - high)
-            by_logit = (by_evidence[slot, 0] + by_ready * doubt) * low * (1 - low) + by_jump
-            by_strength = by_logit * traits[0, POWER] / noted[at, 0]
-            by_traits[skill, JUMP] += by_jump
+            by_ready = by_evidence[slot, 1] + by_p * (
+                p / ready(low, high, doubt) if slots > 1 else 1.0
+            )
+            low_slope, high_slope = low * (1 - low), (1 - doubt) * high * (1 - high)
+            by_logit = by_evidence[slot, 0] * low_slope + by_ready * (
+                doubt * low_slope + high_slope
+            )
+            by_strength = by_logit * (traits[0, POWER] / noted[at, 0])
+            by_traits[skill, JUMP] += by_ready * high_slope
             by_traits[skill, BASE] += by_logit
             by_traits[0, POWER] += by_logit * noted[at, 1]
             by_logits, by_strengths = by_logits + by_logit, by_strengths + by_strength
             by_memory[row, DOUBT] -= by_ready * (high - low)
-            if tape.skill_seen[at, 1]:
-                decays[0] = np.exp(rates * -tape.skill_seen[at, 0])
+            if tape.earlier[at, SKILL]:
                 by_memory[row, OFFSET] += by_logit
                 for j in range(TRACES):
-                    by_memory[row, j] = (by_memory[row, j] + by_strength) * decay[0, j]
+                    by_memory[row, j] = (by_memory[row, j] + by_strength) * decay[at, SKILL, j]
             else:
                 by_traits[skill, FIRST_DOUBT] += by_memory[row, DOUBT]
-        if tape.item_seen[first, 1]:
-            decays[0] = np.exp(rates * -tape.item_seen[first, 0])
+        if tape.earlier[first, ITEM]:
             by_memory[item, OFFSET] += by_logits
             for j in range(TRACES):
-                by_memory[item, j] = (by_memory[item, j] + by_strengths) * decay[0, j]
+                by_memory[item, j] = (by_memory[item, j] + by_strengths) * decay[first, ITEM, j]
         by_forms[student] = (by_form + by_logits) * trials.form_left[trial]
         by.difficulty[trial] = -total(by_logits)

@@ -9,7 +9,7 @@ from tutor_sim.base.parts import State, Stateful
 from tutor_sim.data.curriculum import NO_SKILL
 from tutor_sim.data.units import DAY
 from tutor_sim.models.multiscale.memory import Store, seconds_between
-from tutor_sim.models.multiscale.step import Memories, Outcomes, Trials, form_left, play
+from tutor_sim.models.multiscale.step import Memories, Outcomes, Tape, Trials, form_left, play
 
 LASTING = DAY
 """What is left after this long counts as learnt."""
@@ -76,10 +76,13 @@ class Remembering(Stateful):
         trials: Trials,
         outcomes: Outcomes = ASKING,
         share: Floats = ONE_ITEM,
-        memories: Memories | None = None,
+        tape: Tape | None = None,
     ) -> Floats:
-        memories = memories or self.memories
-        return play(*self.step_traits(), memories, trials, outcomes, share, False)[0]
+        levels = self.store.values.shape[-1]
+        tape = tape or Tape.of(self.curriculum.skill_table.shape[1], levels)
+        p_correct = np.empty((len(trials.time), levels))
+        play(*self.step_traits(), self.memories, trials, outcomes, share, tape, p_correct)
+        return p_correct
 
     @property
     def memories(self) -> Memories:

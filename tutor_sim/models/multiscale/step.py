@@ -26,7 +26,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, inline, kernel
-from tutor_sim._utils.lanes import lanes
+from tutor_sim._utils.lanes import lanes, prefetch
 from tutor_sim.data.units import DAY, MINUTE
 from tutor_sim.models.step import LEAST_CHANCE, chance_from
 
@@ -35,6 +35,9 @@ TRACES = len(TIMESCALES)
 FORM_SECONDS = 15 * MINUTE
 OFFSET, DOUBT = TRACES, TRACES + 1
 """The parts of a memory, after its traces."""
+SKILL, ITEM = range(2)
+"""The two memories that an attempt draws on."""
+LEAST_DOUBT = 1e-12
 BLANK = 0
 """The row of a memory that has nothing in it. It is never written."""
 
@@ -46,6 +49,8 @@ ITEM_WEIGHTS = SKILL_WEIGHTS + TRACES
 DECAY_RATES = np.array([[*(1 / seconds for seconds in TIMESCALES), 0, 0]])
 EIGHT = (0.0,) * 8
 """The decays of all traces are worked out together, in this many lanes."""
+AHEAD = 6
+"""In trials. Memory takes about so long to answer."""
 _SETTLES_AFTER = 5.0
 """In trials. It is 1 / p(1 − p) for a usual p, so an offset's rate falls as a Kalman gain does."""
 
@@ -91,13 +96,22 @@ class Outcomes(NamedTuple):
 
 
 class Tape(NamedTuple):
-    """What the gradient needs to know of the forward pass."""
+    """What the gradient needs to know of the forward pass. It has a row for each attempt.
+
+    If it has too few for all the trials, each uses the first rows.
+    """
 
     attempts: Floats
-    """Attempts × (strength, its logarithm, the chance without the insight, with it, doubt)."""
-    skill_seen: Floats
-    item_seen: Floats
-    """The seconds since the memory's previous trial, and how many came before."""
+    """Strength, its logarithm, the chance without the insight, with it, and doubt."""
+    decays: Floats
+    """For the skill's memory and the item's, the share that is left of each trace."""
+    earlier: Floats
+    """For each of those two, how many trials came before."""
+
+    @classmethod
+    def of(cls, attempts: int, levels: int, empty: Any = np.empty) -> "Tape":
+        shapes = (attempts, 5, levels), (attempts, 2, len(EIGHT)), (attempts, 2)
+        return cls(*map(empty, shapes))
 
 
 @inline
@@ -116,6 +130,26 @@ def ready(low: Any, high: Any, doubt: Any) -> Any:
     return high - doubt * (high - low)
 
 
+@inline
+def chances(logit: Any, jump: Any) -> tuple[Any, Any]:
+    """Without the insight and with it. `jump` multiplies the odds."""
+    odds = np.exp(np.minimum(logit, 100.0))
+    return chance_from(odds), chance_from(odds * jump)
+
+
+@inline
+def doubt_after(low: Any, high: Any, doubt: Any, wrong: float) -> Any:
+    """Bayes' rule, from the item's P(correct) without the insight and with it."""
+    without = doubt * (low - wrong)
+    return without / (without + (1 - doubt) * (high - wrong))
+
+
+@inline
+def worth(if_wrong: Any, wrong: float) -> Any:
+    """With no branch on the answer, which the processor could not foresee."""
+    return (1 - wrong) + wrong * if_wrong
+
+
 @kernel
 def play(
     by_skill: Array,
@@ -125,41 +159,40 @@ def play(
     trials: Trials,
     outcomes: Outcomes,
     item_share: Floats,
-    taped: bool,
-) -> tuple[Floats, Tape]:
-    """Each trial's P(correct) at each level. Trials that have `outcomes` change the memories.
+    tape: Tape,
+    p_correct: Floats,
+) -> None:
+    """Fills in each trial's P(correct) at each level. Those with `outcomes` change the memories.
 
     The traits `by_skill` and `shared` have a row for each student, or one for all. `item_share` is
     empty, or else asks about an average item, which has this share of its skill's traces.
     """
     own, common, form = lanes(by_skill, levels), lanes(shared, levels), lanes(memories.form, levels)
-    memory, seen, first_attempt = (
-        lanes(memories.values, levels),
-        memories.seen,
-        trials.first_attempt,
-    )
-    # Without a tape, each trial uses the same few rows.
-    count = len(trials.skill) if taped else by_skill.shape[1]
-    tape = Tape(np.empty((count, 5, len(levels))), np.empty((count, 2)), np.empty((count, 2)))
-    noted, p_correct = lanes(tape.attempts, levels), np.empty((len(trials.time), len(levels)))
-    decay, rates = np.empty((by_skill.shape[1] + 1, len(EIGHT))), lanes(DECAY_RATES, EIGHT)[0]
-    decays, chances = lanes(decay, EIGHT), lanes(p_correct, levels)
+    memory, seen = lanes(memories.values, levels), memories.seen
+    noted, chance = lanes(tape.attempts, levels), lanes(p_correct, levels)
+    decay, decays, rates = tape.decays, lanes(tape.decays, EIGHT), lanes(DECAY_RATES, EIGHT)[0]
+    first_attempt, taped = trials.first_attempt, len(noted) >= len(trials.skill)
     # Unsigned indices spare Numba the test for counting from the end.
     for trial in range(len(trials.time)):
+        soon = trial + AHEAD
+        if not taped and soon < len(trials.time):  # A wave's students lie far apart in memory.
+            other, attempt = min(trials.student[soon], len(own) - 1), first_attempt[soon]
+            fetch(memory, seen, trials.item_row[soon])
+            fetch(memory, seen, trials.skill_row[attempt])
+            prefetch(own, (other, trials.skill[attempt], 0))
         student, item = np.uint64(trials.student[trial]), np.uint64(trials.item_row[trial])
         whose, time = min(student, np.uint64(len(own) - 1)), trials.time[trial]
         first, slots = first_attempt[trial], first_attempt[trial + 1] - first_attempt[trial]
         at = np.uint64(first if taped else 0)
         in_form = form[student] * trials.form_left[trial]
-        item_strength, item_offset = 0.0, 0.0
-        tape.item_seen[at, 0], tape.item_seen[at, 1] = time - seen[item, 0], seen[item, 1]
+        item_strength, item_offset, tape.earlier[at, ITEM] = 0.0, 0.0, seen[item, 1]
         if seen[item, 1]:
-            decays[-1], item_offset = (
-                np.exp(rates * (seen[item, 0] - time)),
-                memory[item, OFFSET] * 1.0,
-            )
+            decays[at, ITEM] = np.exp(rates * (seen[item, 0] - time))
+            item_offset = memory[item, OFFSET] * 1.0
             for j in range(TRACES):
-                item_strength += common[whose, ITEM_WEIGHTS + j] * (memory[item, j] * decay[-1, j])
+                item_strength += (
+                    common[whose, ITEM_WEIGHTS + j] * decay[at, ITEM, j] * memory[item, j]
+                )
 
         p = 1.0
         for slot in range(slots):
@@ -167,54 +200,55 @@ def play(
             skill, row = np.uint64(trials.skill[attempt]), np.uint64(trials.skill_row[attempt])
             strength, doubt = 1 + item_strength, own[whose, skill, FIRST_DOUBT] * 1.0
             logit = own[whose, skill, BASE] - trials.difficulty[trial] + in_form + item_offset
-            tape.skill_seen[note, 0], tape.skill_seen[note, 1] = time - seen[row, 0], seen[row, 1]
+            tape.earlier[note, SKILL] = seen[row, 1]
             if seen[row, 1]:
-                decays[slot] = np.exp(rates * (seen[row, 0] - time))
+                decays[note, SKILL] = np.exp(rates * (seen[row, 0] - time))
                 doubt, logit = memory[row, DOUBT] * 1.0, logit + memory[row, OFFSET]
                 for j in range(TRACES):
                     weight = common[whose, SKILL_WEIGHTS + j] * 1.0
                     if len(item_share):
                         weight += common[whose, ITEM_WEIGHTS + j] * item_share[trial]
-                    strength += weight * (memory[row, j] * decay[slot, j])
+                    strength += weight * decay[note, SKILL, j] * memory[row, j]
             log_strength = np.log(strength)
-            odds = np.exp(np.minimum(logit + common[whose, POWER] * log_strength, 100.0))
-            low, high = chance_from(odds), chance_from(odds * own[whose, skill, JUMP])
+            low, high = chances(
+                logit + common[whose, POWER] * log_strength, own[whose, skill, JUMP]
+            )
             noted[note, 0], noted[note, 1] = strength, log_strength
             noted[note, 2], noted[note, 3], noted[note, 4] = low, high, doubt
             p *= ready(low, high, doubt)
-        chances[trial] = np.maximum(p, LEAST_CHANCE)
+        chance[trial] = np.maximum(p, LEAST_CHANCE)
         if not len(outcomes.correct):
             continue
 
         if len(outcomes.luck):
             outcomes.correct[trial] = outcomes.luck[trial] < p_correct[trial, 0]
         studied, wrong = outcomes.studied[trial], 1.0 - outcomes.correct[trial]
-        error, dose = (1 - wrong - p) * (not studied), 1 - common[whose, SATIETY] * p
-        # With no branch on the answer, which the processor could not foresee.
-        dose *= common[whose, STUDY] if studied else (1 - wrong) + wrong * common[whose, WRONG]
+        error, need = (1 - wrong - p) * (not studied), 1 - common[whose, SATIETY] * p
+        dose = common[whose, STUDY] * 1.0 if studied else worth(common[whose, WRONG], wrong)
         form[student] = in_form + common[whose, FORM_RATE] * error
-        # The item's memory is the last, and is updated as a skill's is.
+        # The item's memory is slot −1, and is updated as a skill's is.
         for slot in range(-1 if item != BLANK else 0, slots):
             attempt, note = np.uint64(first + max(slot, 0)), at + np.uint64(max(slot, 0))
-            skill, row, rate = np.uint64(trials.skill[attempt]), item, ITEM_RATE
+            skill, row, rate, which = np.uint64(trials.skill[attempt]), item, ITEM_RATE, ITEM
             if slot >= 0:
-                row, rate = np.uint64(trials.skill_row[attempt]), SKILL_RATE
-            gained, earlier = own[whose, skill, GAIN] * dose, seen[row, 1]
+                row, rate, which = np.uint64(trials.skill_row[attempt]), SKILL_RATE, SKILL
+            gained, earlier = own[whose, skill, GAIN] * dose * need, seen[row, 1]
             moved = offset_rate(common[whose, rate], earlier) * error
-            if earlier:
-                memory[row, OFFSET] += moved
-                for j in range(TRACES):
-                    memory[row, j] = memory[row, j] * decay[slot, j] + gained
-            else:
-                memory[row, OFFSET] = moved
-                for j in range(TRACES):
-                    memory[row, j] = gained
+            for j in range(TRACES):
+                left = memory[row, j] * decay[note, which, j] if earlier else 0.0
+                memory[row, j] = left + gained
+            memory[row, OFFSET] = memory[row, OFFSET] + moved if earlier else moved
             seen[row, 0], seen[row, 1] = time, earlier + 1
             if slot >= 0:
                 low, high, doubt = noted[note, 2], noted[note, 3], noted[note, 4]
                 if not studied:
-                    others = p / ready(low, high, doubt)
-                    without = doubt * (low * others - wrong)
-                    doubt = without / (without + (1 - doubt) * (high * others - wrong))
-                memory[row, DOUBT] = doubt * (1 - own[whose, skill, LEARN]) + 1e-12
-    return p_correct, tape
+                    others = p / ready(low, high, doubt) if slots > 1 else 1.0
+                    doubt = doubt_after(low * others, high * others, doubt, wrong)
+                memory[row, DOUBT] = doubt * (1 - own[whose, skill, LEARN]) + LEAST_DOUBT
+
+
+@inline
+def fetch(memory: Any, seen: Floats, row: int) -> None:
+    prefetch(seen, (row, 0))
+    for part in range(0, DOUBT + 1, 2):
+        prefetch(memory, (row, part))

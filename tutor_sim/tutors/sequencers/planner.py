@@ -22,8 +22,8 @@ from tutor_sim.tutors.sequencers.selection import padded_columns
 from tutor_sim.tutors.sequencers.sequencer import Sequencer
 from tutor_sim.tutors.view import Choices, View
 
-_CELLS_AT_ONCE = 2**18
-"""Students × skills. An outlook makes over a dozen tables of this size."""
+_CELLS_AT_ONCE = 2**14
+"""Students × skills. An outlook makes dozens of tables of this size, which then stay in cache."""
 _SMALL_COURSE = 40
 """For each skill past these, a plan starts to age one answer later, unless the student takes a
 break. Otherwise planning would cost the square of the course's size."""

@@ -1,0 +1,1 @@
+"""The models in which knowing a skill is a matter of degree: `growth` and `memory`."""
