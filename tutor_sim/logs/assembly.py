@@ -127,7 +127,7 @@ def assemble(rows: Rows, course: Curriculum | None) -> ResponseLog:
             f"with {argument('columns')}"
         )
     arrays: dict[str, Any] = {
-        role: np.array(rows.columns.pop(role).to_numpy())
+        role: rows.columns.pop(role).to_numpy(writable=True)
         for role in ("correct", "time", "sent", "seconds", "is_test", "studied")
         if role in rows
     }

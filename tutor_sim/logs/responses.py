@@ -161,6 +161,8 @@ def _cells(
             pl.col(role) == columns.name(role) for role in ("student", "correct") if role in found
         ),
     }
+    if not cells.select(pl.any_horizontal(reasons.values()).any()).item():
+        return cells
     for reason, test in reasons.items():
         unwanted = cells.select(test.fill_null(False)).to_series()
         if count := int(unwanted.sum()):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from tutor_sim.base.errors import InputError
@@ -101,7 +102,7 @@ def _dates(cells: pl.Series, spellings: Mapping[str, str]) -> pl.Series:
         # %Y also takes two digits, as a year of the first century.
         read = without(read, read < _YEAR_1000)
         seconds = read if len(read) == len(cells) else seconds.scatter(unread, read)
-        if read[0] is None:
+        if read[0] is None or not seconds.has_nulls():
             break
     return seconds
 
@@ -161,13 +162,14 @@ class Quantity:
     def _fitting(self, cells: pl.Series) -> tuple[dict[str, pl.Series], int]:
         """The values by each way that fits, and the furthest cell at which another failed."""
         found, furthest = {}, 0
-        for name in self._read:
+        for name, earlier in self._read.items():
             # A wrong way seldom survives the first few cells, which saves reading the rest.
-            for sample in (cells.head(64), cells):
+            for sample in (cells,) if earlier else (cells.head(64), cells):
                 values = self._ways[name](sample)
-                misfit = first_true(~values.is_finite().fill_null(False) & sample.is_not_null())
-                if misfit is not None:
-                    furthest = max(furthest, misfit)
+                is_read = np.isfinite(values.to_numpy())
+                if np.count_nonzero(is_read) < sample.count():
+                    misfit = np.argmax(~is_read & sample.is_not_null().to_numpy())
+                    furthest = max(furthest, int(misfit))
                     break
             else:
                 found[name] = values

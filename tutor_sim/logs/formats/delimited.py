@@ -205,5 +205,5 @@ class _Body:
                 truncate_ragged_lines=True,
             )
             .select(columns)
-            .collect()
+            .collect(engine="in-memory")
         )
