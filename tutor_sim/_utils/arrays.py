@@ -1,5 +1,6 @@
 """Array types, and what makes array code quick: kernels, table look-ups and BLAS threads."""
 
+import gc
 import inspect
 import pickle
 import zlib
@@ -33,14 +34,34 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile with Numba, and cache the result."""
     compiled = numba.njit(function, nogil=True, **_COMPILING)
+    compiled.compile = collecting_afterwards()(compiled.compile)
     with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
         compiled._cache = _SafeCache(function)
     return cast(Function, compiled)
 
 
+def helper(function: Function) -> Function:
+    """A kernel that only kernels call. It compiles sooner, with no wrapper for Python."""
+    return cast(Function, register_jitable(**_COMPILING)(function))
+
+
 def inline(function: Function) -> Function:
     """Let kernels call a function on numbers or lanes, which Python calls on arrays."""
     return cast(Function, register_jitable(forceinline=True, **_COMPILING)(function))
+
+
+@contextmanager
+def collecting_afterwards() -> Iterator[None]:
+    """Numba's and SimPy's many objects set off slow collections that free little. With those put
+    off, one quick one frees all that reference cycles would otherwise keep in memory."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        if was_on:
+            gc.enable()
 
 
 class _SafeCache(FunctionCache):  # type: ignore[misc]

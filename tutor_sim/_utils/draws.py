@@ -79,7 +79,7 @@ def _hash_names(letters: Array, ends: Ints, seed: np.uint64) -> Keys:
     return keys
 
 
-@kernel
+@inline
 def _addresses(keys: Keys, purpose: np.uint64, who: Ints, key: Array, counter: Array) -> Keys:
     """In two loops, because LLVM vectorises the hash only where nothing is looked up."""
     bits = np.empty(len(who), np.uint64)

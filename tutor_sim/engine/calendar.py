@@ -167,7 +167,8 @@ def _workers(
     for student in range(len(ready)):
         who[count] = student
         count += np.uint64(works[student])
-    for student in who[:count].view(np.uint64):
-        if clock[student] < horizons[np.uint64(timetable[student])]:
-            horizons[timetable[student]] = clock[student]
+    for at in range(count):
+        worker = np.uint64(who[at])
+        if clock[worker] < horizons[np.uint64(timetable[worker])]:
+            horizons[timetable[worker]] = clock[worker]
     return horizons, who[:count]

@@ -83,13 +83,14 @@ def _count_decision(
     attempts: Array,
 ) -> Ints:
     number = np.empty(len(who), np.int64)
-    for row, student in enumerate(who):
+    for row in range(len(who)):
+        student, own = np.uint64(who[row]), np.uint64(skill[row])
+        is_new = (status[row] == Status.MASTERED.value) & ~declared[student, own]
+        declared[student, own] |= is_new
         number[row] = counts[student, _DECISIONS]
         counts[student, _DECISIONS] += 1
         counts[student, _CAPPED] += status[row] >= Status.CAPPED.value
-        if status[row] == Status.MASTERED.value and not declared[student, skill[row]]:
-            declared[student, skill[row]] = True
-            counts[student, _DECLARED] += 1
-            counts[student, _FALSELY] += not known[row]
-            counts[student, _SKIPPED] += attempts[row] == 0
+        counts[student, _DECLARED] += is_new
+        counts[student, _FALSELY] += is_new & ~known[row]
+        counts[student, _SKIPPED] += is_new & (attempts[row] == 0)
     return number

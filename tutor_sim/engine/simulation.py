@@ -1,13 +1,9 @@
 """A chunk of students goes through the calendar, in waves."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 import polars as pl
 
-from tutor_sim._utils.arrays import Floats, Ints
+from tutor_sim._utils.arrays import Floats, Ints, collecting_afterwards
 from tutor_sim.data.events import TEST_PREFIX, Action, Chunk
 from tutor_sim.data.roster import Roster
 from tutor_sim.data.units import DAY
@@ -22,21 +18,7 @@ _DONE, _WAIT, _HELP = Action.DONE.value, Action.WAIT.value, Action.HELP.value
 """An enum's value is slow to look up."""
 
 
-@contextmanager
-def _collecting_afterwards() -> Iterator[None]:
-    """SimPy's many events set off slow collections that free nothing. With those put off, one quick
-    one frees the whole chunk, which its reference cycles would otherwise keep in memory."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.collect(0)
-        if was_on:
-            gc.enable()
-
-
-@_collecting_afterwards()
+@collecting_afterwards()
 def simulate(
     world: World, students: range, *, record: int = 0, wave_width: int = 32_768, prefix: str = ""
 ) -> Chunk:

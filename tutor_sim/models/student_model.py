@@ -335,7 +335,7 @@ def share_knowing(score: Floats, known_at: float) -> Floats:
 @kernel
 def _expected(weights: Floats, who: Ints, by_level: Floats) -> Floats:
     """`by_level` has one column if the levels are all alike."""
-    expected = np.zeros(len(who))
+    expected = np.empty(len(who))
     for row, student in enumerate(who):
         total = 0.0
         for level in range(weights.shape[1]):

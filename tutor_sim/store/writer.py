@@ -135,18 +135,23 @@ def insert_frame(connection: sa.Connection, table: str, frame: pl.DataFrame, **f
         if len(frame):
             postgres.copy_frame(connection, table, frame.with_columns(**fixed))
         return
-    names = ", ".join(f'"{name}"' for name in (*fixed, *frame.columns))
-    row = f"({', '.join([*map(str, fixed.values()), *'?' * frame.width])})"
-    columns = [column.to_numpy() for column in frame.cast({pl.Boolean: pl.Int8})]
+    columns = {each.name: each.to_numpy() for each in frame.cast({pl.Boolean: pl.Int8})}
+    # Under a simple tutor many columns are all 0, and a value in the statement needs no binding.
+    for name in frame.columns[1:]:
+        if columns[name].dtype != object and not columns[name].any():
+            fixed[name] = 0
+            del columns[name]
+    names = ", ".join(f'"{name}"' for name in (*fixed, *columns))
+    row = f"({', '.join([*map(str, fixed.values()), *'?' * len(columns)])})"
     for first in range(0, len(frame), _ROWS_PER_BATCH):
-        block = np.empty((min(_ROWS_PER_BATCH, len(frame) - first), frame.width), object)
-        for index, column in enumerate(columns):
+        block = np.empty((min(_ROWS_PER_BATCH, len(frame) - first), len(columns)), object)
+        for index, column in enumerate(columns.values()):
             block[:, index] = column[first : first + _ROWS_PER_BATCH]
         whole = len(block) - len(block) % _ROWS_PER_STATEMENT
         for rows, count in ((block[:whole], _ROWS_PER_STATEMENT), (block[whole:], 1)):
             if len(rows):
                 statement = f"INSERT INTO {table} ({names}) VALUES {', '.join([row] * count)}"
-                values = rows.reshape(-1, count * frame.width).tolist()
+                values = rows.reshape(-1, count * len(columns)).tolist()
                 connection.exec_driver_sql(statement, list(map(tuple, values)))
 
 

@@ -11,7 +11,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import AfterValidator
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, Keys, kernel
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, Keys, inline, kernel
 from tutor_sim._utils.draws import name_keys
 from tutor_sim.base.settings import Settings
 from tutor_sim.data.log import ResponseLog
@@ -93,7 +93,7 @@ def _hash_openings(
     return hashes, bits
 
 
-@kernel
+@inline
 def _added_bits(trials: int, events: int, latest: bool) -> float:
     """What the latest trial added to log2 of `trials` choose `events`."""
     return float(np.log2(trials / (events if latest else trials - events)))

@@ -38,31 +38,30 @@ def apply_verdicts(
 ) -> Ints:
     """Act on the mastery rule's verdicts. Gives the rows in which the status changed.
 
-    In those rows, `verdict` is left holding the new status. These are the only changes:
+    `verdict` is left holding the new status. These are the only changes:
 
         open      → mastered, or set aside    if the rule says so
         open      → capped, or out of items   if it does not, and a limit is reached
         mastered  → open, or set aside        if the rule says so, and mastery can lapse
     """
     status, attempts, served, first_open, limits = progress
-    changed, count = np.empty(len(who), np.int64), 0
-    for row in range(len(who)):
+    changed, count = np.empty(len(who), np.int64), np.uint64(0)
+    for row in range(len(who)):  # With no branch on a verdict, which could not be foreseen.
         student, own = np.uint64(who[row]), np.uint64(skill[row])
-        before = status[student, own]
-        limit = limit_reached(attempts[student, own], served[student, own], limits, own)
-        if before == _OPEN:
-            after = limit if verdict[row] == _OPEN else verdict[row]
-        elif before == _MASTERED and can_lapse:
-            # A skill that was skipped stays skipped, and one at its limit could get no practice.
-            may_reopen = attempts[student, own] > 0 and limit == _OPEN
-            after = verdict[row] if may_reopen else before
-        else:
-            after = before
-        if after != before:
-            status[student, own] = verdict[row] = after
-            first_open[student] = _first_open(status, student, first_open[student], skill[row])
-            changed[count] = row
-            count += 1
+        before, made, said = status[student, own], attempts[student, own], np.int64(verdict[row])
+        limit = limit_reached(made, served[student, own], limits, own)
+        if_open = limit if said == _OPEN else said
+        after = if_open if before == _OPEN else before
+        # A skill that was skipped stays skipped, and one at its limit could get no practice.
+        if can_lapse and before == _MASTERED and made > 0 and limit == _OPEN:
+            after = said
+        verdict[row], changed[count] = after, row
+        count += np.uint64(after != before)
+    for at in range(count):
+        row = changed[at]
+        student = np.uint64(who[row])
+        status[student, skill[row]] = verdict[row]
+        first_open[student] = _first_open(status, student, first_open[student], skill[row])
     return changed[:count]
 
 
@@ -94,59 +93,66 @@ def within_limits(attempts: Array, served: Array, limits: Ints, who: Ints) -> Bo
     return allowed
 
 
+class Walk(NamedTuple):
+    """How each student has got on so far."""
+
+    steps: Ints
+    last_skill: Ints
+    stopped: Bools
+
+
 @kernel
-def enforce_limits(
-    progress: Progress, steps: Ints, stopped: Bools, who: Ints, action: Array, skill: Ints
-) -> None:
-    """Stop students whose sequencer goes past a limit, or it could go on for ever."""
+def vet(
+    progress: Progress,
+    walk: Walk,
+    skill_table: Ints,
+    who: Ints,
+    action: Array,
+    skill: Ints,
+    item: Ints,
+) -> tuple[bool, Ints]:
+    """Whether all who are to work have an item and a skill that it needs, and the rows of those
+    who turn to another skill than their last.
+
+    A student whose sequencer goes past a limit is stopped, or it could go on for ever.
+    """
     _, attempts, served, _, limits = progress
     most_steps = limits[0, _MOST_ATTEMPTS] * len(limits) + _MOST_TEST_ITEMS
+    turning, count = np.empty(len(who), np.int64), np.uint64(0)
     for row in range(len(who)):
-        if action[row] > _WAIT:
-            student, own = np.uint64(who[row]), np.uint64(skill[row])
-            limit = limit_reached(attempts[student, own], served[student, own], limits, own)
-            if ((action[row] == _PRACTISE) & (limit != _OPEN)) | (steps[student] >= most_steps):
-                action[row], stopped[student] = _DONE, True
-
-
-@kernel
-def turning(last_skill: Ints, who: Ints, action: Array, skill: Ints) -> Ints:
-    """The rows of those who are to practise another skill than their last."""
-    rows, count = np.empty(len(who), np.int64), np.uint64(0)
-    for row in range(len(who)):
-        is_new = skill[row] != last_skill[np.uint64(who[row])]
-        rows[count] = row
-        count += np.uint64((action[row] == _PRACTISE) & is_new)
-    return rows[:count]
+        if action[row] <= _WAIT:
+            continue
+        student, own, shown = np.uint64(who[row]), np.uint64(skill[row]), np.uint64(item[row])
+        if shown >= len(skill_table) or skill[row] < 0:
+            return False, turning
+        slot = 0
+        while skill_table[shown, slot] != skill[row]:
+            slot += 1
+            if slot == skill_table.shape[1]:
+                return False, turning
+        limit = limit_reached(attempts[student, own], served[student, own], limits, own)
+        if ((action[row] == _PRACTISE) & (limit != _OPEN)) | (walk.steps[student] >= most_steps):
+            action[row], walk.stopped[student] = _DONE, True
+        turning[count] = row
+        count += np.uint64((action[row] == _PRACTISE) & (skill[row] != walk.last_skill[student]))
+    return True, turning[:count]
 
 
 @kernel
 def places_in_pools(served: Array, sizes: Ints, who: Ints, skill: Ints) -> tuple[bool, Ints, Ints]:
     """Whether the skills exist, how far each student is through the pool, and its size."""
-    position, size = np.zeros(len(who), np.int64), np.ones(len(who), np.int64)
+    position, size = np.empty(len(who), np.int64), np.empty(len(who), np.int64)
     if len(skill) != len(who):
         return False, position, size
     for row in range(len(who)):
         student, own = np.uint64(who[row]), np.uint64(skill[row])
         if own < len(sizes):
             position[row], size[row] = served[student, own], sizes[own]
-        elif skill[row] != NO_SKILL:
+        elif skill[row] == NO_SKILL:
+            position[row], size[row] = 0, 1
+        else:
             return False, position, size
     return True, position, size
-
-
-@kernel
-def are_valid(action: Array, skill: Ints, item: Ints, skill_table: Ints) -> bool:
-    """Whether everyone who is to work has an item, and a skill that it needs."""
-    for row in range(len(action)):
-        if action[row] > _WAIT:
-            needed = False
-            if 0 <= item[row] < len(skill_table) and skill[row] >= 0:
-                for slot in range(skill_table.shape[1]):
-                    needed |= skill_table[np.uint64(item[row]), slot] == skill[row]
-            if not needed:
-                return False
-    return True
 
 
 @kernel

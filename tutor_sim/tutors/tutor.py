@@ -135,6 +135,7 @@ class BatchTutor(Stateful):
         self._progress = records.Progress(
             state["status"], state["attempts"], state["served"], state["first_open"], self.limits
         )
+        self._walk = records.Walk(state["steps"], state["last_skill"], state["stopped"])
         self.use_tracer(self.tracer)
 
     def restore(self, who: Ints, saved: State, prefix: str = "") -> None:
@@ -229,23 +230,18 @@ class BatchTutor(Stateful):
     def _propose(self, who: Ints, now: Floats) -> tuple[Choices, Ints]:
         """The sequencer's checked choices, and the rows in which it turns to another skill."""
         choices = self.sequencer.choose(self.view, who, now)
-        if not self._are_valid(choices, who):
-            raise InputError(
-                f"the sequencer {self.sequencer.kind} must give each student a skill of the "
-                "curriculum and one of its items, as view.practise(who, skill) and "
-                "view.practise_item(who, item) do"
-            )
-        state, action, skill = self.state, choices.action, choices.skill
-        records.enforce_limits(self._progress, state["steps"], state["stopped"], who, action, skill)
-        return choices, records.turning(state["last_skill"], who, action, skill)
-
-    def _are_valid(self, choices: object, who: Ints) -> bool:
-        if not isinstance(choices, Choices):
-            return False
-        action, skill, item = choices.action, choices.skill, choices.item
-        if not action.shape == skill.shape == item.shape == who.shape:
-            return False
-        return records.are_valid(action, skill, item, self.curriculum.skill_table)
+        if isinstance(choices, Choices):
+            action, skill, item = choices.action, choices.skill, choices.item
+            if action.shape == skill.shape == item.shape == who.shape:
+                state = self._progress, self._walk, self.curriculum.skill_table
+                are_valid, turning = records.vet(*state, who, action, skill, item)
+                if are_valid:
+                    return choices, turning
+        raise InputError(
+            f"the sequencer {self.sequencer.kind} must give each student a skill of the "
+            "curriculum and one of its items, as view.practise(who, skill) and "
+            "view.practise_item(who, item) do"
+        )
 
     def _judge_each(self, who: Ints, skills: Bools, now: Floats, as_: Status | None = None) -> None:
         for skill in np.flatnonzero(skills.any(axis=0)):

@@ -17,7 +17,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tutor_sim._utils.arrays import Array, Floats, Ints, kernel
+from tutor_sim._utils.arrays import Array, Floats, Ints, helper, kernel
 
 MARGIN = 1e-4
 """How far a fitted probability stays from 0, from 1, and from where the states trade places."""
@@ -117,7 +117,7 @@ def _share(symbols: Array, starts: Ints, priors: Ints, nodes: Array, table: Arra
     return count
 
 
-@kernel
+@helper
 def _expect(
     nodes: Array, slots: Ints, values: Floats, matrices: Floats, events: Floats, trials: Floats
 ) -> float:
@@ -180,7 +180,7 @@ def _expect(
     return log_likelihood
 
 
-@kernel
+@helper
 def _confine(values: Floats, constraints: Constraints) -> None:
     """Keep to the bounds, and keep guess + slip and learn + forget under 1.
 
@@ -199,7 +199,7 @@ def _confine(values: Floats, constraints: Constraints) -> None:
                 values[other] -= (values[other] - low[other]) * min(excess / room, 1.0)
 
 
-@kernel
+@helper
 def _step(
     products: Products, constraints: Constraints, matrices: Floats, values: Floats, improved: Floats
 ) -> float:
@@ -220,7 +220,7 @@ def _step(
     return score
 
 
-@kernel
+@helper
 def _extrapolate(
     values: Floats, once: Floats, twice: Floats, leap: Floats, longest: float
 ) -> float:

@@ -33,7 +33,7 @@ def padded_columns(allowed: Bools) -> Ints:
                 count += 1
         columns[row, count:] = columns[row, count - 1]
         widest = max(widest, count)
-    return columns[:, :widest].copy()
+    return columns[:, :widest]
 
 
 @kernel
