@@ -45,10 +45,10 @@ class Recall(Gradual):
     }
 
     def traits(self, parameters: Traits, ability: Floats) -> dict[str, Array]:
-        prior, learn, slip = (
-            _beta_quantiles(*_shapes(vars(parameters), name), direction * ability)
-            for name, direction in zip(_DRAWN, (1, 1, -1), strict=True)
+        prior, learn = (
+            _beta_quantiles(*_shapes(vars(parameters), name), ability) for name in _DRAWN[:2]
         )
+        slip = 1 - _beta_quantiles(*_shapes(vars(parameters), "slip")[::-1], ability)
         first_learn = np.minimum(learn * parameters.first_worth, 1)
         return {"start": prior, "step": learn, "first_step": first_learn, "slip": slip}
 
