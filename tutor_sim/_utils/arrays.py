@@ -28,6 +28,10 @@ _LANES = "tutor_sim._utils.lanes"
 _COMPILING: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 """No kernel is called from C, so compiling a wrapper for that would be wasted."""
 
+# glibc keeps for reuse only twice as much as the largest block yet freed, up to 32 MiB. Without
+# this one, each wave's or pass's arrays could go back to the system, which halves its speed.
+np.empty(2**25 - 2**16, np.uint8)
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

@@ -65,9 +65,12 @@ class Donors:
         stage ^= self._stages.searchsorted(stage + 1) == self._stages.searchsorted(stage)
         (first, end), trial = self._stages.searchsorted([stage, stage + 1]), trial + 1
         rows = np.flatnonzero((self._stage_of[trial] != stage) & self.adaptive | (place == 0))
-        checked = np.arange(len(trial) * self.adaptive)
+        checked, donors = np.arange(len(trial) * self.adaptive), end - first
         for _ in range(_DONORS_TRIED):
-            trial[rows] = self._by_stage[random.integers(first[rows], end[rows])]
+            among = (random.random(len(rows)) * donors[rows]).astype(
+                np.int64
+            )  # `integers` is slow.
+            trial[rows] = self._by_stage[first[rows] + among]
             checked = checked[self._lag[trial[checked]] == 0]
             checked = rows = checked[_has_had(history, who, place, self.item[trial], checked)]
             if not rows.size:

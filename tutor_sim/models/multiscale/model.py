@@ -24,8 +24,8 @@ from tutor_sim.tracers.tracer import Outlook
 _FAST, _SLOW = ("30_seconds", "5_minutes"), ("2_hours", "2_days", "30_days", "ever")
 _AS_LOGS = ("jump", "gain", "skill_rate", "item_rate")
 """The step takes the exponentials of these traits."""
-_BLOCK_SIZE = 4096
-"""Twice the usual, since its kernels take longer to call."""
+_BLOCK_SIZE = 8192
+"""Four times the usual, since its kernels take longer to call."""
 
 
 class Multiscale(Remembering, StudentModel):
@@ -83,8 +83,8 @@ class Multiscale(Remembering, StudentModel):
         weights += list(parameters.slow * special.softmax(logits, axis=0))
         return {
             "base": shifted("base", parameters.base),
-            "doubt": special.expit(-shifted("prior", special.logit(parameters.prior))),
-            "learn": special.expit(shifted("learn", special.logit(parameters.learn))),
+            "doubt": 1 / (1 + np.exp(shifted("prior", special.logit(parameters.prior)))),
+            "learn": 1 / (1 + np.exp(-shifted("learn", special.logit(parameters.learn)))),
             "jump": parameters.jump,
             "gain": shifted("gain", np.log(parameters.gain + 1e-12)),
             **{name: given[name] for name in ("power", "satiety", "wrong", "study", "form_rate")},
