@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 import tutor_sim as ts
+from tutor_sim.advice.rehearsal import rehearse
 from tutor_sim.advice.search import _lower_bound
+from tutor_sim.models.gradual import online
+from tutor_sim.models.multiscale import look_ahead
 from tutor_sim.reports.advice import advice_document
+from tutor_sim.tutors.sequencers import gittins
 
 pytestmark = pytest.mark.filterwarnings("ignore::tutor_sim.InputWarning")
 
@@ -91,3 +95,10 @@ def test_the_searchs_bound_allows_for_the_fit_but_does_not_take_luck_for_it():
     assert _lower_bound(luck, everyone, 2) == pytest.approx(0, abs=0.004)
     fit = random.normal(0, 0.02, (200, 1))
     assert _lower_bound(luck + fit, everyone, 2) == pytest.approx(-0.04, abs=0.006)
+
+
+def test_the_rehearsal_compiles_the_planner_and_every_usual_model():
+    """A worker's errors in it would go unseen."""
+    rehearse()
+    kernels = gittins.priorities, look_ahead.look_ahead, online.look_ahead
+    assert all(each.signatures for each in kernels)

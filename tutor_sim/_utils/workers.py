@@ -69,6 +69,11 @@ class Workers:
                         running.append(executor.submit(_run, __version__, task))
                     yield running.popleft().result()
 
+    def meanwhile(self, task: Callable[[], object]) -> None:
+        """Give a task whose result is not needed to a worker, if any are running."""
+        if self.started:
+            self.started[0].submit(_run, __version__, pickled((task, is_command_line())))
+
     def _should_spread(self, done: int, left: int, spent: float) -> bool:
         if self.started:
             return True

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from tutor_sim._utils.workers import Workers
 from tutor_sim.advice import search
 from tutor_sim.advice.candidates import Settings, families, in_words
+from tutor_sim.advice.rehearsal import rehearse
 from tutor_sim.advice.result import ADVISED, CURRENT, SIMPLE, Advice
 from tutor_sim.advice.search import Bench, Goal
 from tutor_sim.analysis.power import Design, size_tests
@@ -46,6 +47,7 @@ def advise_log(
     progress: Callable[[float], None],
 ) -> Advice:
     with workers.for_long_tasks(len(log) * SECONDS_PER_RESPONSE + _SEARCH_SECONDS) as workers:
+        workers.meanwhile(rehearse)
         calibration = calibrate_log(
             log,
             student_models(models),

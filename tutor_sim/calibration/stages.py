@@ -1,6 +1,7 @@
 """The costly stages of a calibration, each spread over the workers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -92,7 +93,11 @@ class Stages(NamedTuple):
         """`share` is roughly the tasks' part of the whole work."""
         done = []
         for result in self.workers.map(tasks):
-            done.append(result)
+            done.append(self._with_own_log(result) if isinstance(result, Fit) else result)
             if self.progress:
                 self.progress(share / len(tasks))
         return done
+
+    def _with_own_log(self, fit: Fit) -> Fit:
+        """A worker's fit has a copy, which would be kept, and sent again with each task."""
+        return Fit(replace(fit.objective, log=self.course.fit.objective.log), fit.point)
