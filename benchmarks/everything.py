@@ -36,6 +36,7 @@ COURSE = {"skills": 17, "items_per_skill": 23, "prerequisites": {"skill-5": ["sk
 SCHEDULE = {"sessions": 7, "minutes": 11, "every_days": 3}
 BKT = {"kind": "bkt", "prior": 0.27, "learn": 0.17, "guess": 0.41, "slip": 0.08}
 SETTINGS = {
+    "modelled": {"model": {**BKT, "kind": "memory-bkt", "half_life_days": 9, "spacing": 1}},
     "traced": {"tracer": BKT},
     "any": {"rules": ["threshold", "wheel-spinning"]},
     "all": {"rules": ["threshold", "streak"]},
