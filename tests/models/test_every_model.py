@@ -16,7 +16,7 @@ from tutor_sim.models.gradual.growth import Growth
 from tutor_sim.models.gradual.recall import Recall
 from tutor_sim.models.preconditioner import Point
 from tutor_sim.models.step import Traits
-from tutor_sim.models.student_model import StudentModel
+from tutor_sim.models.student_model import StudentModel, share_knowing
 from tutor_sim.students.modelled import Modelled
 from tutor_sim.tracers.replay import predictions
 
@@ -181,3 +181,10 @@ def test_the_tabled_quantiles_of_recall_are_the_exact_ones():
         shapes = mean * concentration, (1 - mean) * concentration
         exact = stats.beta.ppf(special.ndtr(Recall.grid.levels), *shapes)
         assert traits["start"] == pytest.approx(exact, abs=1e-4)
+
+
+def test_a_level_counts_as_knowing_by_the_share_of_its_stretch_that_scores_enough():
+    score = np.sort(np.random.default_rng(0).random((50, 8)), axis=1)
+    expected = (0.5 + (score - 0.8) / np.gradient(score, axis=1)).clip(0, 1)
+    assert share_knowing(score, 0.8) == pytest.approx(expected)
+    assert share_knowing(np.array([[0.79], [0.8], [0.81]]), 0.8).ravel().tolist() == [0, 1, 1]

@@ -25,6 +25,8 @@ from tutor_sim.models.stepping import Stepping
 from tutor_sim.tracers.fitting import by_name
 from tutor_sim.tracers.tracer import Outlook, Tracer
 
+_TINY = 1e-15
+
 
 class StudentModel(Tracer, Stepping):
     """An account of how students learn. Subclass it to fit, trace, simulate and calibrate one.
@@ -326,9 +328,9 @@ def share_knowing(score: Floats, known_at: float) -> Floats:
         for level in range(last + 1):
             below, above = max(level - 1, 0), min(level + 1, last)
             rise = abs(score[row, above] - score[row, below]) * (0.5 if above - below == 2 else 1.0)
-            share[row, level] = min(
-                max(0.5 + (score[row, level] - known_at) / (rise + 1e-15), 0), 1
-            )
+            # Where the levels score alike, reaching the mark exactly counts as knowing.
+            steps_past = (score[row, level] - known_at + _TINY) / (rise + _TINY)
+            share[row, level] = min(max(0.5 + steps_past, 0), 1)
     return share
 
 
