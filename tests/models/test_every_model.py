@@ -49,17 +49,10 @@ def by_step(model):
     """The same model, with none of its compiled code."""
     if isinstance(model, ts.Multiscale):
         pytest.skip("its only step is compiled, and test_multiscale.py checks that")
-    names = (
-        "likelihood",
-        "initial_state",
-        "predict",
-        "belief",
-        "observe",
-        "observe_study",
-        "outlook",
-    )
-    methods = {name: getattr(StudentModel, name) for name in names}
-    plain = type(f"Plain{type(model).__name__}", (type(model),), methods | {"__module__": __name__})
+    own = {"ready": type(model).ready, "__module__": __name__}
+    plain = type(f"Plain{type(model).__name__}", (type(model),), own)
+    assert plain.likelihood is StudentModel.likelihood
+    assert plain.observe is StudentModel.observe
     return plain(**dict(model))
 
 
@@ -188,3 +181,16 @@ def test_a_level_counts_as_knowing_by_the_share_of_its_stretch_that_scores_enoug
     expected = (0.5 + (score - 0.8) / np.gradient(score, axis=1)).clip(0, 1)
     assert share_knowing(score, 0.8) == pytest.approx(expected)
     assert share_knowing(np.array([[0.79], [0.8], [0.81]]), 0.8).ravel().tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("built_in", [AbilityBkt, Growth, Recall])
+def test_a_subclass_that_changes_the_step_is_fitted_traced_and_simulated_by_it(built_in, tabled):
+    class Even(built_in):
+        def p_correct(self, traits, ready):
+            return 0 * ready + 0.5
+
+    log = tabled(ONE_SKILL, ITEMS, np.ones((16, 4), bool), DAYS * DAY)
+    fit = Fit.of(Even(), log)
+    assert fit.evaluated.log_likelihood == pytest.approx(64 * np.log(0.5))
+    assert predictions(fit.model, log) == pytest.approx(0.5)
+    assert fit.model.as_population(ONE_SKILL)["kind"] == "modelled"

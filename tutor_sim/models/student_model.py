@@ -26,6 +26,11 @@ from tutor_sim.tracers.fitting import by_name
 from tutor_sim.tracers.tracer import Outlook, Tracer
 
 _TINY = 1e-15
+_STEP = {"traits", "arrive", "ready", "p_correct", "update", "fade", "known"}
+_FROM_STEP = (
+    *("likelihood", "as_population", "group_traits", "initial_state", "predict", "predictions"),
+    *("belief", "observe", "observe_study", "outlook", "weigh"),
+)
 
 
 class StudentModel(Tracer, Stepping):
@@ -77,6 +82,14 @@ class StudentModel(Tracer, Stepping):
     leave_out: list[str] = []
     """Optional parameters that are not to be fitted, such as "forgetting"."""
     fitted: Estimates | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A built-in model's kernels and population would ignore a change to its step."""
+        super().__init_subclass__(**options)
+        if not cls.is_built_in() and _STEP & vars(cls).keys():
+            for name in _FROM_STEP:
+                if getattr(cls, name).__module__.startswith("tutor_sim."):
+                    setattr(cls, name, getattr(StudentModel, name))
 
     # What a model defines.
 

@@ -68,20 +68,16 @@ def arrange(block: Block) -> Arranged:
 
 
 def forward(block: Arranged, tables: Tables, retention: Floats) -> tuple[Floats, Any]:
-    trials, levels = (
-        block.trials._replace(difficulty=tables.difficulty.take(block.item)),
-        tables.levels,
-    )
+    trials = block.trials._replace(difficulty=tables.difficulty.take(block.item))
+    levels = tables.levels
     memories = Memories(
         aligned((block.rows, DOUBT + 1, len(levels))),
         np.zeros((block.rows, 2)),
         np.zeros((trials.student.max(initial=0) + 1, len(levels))),
     )
     traits = tables.traits[None], tables.traits[:1]
-    tape, p_correct = (
-        Tape.of(len(trials.skill), len(levels), aligned),
-        aligned((len(block.item), len(levels))),
-    )
+    tape = Tape.of(len(trials.skill), len(levels), aligned)
+    p_correct = aligned((len(block.item), len(levels)))
     play(*traits, levels, memories, trials, block.outcomes, _NO_SHARES, tape, p_correct)
     return p_correct, (p_correct, tape, memories)
 
@@ -135,12 +131,8 @@ def _backward(
             skill = np.uint64(trials.skill[at])
             row, rate, weights, which = item, ITEM_RATE, ITEM_WEIGHTS, ITEM
             if slot >= 0:
-                row, rate, weights, which = (
-                    np.uint64(trials.skill_row[at]),
-                    SKILL_RATE,
-                    SKILL_WEIGHTS,
-                    SKILL,
-                )
+                row, which = np.uint64(trials.skill_row[at]), SKILL
+                rate, weights = SKILL_RATE, SKILL_WEIGHTS
             gained, by_gained = traits[skill, GAIN] * need * dose, 0.0
             for j in range(TRACES):
                 by_trace, weight = by_memory[row, j] * 1.0, np.uint64(weights + j)
@@ -163,10 +155,8 @@ def _backward(
                     weighed, by_doubt = doubt * ratio, by_weighed * ratio
                     slope = doubt * to_chance * to_ready
                     by_p += by_weighed * (slope * low - weighed * to_chance)
-                    by_low, by_ready = (
-                        by_weighed * (slope * p),
-                        by_weighed * (-slope * low * p * to_ready),
-                    )
+                    by_low = by_weighed * (slope * p)
+                    by_ready = by_weighed * (-slope * low * p * to_ready)
                 by_evidence[slot, 0], by_evidence[slot, 1] = by_low, by_ready
                 by_traits[skill, LEARN] -= by_memory[row, DOUBT] * weighed
                 by_memory[row, DOUBT] = by_doubt
@@ -180,13 +170,11 @@ def _backward(
             at = first + np.uint64(slot)
             skill, row = np.uint64(trials.skill[at]), np.uint64(trials.skill_row[at])
             low, high, doubt = noted[at, 2], noted[at, 3], noted[at, 4]
-            by_ready = by_evidence[slot, 1] + by_p * (
-                p / ready(low, high, doubt) if slots > 1 else 1.0
-            )
+            others = p / ready(low, high, doubt) if slots > 1 else 1.0
+            by_ready = by_evidence[slot, 1] + by_p * others
             low_slope, high_slope = low * (1 - low), (1 - doubt) * high * (1 - high)
-            by_logit = by_evidence[slot, 0] * low_slope + by_ready * (
-                doubt * low_slope + high_slope
-            )
+            ready_slope = doubt * low_slope + high_slope
+            by_logit = by_evidence[slot, 0] * low_slope + by_ready * ready_slope
             by_strength = by_logit * (traits[0, POWER] / noted[at, 0])
             by_traits[skill, JUMP] += by_ready * high_slope
             by_traits[skill, BASE] += by_logit

@@ -37,7 +37,7 @@ OFFSET, DOUBT = TRACES, TRACES + 1
 """The parts of a memory, after its traces."""
 SKILL, ITEM = range(2)
 """The two memories that an attempt draws on."""
-LEAST_DOUBT = 1e-12
+_LEAST_DOUBT = 1e-12
 BLANK = 0
 """The row of a memory that has nothing in it. It is never written."""
 
@@ -50,7 +50,7 @@ DECAY_RATES = np.array([[*(1 / seconds for seconds in TIMESCALES), 0, 0]])
 EIGHT = (0.0,) * 8
 """The decays of all traces are worked out together, in this many lanes."""
 AHEAD = 6
-"""In trials. Memory takes about so long to answer."""
+"""In trials: how early a row is fetched, so that it has come when it is needed."""
 _SETTLES_AFTER = 5.0
 """In trials. It is 1 / p(1 − p) for a usual p, so an offset's rate falls as a Kalman gain does."""
 
@@ -190,9 +190,8 @@ def play(
             decays[at, ITEM] = np.exp(rates * (seen[item, 0] - time))
             item_offset = memory[item, OFFSET] * 1.0
             for j in range(TRACES):
-                item_strength += (
-                    common[whose, ITEM_WEIGHTS + j] * decay[at, ITEM, j] * memory[item, j]
-                )
+                weight = common[whose, ITEM_WEIGHTS + j] * decay[at, ITEM, j]
+                item_strength += weight * memory[item, j]
 
         p = 1.0
         for slot in range(slots):
@@ -210,9 +209,8 @@ def play(
                         weight += common[whose, ITEM_WEIGHTS + j] * item_share[trial]
                     strength += weight * decay[note, SKILL, j] * memory[row, j]
             log_strength = np.log(strength)
-            low, high = chances(
-                logit + common[whose, POWER] * log_strength, own[whose, skill, JUMP]
-            )
+            logit += common[whose, POWER] * log_strength
+            low, high = chances(logit, own[whose, skill, JUMP])
             noted[note, 0], noted[note, 1] = strength, log_strength
             noted[note, 2], noted[note, 3], noted[note, 4] = low, high, doubt
             p *= ready(low, high, doubt)
@@ -244,11 +242,12 @@ def play(
                 if not studied:
                     others = p / ready(low, high, doubt) if slots > 1 else 1.0
                     doubt = doubt_after(low * others, high * others, doubt, wrong)
-                memory[row, DOUBT] = doubt * (1 - own[whose, skill, LEARN]) + LEAST_DOUBT
+                memory[row, DOUBT] = doubt * (1 - own[whose, skill, LEARN]) + _LEAST_DOUBT
 
 
 @inline
 def fetch(memory: Any, seen: Floats, row: int) -> None:
+    """Start to bring a memory into the cache. Two of its parts fill a line."""
     prefetch(seen, (row, 0))
     for part in range(0, DOUBT + 1, 2):
         prefetch(memory, (row, part))
