@@ -14,9 +14,10 @@ from tutor_sim.models.all_or_none.presets import AbilityBkt, MemoryBkt
 from tutor_sim.models.fitter import Fit
 from tutor_sim.models.gradual.growth import Growth
 from tutor_sim.models.gradual.recall import Recall
+from tutor_sim.models.levels import share_knowing
 from tutor_sim.models.preconditioner import Point
 from tutor_sim.models.step import Traits
-from tutor_sim.models.student_model import StudentModel, share_knowing
+from tutor_sim.models.student_model import StudentModel
 from tutor_sim.students.modelled import Modelled
 from tutor_sim.tracers.replay import predictions
 

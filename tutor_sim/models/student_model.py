@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import model_validator
 
-from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, kernel
+from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
 from tutor_sim.base.errors import InputError, unknown
 from tutor_sim.base.parameters import by_skill
 from tutor_sim.base.parts import State
@@ -14,18 +14,17 @@ from tutor_sim.base.settings import invalid
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.data.roster import Roster
-from tutor_sim.models import forgetting, one_pass
+from tutor_sim.models import forgetting, levels, one_pass
 from tutor_sim.models.estimates import Estimates
 from tutor_sim.models.fitter import Fit
 from tutor_sim.models.likelihood import Likelihood
 from tutor_sim.models.numerical import numerical_likelihood
 from tutor_sim.models.priors import AbilityGrid, Prior
-from tutor_sim.models.step import LEAST_WEIGHT, Answer, Traits
+from tutor_sim.models.step import Answer, Traits
 from tutor_sim.models.stepping import Stepping
 from tutor_sim.tracers.fitting import by_name
 from tutor_sim.tracers.tracer import Outlook, Tracer
 
-_TINY = 1e-15
 _STEP = {"traits", "arrive", "ready", "p_correct", "update", "fade", "known"}
 _FROM_STEP = (
     *("likelihood", "as_population", "group_traits", "initial_state", "predict", "predictions"),
@@ -127,7 +126,7 @@ class StudentModel(Tracer, Stepping):
     def known(self, traits: Traits, state: State) -> Floats:
         """The chance that the skill is known: by default, that P(correct) reaches `known_at`."""
         score = self.p_correct(traits, self.ready(traits, state))
-        return share_knowing(score, self.known_at)
+        return levels.share_knowing(score, self.known_at)
 
     def likelihood(self) -> Likelihood:
         """A model may give a compiled one, which must agree with its step."""
@@ -320,49 +319,11 @@ class StudentModel(Tracer, Stepping):
         return one_pass.predictions(self, log)
 
     def weigh_levels(self, who: Ints, likelihood: Floats) -> None:
-        _weigh(self.state["weights"], who, likelihood)
+        levels.weigh(self.state["weights"], who, likelihood)
 
     def ability(self, who: Ints) -> Floats:
         """Each student's expected ability, in standard deviations from the average."""
         return self._expected(who, np.tile(self.grid.levels, (len(who), 1)))
 
     def _expected(self, who: Ints, by_level: Floats) -> Floats:
-        return _expected(self.state["weights"], who, by_level)
-
-
-# NumPy is slow to work along rows as short as these.
-
-
-@kernel
-def share_knowing(score: Floats, known_at: float) -> Floats:
-    """A level stands for a stretch of abilities, of which this share scores enough."""
-    share, last = np.empty(score.shape), score.shape[1] - 1
-    for row in range(len(score)):
-        for level in range(last + 1):
-            below, above = max(level - 1, 0), min(level + 1, last)
-            rise = abs(score[row, above] - score[row, below]) * (0.5 if above - below == 2 else 1.0)
-            # Where the levels score alike, reaching the mark exactly counts as knowing.
-            steps_past = (score[row, level] - known_at + _TINY) / (rise + _TINY)
-            share[row, level] = min(max(0.5 + steps_past, 0), 1)
-    return share
-
-
-@kernel
-def _expected(weights: Floats, who: Ints, by_level: Floats) -> Floats:
-    """`by_level` has one column if the levels are all alike."""
-    expected = np.empty(len(who))
-    for row, student in enumerate(who):
-        total = 0.0
-        for level in range(weights.shape[1]):
-            total += weights[student, level] * by_level[row, min(level, by_level.shape[1] - 1)]
-        expected[row] = total
-    return expected
-
-
-@kernel
-def _weigh(weights: Floats, who: Ints, likelihood: Floats) -> None:
-    totals = _expected(weights, who, likelihood)
-    for row, student in enumerate(who):
-        for level in range(weights.shape[1]):
-            share = likelihood[row, min(level, likelihood.shape[1] - 1)] / totals[row]
-            weights[student, level] = weights[student, level] * share + LEAST_WEIGHT
+        return levels.expected(self.state["weights"], who, by_level)

@@ -10,9 +10,10 @@ from tutor_sim.base.parts import State
 from tutor_sim.data.roster import Roster
 from tutor_sim.models.forgetting import first_clocks
 from tutor_sim.models.gradual import online, passes, step
+from tutor_sim.models.levels import share_knowing
 from tutor_sim.models.likelihood import Likelihood, SkillSets
 from tutor_sim.models.step import Answer, Traits
-from tutor_sim.models.student_model import StudentModel, share_knowing
+from tutor_sim.models.student_model import StudentModel
 from tutor_sim.tracers.tracer import Outlook
 
 _NO_CLOCKS, _NO_ANSWERS = np.empty((0, 0, 0)), np.empty(0, np.bool_)
