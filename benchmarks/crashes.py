@@ -47,7 +47,7 @@ class Load:
         while True:
             try:
                 status, reply = client.send(path, body)
-            except (OSError, http.client.HTTPException):
+            except OSError, http.client.HTTPException:
                 status = "no reply"
             self.replies[status] += 1
             if status == 200:

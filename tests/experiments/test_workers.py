@@ -197,3 +197,20 @@ def test_a_run_too_large_for_the_disk_is_refused_before_it_starts(scenario, tmp_
     with pytest.raises(ts.InputError, match=r"about 1\.\d GB.*record="):
         ts.run(scenario, tmp_path / "runs.sqlite", students=500_000, record="all")
     assert not (tmp_path / "runs.sqlite").exists()
+
+
+@pytest.mark.filterwarnings("ignore::tutor_sim.base.errors.InputWarning")
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_plug_in_may_import_its_neighbours_lazily(tmp_path, count):
+    rules, first, second = (f"lazy_{name}_{count}" for name in ("rules", "first", "second"))
+    own = PLUG_IN.replace(">= 2", ">= needed()")
+    files = {
+        rules: f"lazy import never_installed\nlazy from {first} import needed\n{own}",
+        first: f"lazy import {second}\ndef needed(): return {second}.NEEDED",
+        second: "NEEDED = 3",
+    }
+    for name, text in files.items():
+        (tmp_path / f"{name}.py").write_text(text)
+    (tmp_path / "scenario.toml").write_text(SCENARIO.replace("worker_rules", rules))
+    outcomes = ts.run(tmp_path / "scenario.toml", workers=count).outcomes
+    assert outcomes.filter(tutor="own")["attempts"].unique().to_list() == [9]

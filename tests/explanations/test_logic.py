@@ -103,7 +103,7 @@ def shared(one, other):
     if other is None or (one.predicate, one.holds) != (other.predicate, other.holds):
         return 0
     orders = [one.arguments, one.arguments[::-1]] if one.predicate == "s" else [one.arguments]
-    edges = [list(map(edge, order, other.arguments)) for order in orders]
+    edges = [list(map(edge, order, other.arguments, strict=False)) for order in orders]
     return max((1 + sum(each) for each in edges if None not in each), default=0)
 
 

@@ -102,7 +102,7 @@ class Client:
             self.connection.request(method, path, text, self.headers)
             self.response = self.connection.getresponse()
             return self.response.status, json.loads(self.response.read())
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             self.connection.close()
             raise
 

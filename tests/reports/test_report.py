@@ -167,7 +167,7 @@ def test_a_report_never_replaces_a_database(cli, db):
 
 
 def test_the_drawing_libraries_load_on_first_use():
-    script = "import sys, tutor_sim.api; sys.exit('altair' in sys.modules)"
+    script = "import sys, tutor_sim.api.public; sys.exit('altair' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

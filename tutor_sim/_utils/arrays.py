@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted, register_jitable
 from numpy.typing import NDArray
+lazy import filelock
+lazy from threadpoolctl import ThreadpoolController
 
 from tutor_sim.base.errors import InputError
 
@@ -32,10 +34,8 @@ _COMPILING: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 # this one, each wave's or pass's arrays could go back to the system, which halves its speed.
 np.empty(2**25 - 2**16, np.uint8)
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with Numba, and cache the result."""
     compiled = numba.njit(function, nogil=True, **_COMPILING)
     compiled.compile = collecting_afterwards()(compiled.compile)
@@ -44,12 +44,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that only kernels call. It compiles sooner, with no wrapper for Python."""
     return cast(Function, register_jitable(**_COMPILING)(function))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call a function on numbers or lanes, which Python calls on arrays."""
     return cast(Function, register_jitable(forceinline=True, **_COMPILING)(function))
 
@@ -84,15 +84,13 @@ class _SafeCache(FunctionCache):  # type: ignore[misc]
         """A crash or a full disk can leave a file cut short, which Numba would never replace."""
         try:
             return super().load_overload(signature, context)
-        except (EOFError, pickle.UnpicklingError):
+        except EOFError, pickle.UnpicklingError:
             with suppress(OSError):
                 self.flush()
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Two processes that save at once can leave one signature's code under another's name."""
-        import filelock
-
         lock = filelock.FileLock(Path(self.cache_path, "kernels.lock"), timeout=30)
         with suppress(OSError, EOFError, pickle.UnpicklingError), lock:
             super().save_overload(signature, compiled)
@@ -149,7 +147,6 @@ def one_blas_thread() -> Iterator[None]:
 @cache
 def _thread_pools() -> Any:
     import scipy.linalg  # noqa: F401  It brings a BLAS of its own.
-    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 

@@ -19,6 +19,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typeconv import Conversion
 from numba.extending import (
     intrinsic,
     lower_builtin,
@@ -48,8 +49,6 @@ class Lanes(types.Type):  # type: ignore[misc]
         super().__init__(f"Lanes({count}, {dtype})")
 
     def can_convert_from(self, context: Any, other: Any) -> Any:
-        from numba.core.typeconv import Conversion
-
         return Conversion.safe if _count(self, other) else None
 
     def unify(self, context: Any, other: Any) -> Any:

@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
+
+lazy import psutil
+lazy from loky import ProcessPoolExecutor, cpu_count
 
 from tutor_sim.base.errors import InputError, argument, called_from, is_command_line
 from tutor_sim.base.plugins import naming_plug_ins, pickled
 from tutor_sim.base.version import __version__
-
-Result = TypeVar("Result")
 
 _WORTH_SPREADING = 6.0
 """Seconds of work still to do. Starting workers takes one or two."""
@@ -42,7 +43,7 @@ class Workers:
             )
 
     @contextmanager
-    def for_long_tasks(self, seconds: float) -> Iterator["Workers"]:
+    def for_long_tasks(self, seconds: float) -> Iterator[Workers]:
         """For a few maps in turn, of about this much work in all. Their workers start only once."""
         is_long = self.count is None and seconds > _WORTH_SPREADING and _cores() > 1
         if self.started or not (is_long or self.scheduler or (self.count or 1) > 1):
@@ -51,7 +52,7 @@ class Workers:
         with self._executor(_MOST_WORKERS) as started:
             yield replace(self, started=started)
 
-    def map(self, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+    def map[Result](self, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """Each task's result, in order. Only a few are ever held at once, so memory stays flat."""
         waiting, spent = deque(tasks), 0.0
         while waiting and not self._should_spread(len(tasks) - len(waiting), len(waiting), spent):
@@ -93,8 +94,6 @@ class Workers:
                 yield cluster
             return
         # Unlike the standard pool, loky neither forks nor runs the user's script again.
-        from loky import ProcessPoolExecutor
-
         width = min(self.count or _cores(), tasks)
         pool = ProcessPoolExecutor(
             width, env=_ONE_THREAD, initializer=_serve, initargs=[os.getpid()]
@@ -126,14 +125,11 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
 
 
 def _cores() -> int:
-    from loky import cpu_count
-
     return int(cpu_count())
 
 
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and never outlive it."""
-    import psutil
 
     def leave_with_parent() -> None:
         # Asking for our parent's id would not do: on Windows it never changes.

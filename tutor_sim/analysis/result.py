@@ -206,7 +206,7 @@ class RunResult:
         return robustness.winner(self.deciding_frontier, self.criteria)
 
     @cached_property
-    def confirmation(self) -> "RunResult | None":
+    def confirmation(self) -> RunResult | None:
         """After a sweep, its winner against the baseline, on students who did not pick it."""
         arms = [
             replace(arm, repeat=None, faults=self.arms[arm.key].faults)

@@ -58,7 +58,7 @@ class Story:
     explanations: pl.DataFrame
 
     @classmethod
-    def load(cls, run: StoredRun, arm: Arm, student: int | str) -> "Story":
+    def load(cls, run: StoredRun, arm: Arm, student: int | str) -> Story:
         """Read a student's events from a stored run."""
         number = _number(run, arm, str(student))
         responses, decisions, visits, explanations = (

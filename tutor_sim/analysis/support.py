@@ -22,7 +22,7 @@ class Differences(NamedTuple):
     effort: Interval
 
     @classmethod
-    def of(cls, trial: Trial, pair: ArmKey, criteria: Criteria, among: int = 1) -> "Differences":
+    def of(cls, trial: Trial, pair: ArmKey, criteria: Criteria, among: int = 1) -> Differences:
         return cls(
             trial.difference(criteria.outcome, *pair, among=among),
             trial.difference(criteria.effort, *pair, relative=True, among=among),

@@ -15,6 +15,8 @@ from tutor_sim.logs.reader import LogSource, read_log
 from tutor_sim.scenario.criteria import Criteria
 from tutor_sim.tracers.specs import ModelSpecs
 from tutor_sim.tutors.specs import RuleSpec, read_rule
+lazy from tutor_sim.reports.advice import advice_document
+lazy from tutor_sim.reports.html import page
 
 __all__ = ["Advice", "Goal", "advise"]
 
@@ -81,9 +83,6 @@ def advise(
         progress or (lambda share: None),
     )
     if folder is not None:
-        from tutor_sim.reports.advice import advice_document
-        from tutor_sim.reports.html import page
-
         files = advice.calibration.files() | advice.tutor_files()
         write_study(
             folder, advice.scenario_text, files | {REPORT_FILE: page(advice_document(advice))}

@@ -19,6 +19,7 @@ from tutor_sim.reports.results import DOCUMENTS, document_of
 from tutor_sim.store.location import DatabaseUrl
 from tutor_sim.store.reader import open_run
 from tutor_sim.tracers.model_file import Model
+lazy from tutor_sim.reports import html
 
 __all__ = ["Figure", "Subject", "charts", "report"]
 
@@ -65,8 +66,6 @@ def report(subject: Subject, output: str | Path, *, run: int | None = None) -> N
     --------
     >>> ts.report(ts.evaluate(log, "bkt", folds=2), "report.html")
     """
-    from tutor_sim.reports import html
-
     output = as_path(output)
     check_output(output)
     page = html.page(_document(subject, run))
@@ -87,8 +86,6 @@ def charts(subject: Subject, *, run: int | None = None) -> dict[str, Figure]:
     >>> "roc" in ts.charts(ts.evaluate(log, "bkt", folds=2))
     True
     """
-    from tutor_sim.reports import html
-
     return html.figures(_document(subject, run))
 
 
@@ -108,8 +105,6 @@ def _document(subject: Subject, run: int | None) -> Document:
 
 
 def _as_html(result: object) -> str:
-    from tutor_sim.reports import html
-
     return html.for_notebook(document_of(result))
 
 

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+lazy from scipy import sparse
 
 from tutor_sim._utils.arrays import Bools, Floats, Ints, one_blas_thread
 from tutor_sim.auditing.groups import totals
@@ -48,8 +49,6 @@ class Evidence(NamedTuple):
 @one_blas_thread()
 def evidence_of(item: Ints, correct: Bools, strength: Strength, skills: Ints) -> Evidence:
     """`item` and `correct` are by answer. `skills` has a code for each item's set of skills."""
-    from scipy import sparse
-
     place = np.digitize(strength.lift, (_LIFTS[1:] + _LIFTS[:-1]) / 2) + len(_LIFTS) * correct
     counts = sparse.csr_array((strength.weight, (item, place)), (len(skills), 2 * len(_LIFTS)))
     rights, answers = (totals(item, strength.weight * each) for each in (correct, 1))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+lazy from scipy import sparse
 
 from tutor_sim._utils.arrays import Array, Bools, Floats
 from tutor_sim.stats.optimiser import maximise
@@ -28,15 +29,13 @@ class Term(NamedTuple):
     """Of the weights' prior, in logits squared."""
 
     @classmethod
-    def shared(cls, answers: int, value: Floats | float = 1.0) -> "Term":
+    def shared(cls, answers: int, value: Floats | float = 1.0) -> Term:
         """One weight for all answers, which is hardly shrunk. By default, an intercept."""
         return cls(np.zeros(answers, np.int32), value, _VAGUE_VARIANCE)
 
 
 def ridge_logistic(correct: Bools, terms: Sequence[Term]) -> tuple[list[Floats], Floats]:
     """Each term's weights, and each answer's fitted logit."""
-    from scipy import sparse
-
     sizes = [int(term.code.max()) + 1 for term in terms]
     firsts = np.cumulative_sum(sizes, include_initial=True)
     columns = np.column_stack([term.code + firsts[at] for at, term in enumerate(terms)])

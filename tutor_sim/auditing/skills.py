@@ -97,7 +97,7 @@ def _fit_curves(attempts: Attempts) -> dict[int, Curve]:
     offset, information, item_variance = _item_offsets(attempts, log_attempt)
     bounds = np.searchsorted(attempts.skill, np.arange(attempts.skill[-1] + 2))
     curves = {}
-    for skill, rows in enumerate(map(slice, bounds, bounds[1:])):
+    for skill, rows in enumerate(map(slice, bounds[:-1], bounds[1:], strict=True)):
         starts = np.flatnonzero(np.diff(attempts.sequence[rows], prepend=-1, append=-1))
         if np.count_nonzero(np.diff(starts) > 1) < LEAST_STUDENTS:
             continue

@@ -72,7 +72,7 @@ def _check(given: dict[str, Any], owner: Any, optional: tuple[str, ...]) -> None
 
 
 def _whole_numbers(name: str, values: Any) -> Array:
-    array = np.atleast_1d(values)
+    array: Array = np.atleast_1d(values)
     if array.size and array.dtype.kind not in "iu":
         raise InputError(f"{name} must hold whole numbers, not {array.dtype}")
     return array.astype(np.int64, copy=False)

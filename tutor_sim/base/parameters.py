@@ -6,18 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import fmean
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 import numpy as np
 from pydantic import ValidationInfo
 from pydantic_core import core_schema
 from scipy import special
+lazy from scipy.interpolate import CubicSpline
 
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, some_of, unknown
 from tutor_sim.base.settings import Fault, Reading, Settings, invalid, is_table
-
-SomeSettings = TypeVar("SomeSettings", bound=Settings)
 
 OTHER_SKILLS = "*"
 _SCORES = 2 * np.sinh(np.linspace(-2.14, 2.14, 65))
@@ -135,8 +134,6 @@ def _beta_logits(a: float, b: float) -> Callable[[Floats], Floats]:
 
     It is twenty times as quick as the exact inverse, and within 10⁻⁴ if a and b are over 0.1.
     """
-    from scipy.interpolate import CubicSpline
-
     low = special.betaincinv(a, b, special.ndtr(_SCORES))
     rest = special.betaincinv(b, a, special.ndtr(-_SCORES))  # 1 − low would lose its digits.
     logits = np.log(low + 1e-300) - np.log(rest + 1e-300)
@@ -170,7 +167,9 @@ def by_skill(value: Any, skills: Sequence[str]) -> list[Any]:
     return [value.get(skill, value.get(OTHER_SKILLS)) for skill in skills]
 
 
-def with_other_skills(part: SomeSettings, skills: Sequence[str]) -> SomeSettings:
+def with_other_skills[SomeSettings: Settings](
+    part: SomeSettings, skills: Sequence[str]
+) -> SomeSettings:
     """A part whose given parameters suit any course. Other skills get the mean of these."""
     tables = {}
     for name, setting in type(part).model_fields.items():

@@ -143,7 +143,7 @@ class Stateful(Settings):
         self.buffers: State = {}
         self.prepare()
 
-    def _members(self) -> Iterator[tuple[str, "Stateful"]]:
+    def _members(self) -> Iterator[tuple[str, Stateful]]:
         for name in type(self).model_fields:
             value = getattr(self, name)
             if isinstance(value, Stateful):
@@ -162,7 +162,7 @@ def _appended(buffer: Array, count: int, rows: Array) -> Array:
     return buffer
 
 
-_DEFINED: dict[tuple[str, str], type["Part"]] = {}
+_DEFINED: dict[tuple[str, str], type[Part]] = {}
 
 
 class Part(Stateful):

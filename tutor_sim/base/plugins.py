@@ -4,8 +4,9 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -25,20 +26,34 @@ def import_plug_in(kind: str, folder: Path | None) -> object:
     sys.path.insert(0, str(place))
     try:
         found = pkgutil.resolve_name(kind)
+        _send_whole(place)
     except Exception as error:  # A user's module can fail in any way.
         raise InputError(f"cannot load {kind}: {type(error).__name__}: {error}") from error
     finally:
         sys.path.remove(str(place))
-    _send_whole(place)
     return found
 
 
 def _send_whole(folder: Path) -> None:
-    """Workers cannot import what lies beside a scenario, so its code travels with each task."""
+    """Workers cannot import what lies beside a scenario, so its code travels with each task.
+
+    Its lazy imports are made now, while the folder is on the path, and may bring more of it.
+    """
+    sent = {"tutor_sim"}
+    while modules := {name: each for name, each in _modules_in(folder) if name not in sent}:
+        sent.update(modules)
+        for module in modules.values():
+            cloudpickle.register_pickle_by_value(module)
+            for name in list(vars(module)):
+                with suppress(ImportError):  # It may be optional, and never used.
+                    getattr(module, name)
+
+
+def _modules_in(folder: Path) -> Iterator[tuple[str, ModuleType]]:
     for name, module in list(sys.modules.items()):
         own = (folder / f"{name}.py", folder / name / "__init__.py")
-        if name != "tutor_sim" and Path(getattr(module, "__file__", None) or "") in own:
-            cloudpickle.register_pickle_by_value(module)
+        if Path(getattr(module, "__file__", None) or "") in own:
+            yield name, module
 
 
 def pickled(task: object) -> bytes:

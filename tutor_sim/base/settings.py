@@ -43,7 +43,7 @@ class Reading:
     """The curriculum's skills, once they are known."""
 
     @classmethod
-    def of(cls, info: ValidationInfo) -> "Reading":
+    def of(cls, info: ValidationInfo) -> Reading:
         return info.context if isinstance(info.context, Reading) else cls(Path())
 
     def path(self, name: object) -> Path:

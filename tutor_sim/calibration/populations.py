@@ -103,8 +103,8 @@ def _normal_ability(evidence: Floats, weights: Floats, levels: Floats) -> tuple[
     mean, variance = 0.0, 1.0
     for _ in range(20):
         posterior = special.softmax(evidence - (levels - mean) ** 2 / (2 * variance), axis=1)
-        mean = weights @ posterior @ levels / (weights.sum() + 1)
-        variance = (weights @ posterior @ (levels - mean) ** 2 + 1) / (weights.sum() + 1)
+        mean = float(weights @ posterior @ levels) / (weights.sum() + 1)
+        variance = float(weights @ posterior @ (levels - mean) ** 2 + 1) / (weights.sum() + 1)
     return float(mean), math.sqrt(variance)
 
 

@@ -105,7 +105,7 @@ def attempts_under(log: ResponseLog, tutor: BatchTutor) -> tuple[Ints, Bools]:
     return attempts, stopped
 
 
-def _played(log: ResponseLog, tutor: BatchTutor) -> tuple["_Stops", Floats]:
+def _played(log: ResponseLog, tutor: BatchTutor) -> tuple[_Stops, Floats]:
     """With the time of each student's last answer. The log must be of one batch."""
     stops = _Stops(tutor.start(log.curriculum, log.roster, checked=False))
     (batch,), now = batches(log), np.zeros(len(log.roster))

@@ -1,16 +1,14 @@
 """A calibration, written as a commented scenario file."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import tomlkit
-from tomlkit.items import Item
+lazy import tomlkit
+lazy from tomlkit.items import Item
 
 from tutor_sim.scenario.criteria import Criteria
 from tutor_sim.tutors.mastery import MasteryRule, Streak, Threshold
-
-if TYPE_CHECKING:
-    from tutor_sim.calibration.result import Calibration
+lazy from tutor_sim.calibration.result import Calibration
 
 REFITS_FILE = "refits.json"
 _WIDTH = 100
@@ -67,7 +65,7 @@ def tutor_with(rule: MasteryRule, limit: int) -> dict[str, Any]:
     }
 
 
-def usual_tutors(calibration: "Calibration") -> Tutors:
+def usual_tutors(calibration: Calibration) -> Tutors:
     limit = calibration.limit
     believing = {"mastery": {"kind": "threshold", "at": 0.95}, "max_attempts": limit}
     tutors: Tutors = {
@@ -103,7 +101,7 @@ def usual_tutors(calibration: "Calibration") -> Tutors:
 
 def scenario_text(
     name: str,
-    calibration: "Calibration",
+    calibration: Calibration,
     tutors: Tutors,
     criteria: Criteria | None = None,
     seed: int = 1,

@@ -10,13 +10,12 @@ from tutor_sim._utils.discovery import import_modules
 from tutor_sim.base.errors import InputError, InputWarning, called_from
 from tutor_sim.base.plugins import naming_plug_ins
 from tutor_sim.cli.app import app
+lazy from tutor_sim.reports.terminal import say
 
 import_modules(__name__)
 
 
 def _complain(label: str, message: object, style: str) -> None:
-    from tutor_sim.reports.terminal import say
-
     say(f"{label}: {message}", style)
 
 

@@ -6,6 +6,11 @@ import typer
 from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import CurrentRule, Json, Scheduler, StudentModels, WorkerCount
+lazy from tutor_sim.advice.result import FILES, REPORT_FILE
+lazy from tutor_sim.api import advice as advice_api
+lazy from tutor_sim.calibration.folder import check_folder
+lazy from tutor_sim.reports.advice import advice_document
+lazy from tutor_sim.reports.terminal import progress_bar, show, show_document, show_json
 
 
 @app.command(rich_help_panel=EXPERIMENTS)
@@ -34,16 +39,10 @@ def advise(
     json: Json = False,
 ) -> None:
     """Find the best tutor for a log's students, and say whether to switch to it."""
-    from tutor_sim import api
-    from tutor_sim.advice.result import FILES, REPORT_FILE
-    from tutor_sim.calibration.folder import check_folder
-    from tutor_sim.reports.advice import advice_document
-    from tutor_sim.reports.terminal import progress_bar, show, show_document, show_json
-
     check_folder(output, FILES)
     log, sought = reader.read(logs), cast(Any, goal)
     with progress_bar("Advising", 1000) as advance:
-        advice = api.advise(
+        advice = advice_api.advise(
             log,
             output,
             current=current,

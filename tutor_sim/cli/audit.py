@@ -6,6 +6,11 @@ from tutor_sim.cli.app import MODELS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import Json
 from tutor_sim.cli.report_option import ReportFile
+lazy from tutor_sim.api import reports
+lazy from tutor_sim.auditing import result as auditing
+lazy from tutor_sim.auditing.taggings import read_tagged
+lazy from tutor_sim.reports.audit import audit_document
+lazy from tutor_sim.reports.terminal import progress_bar, say, show_document, show_json
 
 
 @app.command(rich_help_panel=MODELS)
@@ -21,11 +26,6 @@ def audit(
     json: Json = False,
 ) -> None:
     """Find wrong keys, weak items, and skills that practice does not teach."""
-    from tutor_sim.auditing import result as auditing
-    from tutor_sim.auditing.taggings import read_tagged
-    from tutor_sim.reports.audit import audit_document
-    from tutor_sim.reports.terminal import progress_bar, say, show_document, show_json
-
     tagged = read_tagged(logs, tagging or [], reader.options)
     log = next(iter(tagged.values()))
     say("\n  ".join([f"Read {log}", *log.notes]))
@@ -36,7 +36,5 @@ def audit(
     else:
         show_document(audit_document(result))
     if report:
-        from tutor_sim import api
-
-        api.report(result, report)
+        reports.report(result, report)
         say(f"Wrote {report}")

@@ -7,6 +7,9 @@ from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import Json, Scheduler, StudentModels, WorkerCount
 from tutor_sim.cli.report_option import ReportFile
+lazy from tutor_sim.api import decisions, reports
+lazy from tutor_sim.reports.backtest import backtest_document
+lazy from tutor_sim.reports.terminal import progress_bar, say, show_document, show_json
 
 
 @app.command(rich_help_panel=EXPERIMENTS)
@@ -34,13 +37,9 @@ def backtest(
     json: Json = False,
 ) -> None:
     """See whether simulated students predict what a change did to real ones."""
-    from tutor_sim import api
-    from tutor_sim.reports.backtest import backtest_document
-    from tutor_sim.reports.terminal import progress_bar, say, show_document, show_json
-
     log, other = reader.read(logs), reader.read([fit_on]) if fit_on else None
     with progress_bar("Back-testing"):
-        result = api.backtest(
+        result = decisions.backtest(
             log,
             fit_on=other,
             rules=rule or (),
@@ -55,5 +54,5 @@ def backtest(
     else:
         show_document(backtest_document(result))
     if report:
-        api.report(result, report)
+        reports.report(result, report)
         say(f"Wrote {report}")

@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,10 @@ from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import CurrentRule, Json, Scheduler, StudentModels, WorkerCount
 from tutor_sim.cli.report_option import ReportFile
+lazy from tutor_sim.api import decisions, reports
+lazy from tutor_sim.calibration.folder import check_folder
+lazy from tutor_sim.reports.calibration import calibration_document
+lazy from tutor_sim.reports.terminal import progress_bar, say, show, show_document, show_json
 
 
 @app.command(rich_help_panel=EXPERIMENTS)
@@ -34,18 +39,11 @@ def calibrate(
     json: Json = False,
 ) -> None:
     """Turn a response log into a scenario, and check that its students resemble yours."""
-    import shlex
-
-    from tutor_sim import api
-    from tutor_sim.calibration.folder import check_folder
-    from tutor_sim.reports.calibration import calibration_document
-    from tutor_sim.reports.terminal import progress_bar, say, show, show_document, show_json
-
     path = check_folder(output)
     course = int(skills[0]) if skills and len(skills) == 1 and skills[0].isdecimal() else skills
     log = reader.read(logs)
     with progress_bar("Calibrating", 1000) as advance:
-        calibration = api.calibrate(
+        calibration = decisions.calibrate(
             log,
             output,
             models=model or (),
@@ -63,5 +61,5 @@ def calibrate(
         show_document(calibration_document(calibration))
         show(f"\nWrote {path}. Next: tutor-sim run {shlex.quote(str(path))}")
     if report:
-        api.report(calibration, report)
+        reports.report(calibration, report)
         say(f"Wrote {report}")

@@ -4,6 +4,8 @@ import typer
 
 from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.options import Json
+lazy from tutor_sim.reports.catalogue import describe, show_catalogue
+lazy from tutor_sim.reports.terminal import show_json
 
 
 @app.command("list", rich_help_panel=EXPERIMENTS)
@@ -12,9 +14,6 @@ def catalogue(
     json: Json = False,
 ) -> None:
     """List the shipped scenarios, populations, tracers, mastery rules and sequencers."""
-    from tutor_sim.reports.catalogue import describe, show_catalogue
-    from tutor_sim.reports.terminal import show_json
-
     sections = describe(kind)
     if json:
         show_json(sections)

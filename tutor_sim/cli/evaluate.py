@@ -10,6 +10,12 @@ from tutor_sim.cli.app import MODELS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import Assignments, Json, Scheduler, WorkerCount
 from tutor_sim.cli.report_option import ReportFile
+lazy from tutor_sim.api import models, reports
+lazy from tutor_sim.base.settings import parse_assignments
+lazy from tutor_sim.logs.export import PREDICTIONS
+lazy from tutor_sim.logs.reader import check_options, lone_database
+lazy from tutor_sim.reports.evaluation import evaluation_document
+lazy from tutor_sim.reports.terminal import progress_bar, say, show_document, show_json
 
 
 class Breakdown(StrEnum):
@@ -85,13 +91,6 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Score models on held-out students or on the future, or replay a run to its own tracers."""
-    from tutor_sim import api
-    from tutor_sim.base.settings import parse_assignments
-    from tutor_sim.logs.export import PREDICTIONS
-    from tutor_sim.logs.reader import check_options, lone_database
-    from tutor_sim.reports.evaluation import evaluation_document
-    from tutor_sim.reports.terminal import progress_bar, say, show_document, show_json
-
     files = [Path(each) for each in model or () if "=" not in each]
     reader.protect(predictions, PREDICTIONS, *logs, test, *files)
     settings = parse_assignments(assignments or [])
@@ -108,7 +107,7 @@ def evaluate(
         source = {"log": reader.read(logs, beside=test)}
     held_out = None if test is None else reader.read(test, beside=logs)
     with progress_bar("Evaluating", 1_000_000) as advance:
-        evaluation = api.evaluate(
+        evaluation = models.evaluate(
             **source,
             models=model or (),
             test=held_out,
@@ -132,5 +131,5 @@ def evaluate(
         evaluation.write_predictions(predictions)
         say(f"Wrote {predictions}")
     if report:
-        api.report(evaluation, report)
+        reports.report(evaluation, report)
         say(f"Wrote {report}")

@@ -5,6 +5,9 @@ import typer
 
 from tutor_sim.cli.app import MODELS, app
 from tutor_sim.cli.options import Json
+lazy from tutor_sim.api.explanations import evaluate_explanations, load_explainer
+lazy from tutor_sim.reports.explanations import show_classification, show_problems, show_scores
+lazy from tutor_sim.reports.terminal import progress_bar, show_json
 
 explain = typer.Typer(no_args_is_help=True, help="Read students' written explanations.")
 app.add_typer(explain, name="explain", rich_help_panel=MODELS)
@@ -35,10 +38,6 @@ def classify(
     json: Json = False,
 ) -> None:
     """Show the classes and misconceptions in an explanation, and why."""
-    from tutor_sim.api.explanations import load_explainer
-    from tutor_sim.reports.explanations import show_classification
-    from tutor_sim.reports.terminal import show_json
-
     found = load_explainer(
         domain,
         problems=problems,
@@ -71,10 +70,6 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Score the classifiers on held-out answers."""
-    from tutor_sim.api.explanations import evaluate_explanations
-    from tutor_sim.reports.explanations import show_scores
-    from tutor_sim.reports.terminal import progress_bar, show_json
-
     with progress_bar("Evaluating"):
         scores = evaluate_explanations(
             domain,
@@ -96,7 +91,4 @@ def evaluate(
 @explain.command("problems")
 def list_problems(domain: Domain, problems: Problems = None, encoding: Encoding = "utf-8") -> None:
     """List a domain's problems, and the facts that each class is read as."""
-    from tutor_sim.api.explanations import load_explainer
-    from tutor_sim.reports.explanations import show_problems
-
     show_problems(load_explainer(domain, problems=problems, encoding=encoding).problems.values())

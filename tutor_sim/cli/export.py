@@ -6,6 +6,10 @@ import typer
 from tutor_sim.cli.app import RESULTS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import Json
+lazy from tutor_sim.api import logs as logs_api
+lazy from tutor_sim.logs.export import EXPORT, check_export
+lazy from tutor_sim.logs.reader import lone_database
+lazy from tutor_sim.reports.terminal import say, show_json
 
 
 @app.command(rich_help_panel=RESULTS)
@@ -27,17 +31,12 @@ def export(
     json: Json = False,
 ) -> None:
     """Write a log in its clean form, or a table of a run, as CSV or Parquet."""
-    from tutor_sim import api
-    from tutor_sim.logs.export import EXPORT, check_export
-    from tutor_sim.logs.reader import lone_database
-    from tutor_sim.reports.terminal import say, show_json
-
     check_export(table, output)
     reader.protect(output, EXPORT, *logs)
     if lone_database(logs) or table != "responses":
-        rows = api.export(logs, output, table, **reader.options)
+        rows = logs_api.export(logs, output, table, **reader.options)
     else:
-        rows = api.export(reader.read(logs), output)
+        rows = logs_api.export(reader.read(logs), output)
     say(f"Wrote {rows:,} rows to {output}")
     if json:
         show_json({"file": str(output), "table": table, "rows": rows})

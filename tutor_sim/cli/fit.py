@@ -6,6 +6,11 @@ import typer
 from tutor_sim.cli.app import MODELS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import Assignments, Json
+lazy from tutor_sim.api import models
+lazy from tutor_sim.base.settings import parse_assignments
+lazy from tutor_sim.reports.models import model_document
+lazy from tutor_sim.reports.terminal import progress_bar, say, show_document, show_json
+lazy from tutor_sim.tracers.model_file import FORMAT
 
 
 @app.command(rich_help_panel=MODELS)
@@ -19,17 +24,11 @@ def fit(
     json: Json = False,
 ) -> None:
     """Fit a student model to a response log."""
-    from tutor_sim import api
-    from tutor_sim.base.settings import parse_assignments
-    from tutor_sim.reports.models import model_document
-    from tutor_sim.reports.terminal import progress_bar, say, show_document, show_json
-    from tutor_sim.tracers.model_file import FORMAT
-
     reader.protect(output, FORMAT.output, *logs)
     settings = parse_assignments(assignments or [])
     log = reader.read(logs)
     with progress_bar("Fitting"):
-        fitted = api.fit(log, model, **settings)
+        fitted = models.fit(log, model, **settings)
     if output:
         fitted.save(output)
         say(f"Wrote {output}")

@@ -8,16 +8,17 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from tutor_sim.base.errors import InputError
 from tutor_sim.store.location import as_location
-
-if TYPE_CHECKING:
-    from tutor_sim._utils.files import Output
-    from tutor_sim.data.log import ResponseLog
+lazy from tutor_sim._utils.files import Output, as_path
+lazy from tutor_sim.data.log import ResponseLog
+lazy from tutor_sim.logs.export import protect_inputs
+lazy from tutor_sim.logs.reader import read_log, usable_options
+lazy from tutor_sim.reports.terminal import say
 
 Logs = Annotated[
     list[Any],
@@ -88,11 +89,8 @@ class LogReader:
                 )
         return vars(self) | {"columns": columns}
 
-    def read(self, logs: Path | Sequence[Path], beside: Any = None) -> "ResponseLog":
+    def read(self, logs: Path | Sequence[Path], beside: Any = None) -> ResponseLog:
         """Read one log, and say on stderr what was found. An option may be for one `beside` it."""
-        from tutor_sim.logs.reader import read_log, usable_options
-        from tutor_sim.reports.terminal import say
-
         for_other = usable_options(beside) - usable_options(logs) if beside else set()
         log = read_log(
             logs, **{key: each for key, each in self.options.items() if key not in for_other}
@@ -100,11 +98,8 @@ class LogReader:
         say("\n  ".join([f"Read {log}", *log.notes]))
         return log
 
-    def protect(self, output: Path | None, kind: "Output", *inputs: Path | None) -> None:
+    def protect(self, output: Path | None, kind: Output, *inputs: Path | None) -> None:
         """Before any work, refuse an output that is an input, or a file of another kind."""
-        from tutor_sim._utils.files import as_path
-        from tutor_sim.logs.export import protect_inputs
-
         if output is not None:
             protect_inputs(as_path(output), [*inputs, self.items, self.layout])
             kind.check(as_path(output))

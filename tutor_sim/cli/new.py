@@ -5,6 +5,10 @@ import typer
 
 from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.options import Json
+lazy from tutor_sim._utils.files import as_path
+lazy from tutor_sim.base.errors import naming_file
+lazy from tutor_sim.reports.terminal import show, show_json
+lazy from tutor_sim.scenario.library import find
 
 
 @app.command(rich_help_panel=EXPERIMENTS)
@@ -16,11 +20,6 @@ def new(
     json: Json = False,
 ) -> None:
     """Write a commented scenario file to edit."""
-    from tutor_sim._utils.files import as_path
-    from tutor_sim.base.errors import naming_file
-    from tutor_sim.reports.terminal import show, show_json
-    from tutor_sim.scenario.library import find
-
     with naming_file(source := find(template)):
         text = source.read_bytes()
     file = as_path(file)

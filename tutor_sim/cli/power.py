@@ -4,6 +4,10 @@ import typer
 
 from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.options import Assignments, Json, RunNumber, Scheduler, WorkerCount
+lazy from tutor_sim.api import decisions, experiments
+lazy from tutor_sim.base.settings import parse_assignments
+lazy from tutor_sim.reports.power import power_document
+lazy from tutor_sim.reports.terminal import progress_bar, show_document, show_json
 
 
 @app.command(rich_help_panel=EXPERIMENTS)
@@ -26,14 +30,9 @@ def power(
     json: Json = False,
 ) -> None:
     """Work out how many students a real A/B test of each tutor would need."""
-    from tutor_sim import api
-    from tutor_sim.base.settings import parse_assignments
-    from tutor_sim.reports.power import power_document
-    from tutor_sim.reports.terminal import progress_bar, show_document, show_json
-
-    loaded = api.load_scenario(scenario, parse_assignments(assignments or []), run=run)
+    loaded = experiments.load_scenario(scenario, parse_assignments(assignments or []), run=run)
     with progress_bar("Simulating"):
-        sizes = api.power(
+        sizes = decisions.power(
             loaded,
             students=students,
             workers=workers,

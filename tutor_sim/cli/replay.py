@@ -4,6 +4,9 @@ import typer
 
 from tutor_sim.cli.app import RESULTS, app
 from tutor_sim.cli.options import DEFAULT_DB, Database, Json, RunNumber
+lazy from tutor_sim.api import experiments
+lazy from tutor_sim.reports.story import show_side_by_side, show_story
+lazy from tutor_sim.reports.terminal import show_json
 
 
 @app.command(rich_help_panel=RESULTS)
@@ -21,12 +24,8 @@ def replay(
     json: Json = False,
 ) -> None:
     """Show one student's answers, with the tutor's beliefs and reasons beside the truth."""
-    from tutor_sim import api
-    from tutor_sim.reports.story import show_side_by_side, show_story
-    from tutor_sim.reports.terminal import show_json
-
     by_tutor = [
-        api.replay(db, student, run=run, population=population, tutor=tutor)
+        experiments.replay(db, student, run=run, population=population, tutor=tutor)
         for tutor in tutors or [None]  # type: ignore[list-item]
     ]
     if json:

@@ -5,6 +5,9 @@ import typer
 from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.log_options import LogReader, Logs, reads_logs
 from tutor_sim.cli.options import Json
+lazy from tutor_sim.api import decisions
+lazy from tutor_sim.reports.rule_replay import rule_replay_document
+lazy from tutor_sim.reports.terminal import progress_bar, show_document, show_json
 
 
 @app.command("replay-rule", rich_help_panel=EXPERIMENTS)
@@ -21,13 +24,9 @@ def replay_rule(
     json: Json = False,
 ) -> None:
     """Show when a mastery rule would have stopped real students, as far as their log can say."""
-    from tutor_sim import api
-    from tutor_sim.reports.rule_replay import rule_replay_document
-    from tutor_sim.reports.terminal import progress_bar, show_document, show_json
-
     log = reader.read(logs)
     with progress_bar("Replaying"):
-        replayed = api.replay_rule(log, rule, model)
+        replayed = decisions.replay_rule(log, rule, model)
     if json:
         show_json(replayed.to_dict())
     else:

@@ -5,6 +5,10 @@ import typer
 
 from tutor_sim.cli.app import RESULTS, app
 from tutor_sim.cli.options import DEFAULT_DB, Database, Json, RunNumber
+lazy from tutor_sim.api import experiments, live, reports
+lazy from tutor_sim.reports.results import document_of
+lazy from tutor_sim.reports.terminal import say, show_document, show_json
+lazy from tutor_sim.store.reader import open_run
 
 
 @app.command(rich_help_panel=RESULTS)
@@ -20,17 +24,14 @@ def report(
     json: Json = False,
 ) -> None:
     """Write the verdict of a run or of a real test as one HTML file, which works offline."""
-    from tutor_sim import api
-    from tutor_sim.reports.results import document_of
-    from tutor_sim.reports.terminal import say, show_document, show_json
-    from tutor_sim.store.reader import open_run
-
     with open_run(db, run) as stored:
         is_live = stored.status == "live" or test is not None
-        result = api.LiveResult.load(stored, test) if is_live else api.RunResult.load(stored)
+        result = (
+            live.LiveResult.load(stored, test) if is_live else experiments.RunResult.load(stored)
+        )
     if json:
         show_json(result.to_dict())
     elif is_live:  # A run's verdict was shown when it ended.
         show_document(document_of(result))
-    api.report(result, output)
+    reports.report(result, output)
     say(f"Wrote {output}")

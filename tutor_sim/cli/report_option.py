@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+lazy from tutor_sim._utils.files import as_path
+lazy from tutor_sim.api.reports import check_output
+
 
 def _checked(output: Path | None) -> Path | None:
     """A bad name is refused before the work, and not after it."""
     if output is not None:
-        from tutor_sim._utils.files import as_path
-        from tutor_sim.api.reports import check_output
-
         check_output(as_path(output))
     return output
 

@@ -5,6 +5,11 @@ import typer
 
 from tutor_sim.cli.app import EXPERIMENTS, app
 from tutor_sim.cli.options import DEFAULT_DB, Assignments, Json, RunNumber, Scheduler, WorkerCount
+lazy from tutor_sim.api import experiments
+lazy from tutor_sim.base.settings import parse_assignments
+lazy from tutor_sim.reports.dashboard.following import following
+lazy from tutor_sim.reports.runs import run_document
+lazy from tutor_sim.reports.terminal import show, show_document, show_json
 
 
 @app.command(rich_help_panel=EXPERIMENTS)
@@ -34,21 +39,17 @@ def run(
     json: Json = False,
 ) -> None:
     """Simulate every population with every tutor, and compare the tutors."""
-    from tutor_sim import api
-    from tutor_sim.base.settings import parse_assignments
-    from tutor_sim.reports.dashboard.following import following
-    from tutor_sim.reports.runs import run_document
-    from tutor_sim.reports.terminal import show, show_document, show_json
-
     given = {
         key: value
         for key, value in {"students": students, "seed": seed}.items()
         if value is not None
     }
-    loaded = api.load_scenario(scenario, parse_assignments(assignments or []) | given, run=run)
+    loaded = experiments.load_scenario(
+        scenario, parse_assignments(assignments or []) | given, run=run
+    )
     loaded = loaded if baseline is None else loaded.with_baseline(baseline)
     with following(loaded, db if resume else None) as (watcher, progress):
-        result = api.run(
+        result = experiments.run(
             loaded,
             db,
             record=record,

@@ -1,14 +1,15 @@
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from tutor_sim.cli.app import app
 from tutor_sim.cli.options import Json
 from tutor_sim.store.location import as_location
-
-if TYPE_CHECKING:
-    from tutor_sim.api.live import Serving
+lazy from tutor_sim.api import live
+lazy from tutor_sim.api.live import Serving
+lazy from tutor_sim.reports.terminal import show, show_json
 
 
 @app.command(rich_help_panel="Teach real students")
@@ -54,19 +55,15 @@ def serve(
     json: Json = False,
 ) -> None:
     """Serve a tutor over HTTP, or run an A/B test of several. The token is TUTOR_SIM_TOKEN."""
-    import sys
 
-    from tutor_sim import api
-    from tutor_sim.reports.terminal import show, show_json
-
-    def announce(serving: "Serving") -> None:
+    def announce(serving: Serving) -> None:
         if json:
             show_json(serving.to_dict())
         else:
             show(str(serving))
         sys.stdout.flush()
 
-    api.serve(
+    live.serve(
         tutors,
         log,
         host=host,

@@ -154,7 +154,7 @@ class Curriculum(Settings):
         own = {name: getattr(self, name) for name in type(self).model_fields}
         return self.model_validate(own | settings)
 
-    def spelt_as(self, other: "Curriculum") -> Self:
+    def spelt_as(self, other: Curriculum) -> Self:
         """With another's spelling of the names that they share. A model may have `7.0` for `7`."""
         skills = _respelt(
             self.skills, other.skills, lambda name: skill_key(name).removesuffix(".0")
@@ -213,7 +213,7 @@ class Curriculum(Settings):
     def pool_items(self) -> Ints:
         """Every skill's items, one pool after another."""
         item, slot = np.nonzero((self.skill_table != NO_SKILL) & self.is_offered[:, None])
-        return item[np.argsort(self.skill_table[item, slot], kind="stable")]
+        return np.asarray(item[np.argsort(self.skill_table[item, slot], kind="stable")])
 
     def pool(self, skill: int) -> Ints:
         """The items that need a skill."""

@@ -1,17 +1,14 @@
 """Times that SimPy can add and subtract without rounding."""
 
-from typing import TypeVar
-
 import numpy as np
 import simpy
 
 from tutor_sim._utils.arrays import Floats
 
 TICK = 2.0**-10
-Time = TypeVar("Time", float, Floats)
 
 
-def on_tick(time: Time) -> Time:
+def on_tick[Time: (float, Floats)](time: Time) -> Time:
     """The next whole tick, about a millisecond.
 
     SimPy takes delays, not times. Off the ticks, `now + (time - now)` would round in a way that

@@ -63,7 +63,7 @@ class Split:
         return np.unique(self.log.roster.groups or (), return_inverse=True)[1][self.held_out]
 
     @cached_property
-    def novelty(self) -> "Novelty":
+    def novelty(self) -> Novelty:
         train = self.train
         practised = np.flatnonzero(train.item_counts)
         met = np.asarray(np.isin(identities(self.test), identities(train)).any(axis=0))
@@ -118,7 +118,7 @@ class Novelty:
         taught: Curriculum,
         practised: Ints,
         familiar: Bools,
-    ) -> "Novelty":
+    ) -> Novelty:
         items = {taught.items[item] for item in practised.tolist()}
         skills = {
             taught.skills[each] for each in np.unique(taught.skill_table[practised]) if each >= 0

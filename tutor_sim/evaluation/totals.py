@@ -70,7 +70,7 @@ class Totals:
     def splits(self) -> pl.DataFrame:
         return pl.DataFrame(self.scores, infer_schema_length=None).cast({pl.Null: pl.Float64})
 
-    def estimates(self, baseline: "Totals | None" = None) -> pl.DataFrame:
+    def estimates(self, baseline: Totals | None = None) -> pl.DataFrame:
         """Each of SCORES, or its paired difference from a baseline's, with a 95% interval."""
         means, influence = self._mean_and_influence()
         if baseline is not None:

@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-import psutil
 from rich.filesize import decimal
+lazy import psutil
 
 from tutor_sim.base.errors import InputError, argument
 from tutor_sim.data.arm import Arm, Repeat

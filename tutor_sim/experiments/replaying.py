@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import sqlalchemy as sa
+lazy import sqlalchemy as sa
 
 from tutor_sim.analysis.story import Story
 from tutor_sim.base.errors import InputError

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import compress
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+lazy from lightgbm import Booster
 
 from tutor_sim._utils.arrays import Floats, one_blas_thread
 from tutor_sim.explanations.classifier import Classifier, Prediction
@@ -13,9 +14,6 @@ from tutor_sim.explanations.features import describe
 from tutor_sim.explanations.problem import Answer, Problem, Reading
 from tutor_sim.explanations.similar_answers import MOST_ANSWERS, SimilarAnswers
 from tutor_sim.tracers.boosted.trees import import_lightgbm
-
-if TYPE_CHECKING:
-    from lightgbm import Booster
 
 ROUNDS = 200
 BOOSTING = {
@@ -58,7 +56,7 @@ class TwoStageTrees:
         return kinds[: self._count], np.asarray(self._which.predict(inputs.by_class, num_threads=1))
 
 
-def _boost(features: Floats, targets: Sequence[int] | Floats, **task: object) -> "Booster":
+def _boost(features: Floats, targets: Sequence[int] | Floats, **task: object) -> Booster:
     lightgbm = import_lightgbm()
     options = {**BOOSTING, "feature_pre_filter": False, **task}
     return lightgbm.train(options, lightgbm.Dataset(features, np.asarray(targets)), ROUNDS)

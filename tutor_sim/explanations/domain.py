@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -22,7 +22,6 @@ from tutor_sim.explanations.words import stem
 
 SHIPPED = Path(__file__).parent / "domains"
 
-Result = TypeVar("Result")
 Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
@@ -103,7 +102,7 @@ class Domain:
         if self._faults:
             raise settings.as_input_error(settings.invalid(self._faults), self.source)
 
-    def _each(
+    def _each[Result](
         self, where: Location, texts: Iterable[str], read: Callable[[str], Result]
     ) -> tuple[Result, ...]:
         results = []

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from sklearn.metrics import f1_score
 
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.base.errors import InputError, argument, unknown
@@ -127,8 +128,6 @@ def _label_scores(
     pairs = [(a.label, p.label or "") for a, p in zip(answers, predictions, strict=True) if a.label]
     if not any(given for _, given in pairs):
         return None
-    from sklearn.metrics import f1_score
-
     true, given = zip(*pairs, strict=True)
     return {
         f"{mean}_f1": float(

@@ -31,10 +31,10 @@ class Fact(NamedTuple):
     def variables(self) -> list[str]:
         return [argument for argument in self.arguments if is_variable(argument)]
 
-    def negated(self) -> "Fact":
+    def negated(self) -> Fact:
         return Fact(self.predicate, self.arguments, not self.holds)
 
-    def bound(self, binding: Mapping[str, str]) -> "Fact":
+    def bound(self, binding: Mapping[str, str]) -> Fact:
         arguments = tuple(binding.get(argument, argument) for argument in self.arguments)
         return Fact(self.predicate, arguments, self.holds)
 

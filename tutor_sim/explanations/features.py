@@ -34,7 +34,7 @@ class Bags(NamedTuple):
     frames: Bag
 
     @classmethod
-    def of(cls, sentence: Sentence) -> "Bags":
+    def of(cls, sentence: Sentence) -> Bags:
         words = ["not" if word in NEGATIONS else word for word in sentence.words]
         content = [word for word in words if word not in GRAMMAR or word in ("not", "a")]
         joined = " ".join(content)

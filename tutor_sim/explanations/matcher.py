@@ -7,6 +7,8 @@ can be paired if they have one predicate and sign, and no argument of one rules 
 from collections.abc import Sequence
 from itertools import permutations
 
+lazy from scipy.optimize import linear_sum_assignment
+
 from tutor_sim.explanations.facts import OPEN, Fact, Ontology
 
 VAGUE = 0.75
@@ -59,7 +61,5 @@ def _best_pairing(weights: list[list[float]]) -> float:
     """The greatest total, taking at most one weight from each row and each column."""
     if len({row.index(max(row)) for row in weights}) == len(weights):
         return sum(map(max, weights))
-    from scipy.optimize import linear_sum_assignment
-
     rows, columns = linear_sum_assignment(weights, maximize=True)
     return sum(weights[int(row)][int(column)] for row, column in zip(rows, columns, strict=True))

@@ -68,7 +68,7 @@ class Problem:
     def parse(self, text: str) -> Sentence:
         return self.parser.parse(text, self._known, self._topic)
 
-    def read(self, text: str) -> "Reading":
+    def read(self, text: str) -> Reading:
         return Reading(self, self.parse(text))
 
     def _class(

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+lazy from sklearn.feature_extraction.text import TfidfVectorizer
+lazy from sklearn.linear_model import LogisticRegression
+lazy from sklearn.pipeline import make_pipeline, make_union
+lazy from sklearn.preprocessing import Normalizer
 
 from tutor_sim._utils.arrays import one_blas_thread
 from tutor_sim.explanations.classifier import Classifier, Prediction
@@ -29,10 +33,6 @@ class Tfidf(Classifier):
 
     @one_blas_thread()
     def fit(self, answers: Sequence[Answer]) -> Self:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-        from sklearn.pipeline import make_pipeline, make_union
-        from sklearn.preprocessing import Normalizer
-
         self._answers: dict[Problem, list[Answer]] = defaultdict(list)
         for answer in answers:
             self._answers[answer.reading.problem].append(answer)
@@ -72,8 +72,6 @@ class Tfidf(Classifier):
 
     def _regression(self, problem: Problem) -> tuple[Any, Any, list[frozenset[str]]]:
         """The model, the columns that it uses, and the set of classes for each of its outcomes."""
-        from sklearn.linear_model import LogisticRegression
-
         own = self._answers[problem]
         texts = [*_texts([answer.reading for answer in own]), *_references(problem), ""]
         targets = [answer.classes for answer in own]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import sqlalchemy as sa
+lazy import sqlalchemy as sa
 
 from tutor_sim.base.errors import InputError
 from tutor_sim.data.catalogue import item_places

@@ -124,7 +124,7 @@ class SavedTutor(Settings):
     def has_model(self, kind: str) -> bool:
         return self.tutor.tracer is not None and self.tutor.tracer.kind == kind
 
-    def refitted(self, refit: "SavedTutor") -> Self:
+    def refitted(self, refit: SavedTutor) -> Self:
         """With a model's tracer, and any new items that it has on the course's skills.
 
         New skills are taken too if the course was a model's in the first place.
@@ -173,7 +173,7 @@ class SavedTutor(Settings):
             "seed": self.seed,
         }
 
-    def differences(self, other: "SavedTutor") -> list[str]:
+    def differences(self, other: SavedTutor) -> list[str]:
         theirs = other.aspects()
         return [name for name, own in self.aspects().items() if own != theirs[name]]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import polars as pl
 
@@ -26,9 +26,7 @@ from tutor_sim.logs.reader import LogSource
 from tutor_sim.store.location import DatabaseUrl, as_location
 from tutor_sim.store.logbook import Logbook
 from tutor_sim.store.reader import open_run
-
-if TYPE_CHECKING:
-    from tutor_sim.explanations.explainer import Explainer
+lazy from tutor_sim.explanations.explainer import Explainer
 
 _PROGRESS = {"skill": pl.String, "status": pl.String, "attempts": pl.Int32, "belief": pl.Float64}
 
@@ -196,7 +194,7 @@ class LiveTutor:
         self._do(calls.helped(student, now))
 
     def explained(
-        self, student: Id, text: str, now: Time = None, *, explainer: "Explainer", problem: str
+        self, student: Id, text: str, now: Time = None, *, explainer: Explainer, problem: str
     ) -> Evidence | None:
         """Take in what a student wrote on one of the explainer's problems, and give what it shows.
 

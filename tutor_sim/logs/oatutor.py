@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -11,8 +11,6 @@ from tutor_sim.base.errors import InputError, naming_file, some_of, unknown, war
 from tutor_sim.base.settings import as_input_error
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.logs.curricula import tagged
-
-Content = TypeVar("Content")
 
 
 class _Lesson(BaseModel):
@@ -91,7 +89,7 @@ def _lesson(name: str, lessons: Sequence[_Lesson], source: str) -> _Lesson:
     raise InputError(f"{source} has {problem}. Choose from: {listing}")
 
 
-def _load(path: Path, shape: TypeAdapter[Content]) -> Content:
+def _load[Content](path: Path, shape: TypeAdapter[Content]) -> Content:
     with naming_file(path):
         text = path.read_text("utf-8-sig")
     try:

@@ -42,6 +42,8 @@ def _durations_follow_stamps(rows: Rows) -> bool:
     gap, seconds = np.diff(rows["time"].to_numpy()), rows["seconds"].to_numpy()
     in_sitting = rows.same_student() & (gap <= BREAK)
     gap += _ROUNDING
-    if_shown, if_sent = (((gap < each) & in_sitting).sum() for each in (seconds[:-1], seconds[1:]))
-    enough = max(_FEWEST_CLASHES, _CLASH_RATIO * if_shown, in_sitting.sum() / _GAPS_PER_CLASH)
-    return bool(if_sent >= enough)
+    if_shown, if_sent = (
+        int(((gap < each) & in_sitting).sum()) for each in (seconds[:-1], seconds[1:])
+    )
+    enough = max(_FEWEST_CLASHES, _CLASH_RATIO * if_shown, int(in_sitting.sum()) / _GAPS_PER_CLASH)
+    return if_sent >= enough

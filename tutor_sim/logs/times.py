@@ -184,7 +184,7 @@ def _runs_newest_first(rows: Rows) -> bool:
     some.sort()
     within = np.diff(some[role].to_numpy())[some.same_student()]
     if within.any() and (across > 0).any():
-        return bool((within < 0).sum() >= max(2, _BACK_PER_FORWARD * (within > 0).sum()))
+        return bool((within < 0).sum() >= max(2, _BACK_PER_FORWARD * int((within > 0).sum())))
     # Students who are listed by name may by chance be in falling order of date.
     return not (across > 0).any() and bool(within.any() or (across < 0).sum() > 2)
 

@@ -10,7 +10,7 @@ then be restarted, to look for rival optima, and refitted, to measure its error.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -23,9 +23,7 @@ from tutor_sim.models.preconditioner import Point, Preconditioner
 from tutor_sim.models.priors import Normal
 from tutor_sim.stats.optimiser import likeliest_variance, maximise
 from tutor_sim.tracers.fitting import FittedItems
-
-if TYPE_CHECKING:
-    from tutor_sim.models.student_model import StudentModel
+lazy from tutor_sim.models.student_model import StudentModel
 
 _ROUGH_GAIN, _REFIT_GAIN, _FINAL_GAIN = 2e-3, 4e-5, 5e-6
 """In nats per answer. A climb ends when five steps together add less."""
@@ -52,7 +50,7 @@ class Fit:
     @one_blas_thread()
     def of(
         cls,
-        model: "StudentModel",
+        model: StudentModel,
         log: ResponseLog,
         weights: Floats | None = None,
         difficulty: dict[str, float] | None = None,
@@ -89,7 +87,7 @@ class Fit:
         return self.objective.estimates(self.point)
 
     @cached_property
-    def model(self) -> "StudentModel":
+    def model(self) -> StudentModel:
         return self.objective.model.with_estimates(self.estimates)
 
     @one_blas_thread()

@@ -101,7 +101,7 @@ class SkillSets(NamedTuple):
     """With an item for each set of several."""
 
     @classmethod
-    def of(cls, curriculum: Curriculum) -> "SkillSets":
+    def of(cls, curriculum: Curriculum) -> SkillSets:
         of_item, joint = curriculum.first_skill.copy(), np.flatnonzero(curriculum.skill_counts > 1)
         if not joint.size:
             return cls(of_item, None)

@@ -6,7 +6,7 @@ differences: it is played once more for each of its inputs, with that input move
 """
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,7 @@ from tutor_sim._utils.arrays import Array, Floats, Ints, kernel
 from tutor_sim.base.parts import State
 from tutor_sim.models.likelihood import Block, Gradient, Likelihood, Tables
 from tutor_sim.models.step import Step, Traits
-
-if TYPE_CHECKING:
-    from tutor_sim.models.student_model import StudentModel
+lazy from tutor_sim.models.student_model import StudentModel
 
 EPSILON = 1e-7
 _BLOCK_SIZE = 2**17
@@ -38,7 +36,7 @@ class Tape(NamedTuple):
     """State × attempts × levels."""
 
 
-def numerical_likelihood(model: "StudentModel") -> Likelihood:
+def numerical_likelihood(model: StudentModel) -> Likelihood:
     usual = {name: np.array([prior.usual]) for name, prior in model.every_prior().items()}
     traits = model.trait_tables(usual, model.grid.levels)
     passes = _Passes(model, list(traits), list(model.arrive(Traits(**traits))))
@@ -48,7 +46,7 @@ def numerical_likelihood(model: "StudentModel") -> Likelihood:
 class _Passes(NamedTuple):
     """A step's inputs are stacked: the traits, the difficulty, the retention, then the state."""
 
-    model: "StudentModel"
+    model: StudentModel
     traits: list[str]
     state: list[str]
 

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -30,9 +30,7 @@ from tutor_sim.models.numerical import EPSILON
 from tutor_sim.models.preconditioner import Point
 from tutor_sim.models.priors import Normal, Prior
 from tutor_sim.tracers.fitting import MOST_LOGITS, FittedItems, by_name
-
-if TYPE_CHECKING:
-    from tutor_sim.models.student_model import StudentModel
+lazy from tutor_sim.models.student_model import StudentModel
 
 
 class Evaluated(NamedTuple):
@@ -48,7 +46,7 @@ class Evaluated(NamedTuple):
 
 @dataclass(frozen=True)
 class Objective:
-    model: "StudentModel"
+    model: StudentModel
     """Not yet fitted."""
     log: ResponseLog
     weights: Floats
@@ -135,7 +133,7 @@ class Objective:
         total = float(self.weights @ found.log_likelihoods)
 
         by_traits = self._sets.to_skills(found.by_traits).swapaxes(0, 1)
-        sums = sum(map(_weighted, traits.values(), by_traits), np.zeros(1))
+        sums = sum(map(_weighted, traits.values(), by_traits, strict=True), np.zeros(1))
         in_skills, in_shared = np.hsplit(sums[:, 1:] - sums[:, :1], [len(self.by_skill)])
         in_shared = in_shared.sum(axis=0)
         if curve:

@@ -1,7 +1,5 @@
 """A log's predictions from the likelihood's forward pass, which needs no waves."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from tutor_sim._utils.arrays import Floats, kernel
@@ -10,12 +8,10 @@ from tutor_sim.data.log import ResponseLog
 from tutor_sim.models.forgetting import retention_in_log
 from tutor_sim.models.likelihood import NO_FORGETTING, Block, SkillSets, blocks_of
 from tutor_sim.models.step import LEAST_WEIGHT
-
-if TYPE_CHECKING:
-    from tutor_sim.models.student_model import StudentModel
+lazy from tutor_sim.models.student_model import StudentModel
 
 
-def predictions(model: "StudentModel", log: ResponseLog) -> Floats:
+def predictions(model: StudentModel, log: ResponseLog) -> Floats:
     course, likelihood, grid = log.curriculum, model.likelihood(), model.grid
     values = model.parameters_of(course.skills)
     traits, difficulty = model.trait_tables(values, grid.levels), model.difficulty_of(course)

@@ -5,16 +5,14 @@ answer, and a column for each level of ability. Any axes before those are carrie
 """
 
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, inline
 from tutor_sim.base.parts import State
 from tutor_sim.data.curriculum import NO_SKILL, Curriculum
-
-if TYPE_CHECKING:
-    from tutor_sim.models.student_model import StudentModel
+lazy from tutor_sim.models.student_model import StudentModel
 
 Traits = SimpleNamespace
 """Arrays by name, as attributes."""
@@ -71,7 +69,7 @@ class Step:
     """
 
     def __init__(
-        self, model: "StudentModel", traits: dict[str, Array], state: State, answer: Ints
+        self, model: StudentModel, traits: dict[str, Array], state: State, answer: Ints
     ) -> None:
         """`answer` says which answer each attempt belongs to."""
         self._model, self._traits, self._state = model, Traits(**traits), state

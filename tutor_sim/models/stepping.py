@@ -1,7 +1,7 @@
 """Students' states, moved on by a model's step. The tracer and the population share this."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +9,7 @@ from tutor_sim._utils.arrays import Array, Bools, Floats, Ints
 from tutor_sim.base.parts import State, Stateful
 from tutor_sim.models import forgetting
 from tutor_sim.models.step import Step, Traits, attempts_of
-
-if TYPE_CHECKING:
-    from tutor_sim.models.student_model import StudentModel
+lazy from tutor_sim.models.student_model import StudentModel
 
 _OWN = "skill "
 """Begins the names of the model's own state, so that it may use any."""
@@ -39,7 +37,7 @@ class Stepping(Stateful):
 
     @property
     @abstractmethod
-    def student_model(self) -> "StudentModel":
+    def student_model(self) -> StudentModel:
         """Whose step it is. It has been prepared."""
 
     @abstractmethod

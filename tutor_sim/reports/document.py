@@ -7,10 +7,8 @@ of. No string in a document is markup, so users' names need no escaping here.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tutor_sim.reports.charts.figure import Figure
+lazy from tutor_sim.reports.charts.figure import Figure
 
 _CONTROL_CODES = (*range(10), *range(11, 32), *range(127, 160))
 """All but the line feed. A terminal would obey them."""
@@ -58,7 +56,7 @@ class Chart:
     """Only a page has charts, so nothing is drawn, or imported to draw it, until one is made."""
 
     name: str
-    draw: Callable[[], "Figure | None"]
+    draw: Callable[[], Figure | None]
     """Gives None if there is nothing to show."""
     otherwise: str = ""
     """What the page then says in its place."""

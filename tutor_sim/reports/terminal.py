@@ -11,6 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from rich.text import Text
+lazy from numba.core import event
 
 from tutor_sim.reports.document import (
     Cell,
@@ -91,7 +92,6 @@ def progress_bar(task: str, total: int | None = None) -> Iterator[Callable[[int]
 @contextmanager
 def noting_compilation() -> Iterator[None]:
     """Says, once, why a first run is slow. Numba reports no kernel that it finds in its cache."""
-    from numba.core import event
 
     class Notice(event.Listener):  # type: ignore[misc]
         is_given = False

@@ -8,13 +8,14 @@ import socket
 import threading
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+
+lazy import uvicorn
+lazy from starlette.types import ASGIApp
+lazy from uvicorn.supervisors import Multiprocess
 
 from tutor_sim.base.errors import InputError
 from tutor_sim.store.location import Location
-
-if TYPE_CHECKING:
-    from starlette.types import ASGIApp
+lazy from tutor_sim.server.app import create_app
 
 _STOPPING_SECONDS = 30
 """For the calls under way to finish. It is also how long a busy worker may leave a ping."""
@@ -39,9 +40,6 @@ def run(
     listener: socket.socket, log: Location, names: Sequence[str], token: str, workers: int
 ) -> None:
     """Until SIGTERM or Ctrl-C. A worker that dies is replaced."""
-    import uvicorn
-    from uvicorn.supervisors import Multiprocess
-
     config = uvicorn.Config(
         partial(_start_worker, log, names, token, is_child=workers > 1),
         factory=True,
@@ -66,9 +64,7 @@ def run(
             signal.signal(signal.SIGTERM, before)
 
 
-def _start_worker(log: Location, names: Sequence[str], token: str, is_child: bool) -> "ASGIApp":
-    from tutor_sim.server.app import create_app
-
+def _start_worker(log: Location, names: Sequence[str], token: str, is_child: bool) -> ASGIApp:
     # The collector would otherwise take a third of the time, on calls that are merely waiting.
     gc.set_threshold(50_000)
     if is_child:

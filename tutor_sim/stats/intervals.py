@@ -26,7 +26,7 @@ class Interval(NamedTuple):
     def excludes_zero(self) -> bool:
         return self.low is not None and self.high is not None and (self.low > 0 or self.high < 0)
 
-    def scaled(self, factor: float) -> "Interval":
+    def scaled(self, factor: float) -> Interval:
         """A negative factor exchanges the bounds."""
         mean, low, high = (None if each is None else factor * each for each in self)
         return Interval(mean, high, low) if factor < 0 else Interval(mean, low, high)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+lazy from scipy import optimize
 
 from tutor_sim._utils.arrays import Floats, one_blas_thread
 
@@ -38,8 +39,6 @@ def maximise(
     `objective` gives a value and its gradient. `curvature` is a rough second derivative for each
     parameter, without which rare items and common skills would want very different steps.
     """
-    from scipy import optimize
-
     scale, losses = curvature**-0.5, []
 
     def loss(scaled: Floats) -> tuple[float, Floats]:

@@ -13,7 +13,8 @@ Robbins's normal mixture. The variance is estimated, so coverage is approximate,
 import math
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
+lazy from scipy import optimize
 
 from tutor_sim._utils.arrays import Floats
 from tutor_sim.stats.intervals import CONFIDENCE, Interval, Variance

@@ -1,12 +1,9 @@
 """Finding what has been deleted from a stored run, or does not belong with its scenario."""
 
 from itertools import product
-from typing import TYPE_CHECKING
 
 from tutor_sim.data.arm import Arm
-
-if TYPE_CHECKING:
-    from tutor_sim.store.reader import StoredRun
+lazy from tutor_sim.store.reader import StoredRun
 
 _COUNTS = """SELECT count(*), coalesce(min(student), 0), coalesce(max(student), -1),
     (SELECT coalesce(sum(students), 0) FROM chunks WHERE arm = :arm),
@@ -14,7 +11,7 @@ _COUNTS = """SELECT count(*), coalesce(min(student), 0), coalesce(max(student), 
 FROM outcomes WHERE arm = :arm"""
 
 
-def check_whole(run: "StoredRun") -> None:
+def check_whole(run: StoredRun) -> None:
     """Events may have been deleted to save room. Nothing else may."""
     keys = [arm.key for arm in run.arms()]
     expected = list(product(run.scenario.get("populations", ()), run.scenario.get("tutors", ())))
@@ -32,7 +29,7 @@ def check_whole(run: "StoredRun") -> None:
             _check_students(run, arm)
 
 
-def _check_students(run: "StoredRun", arm: Arm) -> None:
+def _check_students(run: StoredRun, arm: Arm) -> None:
     count, first, last, chunked, scores = run.first_row(_COUNTS, arm=arm.number)
     students = count if arm.repeat else arm.students
     if (count, first, last, chunked) != (students, 0, students - 1, students):

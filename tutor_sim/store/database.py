@@ -10,7 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import sqlalchemy as sa
+lazy import sqlalchemy as sa
+lazy from alembic import command, config
 
 from tutor_sim._utils.sqlite import application_id, sqlite_uri
 from tutor_sim.base.errors import InputError, argument, naming_file
@@ -223,8 +224,6 @@ def _version(connection: sa.Connection, path: Location) -> str | None:
 
 
 def _migrate(connection: sa.Connection) -> None:
-    from alembic import command, config
-
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     if not postgres.is_postgres(connection):

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-import sqlalchemy as sa
+lazy import sqlalchemy as sa
 
 from tutor_sim.base.errors import InputError
 from tutor_sim.store.database import is_blank, reading

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+lazy import filelock
+
 from tutor_sim.base.errors import InputError
 
 
@@ -16,8 +18,6 @@ def _lock_file(db: Path, run: int) -> Path:
 
 @contextmanager
 def holding(db: Path, run: int, wait_seconds: float = 2) -> Iterator[None]:
-    import filelock
-
     lock = filelock.FileLock(_lock_file(db, run), timeout=wait_seconds)
     try:
         lock.acquire()

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-import sqlalchemy as sa
+lazy import sqlalchemy as sa
 
 from tutor_sim.base.errors import InputError, UnavailableError
 from tutor_sim.store import postgres

@@ -8,8 +8,9 @@ from importlib.util import find_spec
 from typing import Any
 
 import polars as pl
-import sqlalchemy as sa
 from pydantic_core import to_json
+lazy import sqlalchemy as sa
+lazy from sqlalchemy.dialects.postgresql.base import PGTypeCompiler
 
 from tutor_sim.base.errors import InputError
 from tutor_sim.store.location import DatabaseUrl
@@ -28,7 +29,6 @@ def is_postgres(connection: sa.Connection) -> bool:
 @contextmanager
 def connect(url: DatabaseUrl, *settings: str) -> Iterator[sa.Connection]:
     """To a database that is empty or ours. Each of `settings` is as SET takes it."""
-    from sqlalchemy.dialects.postgresql.base import PGTypeCompiler
 
     class AsInSqlite(PGTypeCompiler):
         """SQLite's numbers all have 64 bits. PostgreSQL's REAL would round a time to minutes."""
@@ -75,7 +75,7 @@ def _parsed(url: DatabaseUrl) -> sa.URL:
     )
     try:
         address = sa.make_url(url.with_password)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         raise fault from None
     if url.with_password.count("@") != (address.username is not None):
         raise fault

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-import sqlalchemy as sa
+lazy import sqlalchemy as sa
 
 from tutor_sim.base.errors import InputError, argument, some_of, unknown, warn
 from tutor_sim.base.settings import Reading
@@ -58,7 +58,7 @@ class StoredRun:
         if self.details["live"]:
             raise InputError(f"{self} is a live tutor's log, which has no simulated outcomes")
 
-    def of(self, arm: Arm) -> "StoredRun":
+    def of(self, arm: Arm) -> StoredRun:
         """The run that has an arm. Each tutor of a live log has its own."""
         return self
 
@@ -147,7 +147,7 @@ class StoredRun:
         texts = rows.scalars().all()
         try:
             return reduce(add, map(Summary.from_json, texts)) if texts else None
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             raise self.damaged(f"a summary of arm {arm.number} cannot be read") from None
 
     def table(self, name: str, /, *columns: str, **where: int | str) -> pl.DataFrame:
@@ -200,7 +200,7 @@ class StoredRun:
     ) -> pl.DataFrame:
         try:
             frame = select(self._connection, name, columns, where)
-        except (sa.exc.InvalidRequestError, KeyError):
+        except sa.exc.InvalidRequestError, KeyError:
             raise self.damaged(f"the table {name} is missing, or a column of it") from None
         except pl.exceptions.PolarsError:
             raise self.damaged(f"a row of {name} has a value of the wrong type") from None

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
-import sqlalchemy as sa
+lazy import sqlalchemy as sa
 
 from tutor_sim.data.curriculum import Curriculum
 from tutor_sim.data.events import Status

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import polars.selectors as cs
-import sqlalchemy as sa
+lazy import sqlalchemy as sa
 
 from tutor_sim.base.version import __version__
 from tutor_sim.data.arm import Arm

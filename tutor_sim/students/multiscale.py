@@ -128,7 +128,7 @@ class MultiscaleStudents(Remembering, Population):
             totals += np.bincount(rows[some], share * added[some], len(who))
         return totals
 
-    def _unmet(self, who: Ints, now: Floats, is_set: Bools) -> "_Unmet":
+    def _unmet(self, who: Ints, now: Floats, is_set: Bools) -> _Unmet:
         curriculum = self.curriculum
         joint = curriculum.skill_sums(curriculum.skill_counts > 1) > 0
         rows, skill = np.nonzero(is_set | joint)

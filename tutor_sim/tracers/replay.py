@@ -1,7 +1,7 @@
 """Play a log to a tracer in waves of students: predict first, then observe."""
 
 from collections.abc import Iterator
-from typing import Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import polars as pl
@@ -11,8 +11,6 @@ from tutor_sim.base.parts import MOST_CELLS
 from tutor_sim.data.curriculum import NO_SKILL, Curriculum
 from tutor_sim.data.log import ResponseLog
 from tutor_sim.tracers.tracer import Tracer
-
-SomeTracer = TypeVar("SomeTracer", bound=Tracer)
 
 _STEPS_AT_ONCE = 32
 _WIDEST_WAVE = 8192
@@ -29,7 +27,7 @@ class OnePass(Protocol):
         """The same as its waves would give, or None if this log needs them."""
 
 
-class Wave(NamedTuple, Generic[SomeTracer]):
+class Wave[SomeTracer: Tracer](NamedTuple):
     """The next response of each of some students, which `tracer` has not yet seen."""
 
     tracer: SomeTracer
@@ -40,7 +38,7 @@ class Wave(NamedTuple, Generic[SomeTracer]):
     now: Floats
 
 
-def replay(
+def replay[SomeTracer: Tracer](
     tracer: SomeTracer, log: ResponseLog, whole_course: bool = False
 ) -> Iterator[Wave[SomeTracer]]:
     """Yield each wave of responses, and only afterwards show the tracer their answers."""
@@ -60,7 +58,7 @@ def replay(
             started.observe(who, item, correct, now)
 
 
-def started_batches(
+def started_batches[SomeTracer: Tracer](
     tracer: SomeTracer, log: ResponseLog, whole_course: bool = False
 ) -> Iterator[tuple[Ints, SomeTracer, Ints | None]]:
     """Each batch with its own tracer, and the items' places in that one's course, if it is new.

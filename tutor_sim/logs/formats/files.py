@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import polars as pl
 import polars.selectors as cs
+lazy import fastexcel
 
 from tutor_sim.base.errors import InputError, argument, naming_file, some_of, unknown
 from tutor_sim.logs.formats.delimited import TextFile, delimited_table
@@ -134,8 +135,6 @@ def _text_table(file: TextFile, recognise: Recogniser, label: str) -> InputTable
 
 
 def _workbook_table(path: Path, size: int, recognise: Recogniser, sheet: str | None) -> InputTable:
-    import fastexcel
-
     with _damaged(
         path,
         "an Excel workbook, the only kind of zip file that is read",

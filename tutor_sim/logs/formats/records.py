@@ -100,6 +100,6 @@ def _rows(block: str, file: TextFile, first: int) -> list[dict[str, str | None]]
         try:
             if line.strip():
                 rows.append(_fields(json.loads(line)))
-        except (ValueError, AttributeError, RecursionError):
+        except ValueError, AttributeError, RecursionError:
             raise InputError(f"{file.path}: line {number} is not a whole JSON object") from None
     return rows

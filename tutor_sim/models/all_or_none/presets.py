@@ -128,7 +128,7 @@ class MemoryBkt(AllOrNone):
     """Whether an item needs all its skills, as after any fit. If not, it gets the mean of their
     predictions, as in bkt."""
 
-    def with_estimates(self, estimates: Estimates) -> "MemoryBkt":
+    def with_estimates(self, estimates: Estimates) -> MemoryBkt:
         return self.model_copy(update={"fitted": estimates, "needs_all_skills": True})
 
     def as_population(self, curriculum: Curriculum) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
+lazy from scipy.interpolate import NdBSpline, make_interp_spline
 
 from tutor_sim._utils.arrays import Array, Floats
 from tutor_sim.data.curriculum import Curriculum
@@ -88,8 +89,6 @@ def _table() -> Callable[[Floats], Floats]:
 
     Quantiles are within 10⁻⁴ where a + b is over 0.5, and within 10⁻³ where it is over 0.2.
     """
-    from scipy.interpolate import NdBSpline, make_interp_spline
-
     shapes = np.exp(_LOG_SHAPES)[:, None]
     logits = special.logit(_exact_quantiles(shapes[:, None], shapes, Recall.grid.levels))
     along_b = make_interp_spline(_LOG_SHAPES, logits, axis=1)

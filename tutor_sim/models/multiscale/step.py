@@ -87,11 +87,11 @@ class Outcomes(NamedTuple):
     """If given, `correct` is filled in: an answer is right when its luck is below its chance."""
 
     @classmethod
-    def of(cls, correct: Bools) -> "Outcomes":
+    def of(cls, correct: Bools) -> Outcomes:
         return cls(np.array(correct, np.bool_), np.zeros(len(correct), np.bool_))
 
     @classmethod
-    def of_study(cls, count: int) -> "Outcomes":
+    def of_study(cls, count: int) -> Outcomes:
         return cls(np.ones(count, np.bool_), np.ones(count, np.bool_))
 
 
@@ -109,7 +109,7 @@ class Tape(NamedTuple):
     """For each of those two, how many trials came before."""
 
     @classmethod
-    def of(cls, attempts: int, levels: int, empty: Any = np.empty) -> "Tape":
+    def of(cls, attempts: int, levels: int, empty: Any = np.empty) -> Tape:
         shapes = (attempts, 5, levels), (attempts, 2, len(EIGHT)), (attempts, 2)
         return cls(*map(empty, shapes))
 

@@ -5,6 +5,9 @@ import subprocess
 import sys
 from functools import cache
 from typing import Any
+lazy import resource
+
+lazy import vl_convert
 
 from tutor_sim.base.errors import warn
 
@@ -16,8 +19,6 @@ sys.stdout.buffer.write(svg.encode())"""
 def drawn(spec: dict[str, Any]) -> str:
     """The converter reserves tens of GB of addresses, and aborts if `ulimit -v` forbids that."""
     if not _addresses_are_limited():
-        import vl_convert
-
         return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     if _can_draw_apart():
         return _drawn_apart(spec)
@@ -28,8 +29,6 @@ def drawn(spec: dict[str, Any]) -> str:
 def _addresses_are_limited() -> bool:
     if sys.platform == "win32":
         return False
-    import resource
-
     return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+lazy import altair as alt
+
 from tutor_sim.reports.charts.drawing import drawn
 
 GREY, INK, RED = "#b4b9c0", "#1d2430", "#c0392b"
@@ -49,8 +51,6 @@ class Figure:
     @cached_property
     def svg(self) -> str:
         """The drawing. Empty if it cannot be drawn on this machine."""
-        import altair as alt
-
         with alt.data_transformers.enable("default", max_rows=None):
             spec = self.chart.to_dict()
         return drawn(spec | {"config": _STYLE})

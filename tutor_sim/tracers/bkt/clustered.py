@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
+lazy from sklearn.cluster import KMeans
 
 from tutor_sim._utils.arrays import Array, Bools, Floats, Ints, count_in
 from tutor_sim.base.parts import MOST_CELLS, State
@@ -138,8 +139,6 @@ class ClusteredBkt(Tracer):
 
 def _k_means(log: ResponseLog, count: int) -> tuple[dict[str, Any], Array]:
     """The centres, and each student's nearest one over the skills that they tried."""
-    from sklearn.cluster import KMeans
-
     sequences, students = Sequences.of(log), len(log.roster)
     student, skill = sequences.student, sequences.skill
     share = sequences.rights() / sequences.lengths

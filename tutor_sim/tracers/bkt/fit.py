@@ -38,7 +38,7 @@ class BktParameters(Settings):
     """The prior by group, and other parameters by item, where those were fitted."""
 
     @classmethod
-    def of(cls, values: Floats) -> "BktParameters":
+    def of(cls, values: Floats) -> BktParameters:
         return cls.model_validate(dict(zip(PARAMETERS, values.tolist(), strict=True)))
 
     def value(self, name: Parameter, item_or_group: str) -> float:

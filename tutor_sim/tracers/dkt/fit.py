@@ -17,6 +17,9 @@ from typing import Any
 
 import numpy as np
 from scipy import special
+lazy import jax
+lazy import jax.numpy as jnp
+lazy import optax
 
 from tutor_sim._utils.arrays import Array, Floats, Ints
 from tutor_sim.base.errors import InputError
@@ -169,7 +172,7 @@ def _varied(log: ResponseLog, students: Ints, random: np.random.Generator) -> In
         random.random(len(log.curriculum.skills))[skill] + random.random(len(regrouped))[student]
     ) % 1
     place = np.cumsum(np.diff(student, prepend=-1) != 0)
-    return rows[np.argsort(place + turn * regrouped[student], kind="stable")]
+    return rows.take(np.argsort(place + turn * regrouped[student], kind="stable"))
 
 
 def _streams(log: ResponseLog, rows: Ints) -> Iterator[tuple[Array, Array, Array]]:
@@ -187,10 +190,6 @@ def _streams(log: ResponseLog, rows: Ints) -> Iterator[tuple[Array, Array, Array
 
 @cache
 def _compiled() -> tuple[Callable[..., Any], ...]:
-    import jax
-    import jax.numpy as jnp
-    import optax
-
     optimiser = optax.chain(
         optax.clip_by_global_norm(_LARGEST_GRADIENT_NORM),
         optax.adamw(_LEARNING_RATE, eps=_ADAM_EPSILON, weight_decay=_WEIGHT_DECAY),

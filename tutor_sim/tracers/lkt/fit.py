@@ -50,7 +50,7 @@ class Design(NamedTuple):
         shapes = (len(tags), shared), (first_tag[-1], per_skill)
         return cls(np.empty(shapes[0], dtype), np.empty(shapes[1], dtype), first_tag)
 
-    def fill(self, rows: Ints, piece: "Design") -> None:
+    def fill(self, rows: Ints, piece: Design) -> None:
         moved = (self.first_tag[rows] - piece.first_tag[:-1]).repeat(np.diff(piece.first_tag))
         self.shared[rows] = piece.shared
         self.per_skill[np.arange(len(moved)) + moved] = piece.per_skill

@@ -83,7 +83,7 @@ def _candidates(
     most_items: int,
 ) -> tuple[Ints, Ints]:
     """Each pool's least used items, from a random place in it. A row for each student."""
-    shape = len(who), min(most_skills, len(sizes)) * min(most_items, sizes.max())
+    shape = len(who), min(most_skills, len(sizes)) * min(most_items, int(sizes.max()))
     skills, items = np.full(shape, NO_SKILL), np.zeros(shape, np.int64)
     for row, student in enumerate(who):
         count, pools, own = 0, 0, uses[student]
