@@ -2,6 +2,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 from functools import partial
 
@@ -214,3 +215,14 @@ def test_a_plug_in_may_import_its_neighbours_lazily(tmp_path, count):
     (tmp_path / "scenario.toml").write_text(SCENARIO.replace("worker_rules", rules))
     outcomes = ts.run(tmp_path / "scenario.toml", workers=count).outcomes
     assert outcomes.filter(tutor="own")["attempts"].unique().to_list() == [9]
+
+
+def test_a_worker_that_has_grown_is_replaced_with_no_warning(monkeypatch, recwarn):
+    def grow():
+        vars(os).setdefault("kept", []).append(b"x" * 20_000_000)
+        time.sleep(0.6)
+        return os.getpid()
+
+    monkeypatch.setenv("LOKY_MAX_MEMORY_LEAK_SIZE", "1e6")
+    assert len(set(workers.Workers(2).map([grow] * 8))) > 2
+    assert not recwarn.list

@@ -5,6 +5,7 @@ import pickle
 import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
@@ -94,6 +95,8 @@ class Workers:
                 yield cluster
             return
         # Unlike the standard pool, loky neither forks nor runs the user's script again.
+        # It replaces a worker that has grown, and suspects a leak. Our tasks just differ in size.
+        warnings.filterwarnings("ignore", "A worker was restarted while some jobs")
         width = min(self.count or _cores(), tasks)
         pool = ProcessPoolExecutor(
             width, env=_ONE_THREAD, initializer=_serve, initargs=[os.getpid()]
