@@ -73,8 +73,11 @@ def _shapes(parameters: dict[str, Floats], name: str) -> tuple[Floats, Floats]:
 def _beta_quantiles(a: Floats, b: Floats, ability: Floats) -> Floats:
     """They are slow, so those at the levels, which a fit asks for at every step, are tabled."""
     if np.array_equal(ability, Recall.grid.levels):
-        logs = np.log(np.stack(np.broadcast_arrays(a[..., 0], b[..., 0]), axis=-1))
-        return np.asarray(special.expit(_table()(logs.clip(_LOG_SHAPES[0], _LOG_SHAPES[-1]))))
+        # A fit asks for the same shapes many times over in one call.
+        shapes, which = np.unique((a + 1j * b)[..., 0], return_inverse=True)
+        logs = np.log(np.column_stack([shapes.real, shapes.imag]))
+        logits = _table()(logs.clip(_LOG_SHAPES[0], _LOG_SHAPES[-1]))
+        return np.asarray(special.expit(logits)[which])
     return _exact_quantiles(a, b, ability)
 
 
